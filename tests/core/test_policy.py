@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.states import DAY, HOUR, at, policy, workload
 from ticker.core.durations import NEVER
-from ticker.core.match import Expression, Index, Match
+from ticker.core.index import Index
+from ticker.core.match import Expression, Match
 
 RULES = {
     "defaults": {"interval": "24h", "jitter": "5m"},

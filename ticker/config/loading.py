@@ -15,8 +15,10 @@ from ticker.config.values import TOPICS
 from ticker.core import names
 from ticker.core.durations import NEVER, parse_positive
 from ticker.core.instants import parse_instant, parse_zone
-from ticker.core.match import Expression, Match, pack_labels
-from ticker.core.policy import KEYS, Context, Freeze, Layer, lay, unreachable_cron
+from ticker.core.labels import pack_labels
+from ticker.core.match import Expression, Match
+from ticker.core.policy import KEYS, Context, Freeze, Layer, lay
+from ticker.core.reachable import unreachable_cron
 from ticker.core.settings import AlertQuery, Config, Endpoint, Limits, Periods
 from ticker.core.text import Invalid, quote
 

@@ -13,8 +13,9 @@ from ticker.config.documents import Plain, Seq
 from ticker.core.durations import format_duration, parse_positive
 from ticker.core.instants import format_instant, parse_instant
 from ticker.core.kinds import KINDS, known_kind
+from ticker.core.labels import parse_label_key, parse_label_value
 from ticker.core.match import OPERATORS
-from ticker.core.policy import KEYS, Context, parse_label_key, parse_label_value
+from ticker.core.policy import KEYS, Context
 from ticker.core.reasons import Happening, Reason, Topic
 from ticker.core.text import Invalid, fold, parse_bool, suggest, tidy
 from ticker.core.windows import has_hours

@@ -1,7 +1,8 @@
 """The PodDisruptionBudgets that allow no disruption at present. The others hold nothing and are not kept."""
 
 from ticker.core import shapes
-from ticker.core.match import Expression, Match, pack_labels
+from ticker.core.labels import pack_labels
+from ticker.core.match import Expression, Match
 from ticker.core.workload import Resource, Workload
 
 BUDGETS = Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")

@@ -9,9 +9,9 @@ import msgspec
 
 from ticker.core import names, shapes
 from ticker.core.annotations import MOST_ANNOTATIONS
-from ticker.core.match import pack_labels, shared
+from ticker.core.labels import pack_labels
 from ticker.core.record import decode_record
-from ticker.core.text import Invalid, quote
+from ticker.core.text import Invalid, quote, shared
 from ticker.core.workload import Kind, Pods, Resource, Template, Workload
 
 REVISION = "deployment.kubernetes.io/revision"

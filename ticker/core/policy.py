@@ -10,7 +10,6 @@ from msgspec import Struct
 from ticker.core import names
 from ticker.core.cron import Cron, parse_cron
 from ticker.core.durations import (
-    DAY,
     HOUR,
     MINUTE,
     NEVER,
@@ -18,9 +17,10 @@ from ticker.core.durations import (
     parse_duration,
     parse_or_never,
 )
-from ticker.core.instants import format_instant, parse_instant, parse_zone, utc_offset
+from ticker.core.instants import format_instant, parse_instant, parse_zone
+from ticker.core.labels import parse_label_key
 from ticker.core.match import Match
-from ticker.core.text import Invalid, parse_bool, tidy
+from ticker.core.text import Invalid, parse_bool
 from ticker.core.windows import Windows, parse_windows
 
 
@@ -110,22 +110,6 @@ def _show_suspend(until: float) -> bool | str:
     return until == NEVER if until in (0, NEVER) else format_instant(until)
 
 
-_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"(?:([a-z0-9](?:[a-z0-9.-]{{0,251}}[a-z0-9])?)/)?{_NAME}")
-
-
-def parse_label_key(value: object) -> str:
-    if not _KEY.fullmatch(key := tidy(value)):
-        raise Invalid("is not a Kubernetes key; write one such as app or example.com/name")
-    return key
-
-
-def parse_label_value(value: object) -> str:
-    if (text := tidy(value)) and not re.fullmatch(_NAME, text):
-        raise Invalid("is not a label value; use up to 63 letters, digits, dashes, dots and underscores")
-    return text
-
-
 def _resync_annotation(value: object, _: Context) -> str:
     key = parse_label_key(value)
     domain = "." + key.rpartition("/")[0]
@@ -205,34 +189,3 @@ def lay(layers: Sequence[Layer]) -> Policy:
             if name != "suspend" or value > values.get(name, 0):
                 values[name], sources[name] = value, layer.source
     return Policy(**{_ATTRIBUTES[name]: value for name, value in values.items()}, sources=sources)
-
-
-def unreachable_cron(policy: Policy) -> str:
-    """Why the policy's cron can never start inside its windows, for all workloads or for some, if that is so."""
-    if policy.cron is None or not policy.windows.spans:
-        return ""
-    never = f'the cron "{policy.cron}" can never start inside the windows "{policy.windows}"'
-    if not _meets_windows(policy, policy.cron, 0):
-        return f"{never}; move one of them, or lengthen startingDeadline"
-    if policy.jitter > 1 and not _meets_windows(policy, policy.cron, policy.jitter - 1):
-        return f"{never} after a jitter of up to {format_duration(policy.jitter)}; shorten that, or widen the window"
-    return ""
-
-
-def _meets_windows(policy: Policy, cron: Cron, delay: float) -> bool:
-    # Dates and weekdays repeat every 28 years, so the answer does not depend on the present.
-    instant = start = 1_830_297_600.0
-    for _ in range(400):
-        slot = cron.next_after(instant, policy.timezone)
-        if slot > start + 28 * 366 * DAY:
-            break
-        wait = policy.windows.next_open(slot + delay, policy.timezone) - slot - delay
-        if wait < policy.starting_deadline and not _by_clock_change(policy, slot):
-            return True
-        instant = slot + max(0, wait - policy.starting_deadline)
-    return False
-
-
-def _by_clock_change(policy: Policy, slot: float) -> bool:
-    """A slot that meets its window only on the night that the clocks change does not make a schedule."""
-    return utc_offset(slot - DAY, policy.timezone) != utc_offset(slot + DAY, policy.timezone)

@@ -12,8 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ticker.core.instants import format_exact
-from ticker.core.match import shared
-from ticker.core.text import Invalid
+from ticker.core.text import Invalid, shared
 
 VERSION = 1
 MAX_SIZE = 2048

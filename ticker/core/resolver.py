@@ -5,8 +5,9 @@ import functools
 from msgspec.structs import replace
 
 from ticker.core.annotations import read_own
-from ticker.core.match import Index
-from ticker.core.policy import Layer, Policy, lay, unreachable_cron
+from ticker.core.index import Index
+from ticker.core.policy import Layer, Policy, lay
+from ticker.core.reachable import unreachable_cron
 from ticker.core.settings import Settings
 from ticker.core.workload import Workload
 

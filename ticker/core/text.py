@@ -1,6 +1,7 @@
 """People's text on the way in (tidied, or refused) and on the way out (kept as text)."""
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -25,6 +26,12 @@ def tidy(value: object) -> str:
     if len(text) > MAX_VALUE:
         raise Invalid(f"is longer than {MAX_VALUE} characters")
     return " ".join(_DASHES.sub("-", unicodedata.normalize("NFC", text)).split())
+
+
+@functools.lru_cache(maxsize=1024)
+def shared(text: str) -> str:
+    """One object for a text that many workloads carry. Unlike sys.intern on Python 3.12, it lets go."""
+    return text
 
 
 def fold(key: str) -> str:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ticker.core import names
 from ticker.core.instants import parse_instant
-from ticker.core.match import Labels, label_value
+from ticker.core.labels import Labels, label_value
 from ticker.core.reasons import Subject
 from ticker.core.record import Record
 from ticker.core.text import Invalid
