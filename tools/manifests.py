@@ -45,8 +45,3 @@ def template(values: Mapping[str, object] | None = None, namespace: str = NAMESP
 def render() -> dict[Path, str]:
     """Each generated file, with the content that it ought to have."""
     return {MANIFESTS / "install.yaml": HEADER + template({"renderNamespace": True})}
-
-
-if __name__ == "__main__":
-    for path, content in render().items():
-        path.write_text(content)

@@ -2,29 +2,17 @@ import json
 
 import pytest
 
+from tests.support.crds import install_flippers
 from tests.support.waiting import wait_for
-from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 from tools.generate import CRD
 
 
-def install_crd(cluster):
-    cluster.kubectl("apply", "-f", CRD)
-    wait_for(lambda: cluster.kubectl("get", "flippers", check=False).returncode == 0)
-
-
 @pytest.fixture(scope="module")
-def cluster():
+def shared_cluster():
     with Cluster() as cluster:
-        install_crd(cluster)
+        install_flippers(cluster)
         yield cluster
-
-
-@pytest.fixture
-def world(cluster, tmp_path):
-    world = World(cluster, tmp_path)
-    yield world
-    world.close()
 
 
 def apply(world, name, spec, namespace=None):
@@ -115,7 +103,7 @@ def test_the_crd_may_arrive_later_and_go_again(own_world):
     world.configure(periods={"poll": "500ms"})
     world.create("web")
     controller = world.start()
-    install_crd(world.cluster)
+    install_flippers(world.cluster)
     apply(world, "late", {"interval": "1s"})
     world.wait_stamps("web")
     world.kubectl("delete", "-f", CRD)

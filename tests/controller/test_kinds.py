@@ -1,9 +1,8 @@
 """Restarts, pruning and rollback for each kind against its real controller, and resyncs of a custom kind."""
 
-import json
-
 import pytest
 
+from tests.support.crds import install_syncs
 from tests.support.rights import Account
 from tests.support.waiting import wait_for
 from tests.support.world import SHORT_LEASE
@@ -95,25 +94,7 @@ def test_a_refused_deletion_warns_holds_nothing_and_a_new_leader_finishes_it(wor
 
 def test_a_custom_kind_is_resynced_and_never_restarted(world):
     group = f"{world.ns}.example.com"
-    version = {"name": "v2", "served": True, "storage": True}
-    version["schema"] = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    crd = {
-        "metadata": {"name": f"syncs.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": "Sync", "plural": "syncs"},
-            "versions": [version],
-        },
-    }
-    world.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
-    body = {
-        "apiVersion": f"{group}/v2",
-        "kind": "Sync",
-        "metadata": {"name": "apps", "labels": {"ticker.io/enabled": "true"}},
-        "spec": {"a": 1},
-    }
-    wait_for(lambda: world.kubectl("apply", "-f-", input=json.dumps(body), check=False).returncode == 0)
+    install_syncs(world, group)
     key = "reconcile.fluxcd.io/requestedAt"
     world.configure(
         defaults={"interval": "1s"},

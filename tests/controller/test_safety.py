@@ -210,3 +210,15 @@ def test_a_controller_that_removes_the_stamp_afterwards_gets_backoff(world):
     wait_for(lambda: world.json("status", "deploy/web")[0]["reason"] == "StampReverted")
     world.let_pass(2)
     assert len(world.stamps("web")) == 3
+
+
+def test_a_controller_that_removes_the_record_afterwards_gets_backoff(world):
+    world.configure(defaults={"interval": "1h"})
+    world.create("web")
+    world.start()
+    for _ in range(3):
+        world.wait_clock("web")
+        world.annotate("web", STATE, None)
+    world.wait_event("web", "StampReverted")
+    world.let_pass(1)
+    assert (len(world.writes("web")), world.stamps("web")) == (3, [])

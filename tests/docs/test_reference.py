@@ -8,6 +8,7 @@ import msgspec
 import pytest
 import yaml
 
+from tests.support.metrics import families
 from tests.support.running import ticker
 from ticker.cli.main import cli
 from ticker.config import model
@@ -21,7 +22,6 @@ from ticker.core.reasons import Happening, Reason
 from ticker.core.record import Record
 from ticker.core.text import Invalid
 from ticker.core.windows import parse_windows
-from ticker.report.metrics import Metrics
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -93,7 +93,7 @@ def test_commands_and_flags():
 
 
 def test_metrics_alerts_and_the_record():
-    exported = {family.name + "_total" * (family.type == "counter") for family in Metrics().registry.collect()}
+    exported = {family.name + "_total" * (family.type == "counter") for family in families()}
     assert set(table("operations.md", "Metric")) == {name for name in exported if name.startswith("ticker_")}
     rules = yaml.safe_load((ROOT / "manifests/chart/files/alerts.yaml").read_text())["groups"][0]["rules"]
     assert re.findall("^### (.*)", (ROOT / "docs/operations.md").read_text(), re.M) == [rule["alert"] for rule in rules]

@@ -1,16 +1,15 @@
 """Whatever one tenant writes on its own objects, the others' restarts go on."""
 
+from tests.support.crds import install_flippers
 from tests.support.waiting import wait_for
 from tests.support.webhook import ValidatingWebhook
 from ticker.sandbox import samples
-from tools.generate import CRD
 
 
 def test_odd_objects_stop_nobody_else(own_world):
     world, tenant = own_world, own_world.add_namespace()
     world.configure(defaults={"interval": "1s"})
-    world.cluster.kubectl("apply", "-f", CRD)
-    wait_for(lambda: world.kubectl("get", "flippers", check=False).returncode == 0)
+    install_flippers(world.cluster)
     world.create("web")
     world.create("history", "status", namespace=tenant)
     world.deploy("history", "app:2", namespace=tenant)

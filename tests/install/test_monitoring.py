@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from tests.install.shipped import rendered
-from ticker.report.metrics import Metrics
+from tests.support.metrics import families
 from tools.manifests import CHART, MANIFESTS
 
 ALERTS = CHART / "files/alerts.yaml"
@@ -109,7 +109,7 @@ def test_every_panel_has_data_and_none_counts_a_standby(promtool, tmp_path):
 
 
 def test_queries_use_only_metrics_and_labels_that_ticker_exports():
-    exported = {sample.name: set(sample.labels) for family in Metrics().registry.collect() for sample in family.samples}
+    exported = {sample.name: set(sample.labels) for family in families() for sample in family.samples}
     variables = [variable["query"] for variable in DASHBOARD["templating"]["list"] if variable["type"] == "query"]
     for query in [*(rule["expr"] for rule in RULES), *(query for _, query in QUERIES), *variables]:
         names = METRIC.findall(query)

@@ -5,28 +5,11 @@ import json
 import pytest
 
 from tests.install.shipped import install
+from tests.support.crds import install_syncs
 from tests.support.running import ticker
 from tests.support.waiting import wait_for
 from tests.support.world import config_text
 from ticker.sandbox import samples
-
-CUSTOM = "syncs.example.com"
-
-
-def install_custom_kind(world):
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
-    names = {"kind": "Sync", "plural": "syncs"}
-    crd = {
-        "metadata": {"name": CUSTOM},
-        "spec": {"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]},
-    }
-    world.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
-    body = {
-        "apiVersion": "example.com/v1",
-        "kind": "Sync",
-        "metadata": {"name": "apps", "labels": {"ticker.io/enabled": "true"}},
-    }
-    wait_for(lambda: world.kubectl("apply", "-f-", input=json.dumps(body), check=False).returncode == 0)
 
 
 @pytest.mark.parametrize("mode", ["as shipped", "roles only, every kind"])
@@ -38,8 +21,8 @@ def test_a_restart_a_prune_and_a_failover_with_no_403(own_world, mode):
         installed = install(cluster)
     else:
         cluster.add_nodes(2)
-        install_custom_kind(world)
-        kinds = ["deployments", "statefulsets", "daemonsets", CUSTOM]
+        install_syncs(world, "example.com")
+        kinds = ["deployments", "statefulsets", "daemonsets", "syncs.example.com"]
         installed = install(cluster, {"namespaces": [world.ns, other], "kinds": kinds})
         targets += [("db", world.ns, "StatefulSet"), ("agent", other, "DaemonSet")]
     world.namespaces.append(installed.namespace)

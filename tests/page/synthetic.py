@@ -8,7 +8,8 @@ from contextlib import AsyncExitStack, contextmanager
 from tests.support.states import settings, workload
 from ticker.cli.picture import snapshots
 from ticker.report.listeners import listen
-from ticker.report.page import View, page_app
+from ticker.report.page import page_app
+from ticker.report.page_data import View
 from ticker.sandbox.ports import LOOPBACK, Port
 
 FLEET = {

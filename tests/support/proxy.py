@@ -128,13 +128,6 @@ class FaultProxy:
         """Hold requests, unanswered and unforwarded, until the fault is cleared."""
         return self.delay(match, None, times=times)
 
-    def block_watches(self, match=anything, *, seconds=None):
-        """Hold new watches until the fault is cleared or `seconds` have passed. Open ones carry on."""
-        fault = self.hang(_watches_only(match))
-        if seconds is not None:
-            self._in_loop(lambda: self._loop.call_later(seconds, fault._cleared.set))
-        return fault
-
     def expire_watch(self, match=anything, *, times=1):
         """Answer the next watch as the server does when its version is too old: 200, with a 410 in the stream."""
 

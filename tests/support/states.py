@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 import yaml
 
-from ticker.config.flippers import load_flipper, within_limit
+from ticker.config.flippers import load_flippers
 from ticker.config.loading import load_config
 from ticker.core import shapes
 from ticker.core.decision import decide
@@ -83,7 +83,7 @@ def settings(config=None, flippers=(), stop=None):
         )
         for age, (namespace, name, spec) in enumerate(flippers)
     ]
-    return Settings(loaded, within_limit((load_flipper(body, loaded, "home") for body in bodies), "home"), "home", stop)
+    return Settings(loaded, load_flippers(bodies, loaded, "home"), "home", stop)
 
 
 def policy(subject=None, config=None, **more):

@@ -10,7 +10,7 @@ from ticker.cli import files
 from ticker.cli.flags import Where
 from ticker.config import manifests
 from ticker.config.documents import Map
-from ticker.config.flippers import load_flipper, within_limit
+from ticker.config.flippers import load_flippers
 from ticker.config.problems import Problem, Refused
 from ticker.core import names, shapes
 from ticker.core.kinds import KINDS, known_kind, read_workload
@@ -62,7 +62,7 @@ def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[
     if not seen:
         raise Trouble(f"there are no Kubernetes manifests in {', '.join(map(files.shown, paths))}")
     config = config or Config()
-    settings = Settings(config, within_limit((load_flipper(body, config, home) for body in flippers), home), home)
+    settings = Settings(config, load_flippers(flippers, config, home), home)
     return settings, [w for w in workloads.values() if (where.opt_in or DEFAULT_OPT_IN) in w.labels]
 
 

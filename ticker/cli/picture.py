@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ticker.cli.files import read_config
 from ticker.cli.session import Session
-from ticker.config.flippers import FLIPPERS, load_flipper, within_limit
+from ticker.config.flippers import FLIPPERS, load_flippers
 from ticker.config.loading import config_text, load_config, load_stop
 from ticker.config.problems import Refused
 from ticker.core import names, shapes
@@ -37,7 +37,7 @@ async def load_settings(session: Session) -> Settings:
         if note.config != config.digest:
             hint = f"--configmap {note.config_map}" if note.config_map else "its file with --config"
             session.warn(f"the controller runs another config ({note.config}, not {config.digest}); pass {hint}")
-    loaded = within_limit((load_flipper(body, config, session.home) for body in flippers), session.home)
+    loaded = load_flippers(flippers, config, session.home)
     return Settings(config, loaded, session.home, load_stop(stop.data) if stop else None)
 
 

@@ -1,29 +1,28 @@
 """`ticker plan`."""
 
-import shutil
 import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
+from ticker.cli import timeline
 from ticker.cli.flags import Where
 from ticker.cli.offline import load_manifests
 from ticker.cli.picture import load_settings, load_snapshots, snapshots
 from ticker.cli.session import Session, connect, short_name
-from ticker.cli.terminal import count, paint, print_json, print_lines, say, table, warn
-from ticker.core.durations import DAY, HOUR, MINUTE, WEEK, format_duration
-from ticker.core.instants import format_instant, parse_instant, utc_offset
+from ticker.cli.terminal import count, print_json, print_lines, say, table, warn
+from ticker.core.durations import format_duration
+from ticker.core.instants import format_instant, parse_instant
 from ticker.core.plan import Plan, Planned
 from ticker.core.plan import plan as simulate
 from ticker.core.settings import Settings
 from ticker.core.survey import Snapshot
 from ticker.core.text import Invalid, printable, quote
-from ticker.core.timeline import Lane, lanes
+from ticker.core.timeline import lanes
 from ticker.core.workload import Workload
 
 LISTED = 15
-LONGEST_LABEL = 40
 
 
 def plan(
@@ -60,9 +59,8 @@ def plan(
     )
     wanted = {workload.uid for workload in workloads}
     members = [(w, policy) for snapshot in loaded for w, policy, _ in snapshot.tracked if w.uid in wanted]
-    columns = max(24, min(shutil.get_terminal_size((120, 24)).columns, 220) - LONGEST_LABEL - 12)
-    if drawn := lanes(members, result, begin, end, columns):
-        print_lines(["", *_timeline(drawn, begin, end, zone)])
+    if drawn := lanes(members, result, begin, end, timeline.columns_that_fit()):
+        print_lines(["", *timeline.draw(drawn, begin, end, zone)])
     if result.restarts:
         rows = [(_local(p.time, zone), p.workload.namespace, short_name(p.workload)) for p in result.restarts[:LISTED]]
         print_lines(["", *table(["TIME", "NAMESPACE", "NAME"], rows)])
@@ -117,41 +115,3 @@ def _troubles(result: Plan) -> list[str]:
 
 def _local(instant: float, zone: tzinfo) -> str:
     return f"{datetime.fromtimestamp(instant, zone):%a %Y-%m-%d %H:%M:%S}"
-
-
-def _timeline(drawn: list[Lane], begin: float, end: float, zone: tzinfo) -> list[str]:
-    columns = len(drawn[0].restarts)
-    step = (end - begin) / columns
-    labels = [printable(lane.label + (f" ({lane.workloads:,})" if lane.workloads > 1 else "")) for lane in drawn]
-    labels = [label if len(label) <= LONGEST_LABEL else f"{label[:24]}..{label[-14:]}" for label in labels]
-    width = max(map(len, labels))
-    lines = [f"{'':{width}}  {_axis(begin, step, columns, zone)}"]
-    for label, lane in zip(labels, drawn, strict=True):
-        cells = (_cell(lane, column, begin + column * step, step) for column in range(columns))
-        lines.append(f"{label:{width}} |{''.join(cells)}| {sum(lane.restarts):,}")
-    return [*lines, f"{'':{width}}  * restart   2-9 + several   ! missed   . window open   # freeze"]
-
-
-def _cell(lane: Lane, column: int, start: float, step: float) -> str:
-    if lane.missed[column]:
-        return paint("!", "red")
-    if number := lane.restarts[column]:
-        return paint("*" if number == 1 else str(number) if number < 10 else "+", "green")
-    for mark, colour, spans in (("#", "blue", lane.freezes), (".", None, lane.windows)):
-        if any(low < start + step and high > start for low, high in spans):
-            return paint(mark, colour)
-    return " "
-
-
-def _axis(begin: float, step: float, columns: int, zone: tzinfo) -> str:
-    """A label at each round time, as close together as they fit."""
-    choices = (10, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 2 * DAY, WEEK, 30 * DAY, 90 * DAY)
-    every = next((choice for choice in choices if choice >= 9 * step), 730 * DAY)
-    style = "%H:%M:%S" if every < MINUTE else "%H:%M" if every < DAY else "%a %d" if every < WEEK else "%d %b"
-    axis = ""
-    for column in range(columns - 5):
-        start = begin + column * step
-        wall = start + utc_offset(start, zone)
-        if (ahead := -wall % every) < step and len(axis) <= column:
-            axis = f"{axis:{column}}{datetime.fromtimestamp(start + ahead, zone):{style}} "
-    return axis.rstrip()

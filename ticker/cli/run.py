@@ -51,6 +51,7 @@ def run(**flags: Any) -> None:
         if where.config_file:
             if where.config_file.exists() and not where.config_file.is_file():
                 raise Trouble(f"{where.config_file}: must be a regular file, since it is read again when it changes")
+            # Only a check, so that a bad file ends the start whatever the cluster is like. FileSource applies it.
             with_urls(read_config(where.config_file))
         serve(options)
     except (Trouble, Invalid) as error:

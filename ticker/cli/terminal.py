@@ -8,14 +8,10 @@ import click
 import msgspec
 
 from ticker.core.durations import NEVER, format_roughly
-from ticker.core.reasons import DELIBERATE, NEEDS_A_PERSON, Reason
+from ticker.core.reasons import tone
 from ticker.core.text import printable
 
-_COLOURS: dict[str, str] = {
-    **dict.fromkeys((Reason.DUE, Reason.ROLLOUT_IN_PROGRESS, Reason.WAITING_FOR_SLOT), "green"),
-    **dict.fromkeys((*DELIBERATE, Reason.PAUSED, Reason.DISRUPTION_BUDGET, Reason.ALERT_FIRING), "yellow"),
-    **dict.fromkeys(NEEDS_A_PERSON, "red"),
-}
+_COLOURS = {"bad": "red", "busy": "green", "held": "yellow"}
 
 
 def is_terminal() -> bool:
@@ -52,8 +48,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
     lines = []
     for row in cells:
         padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
-        if coloured is not None:
-            padded[coloured] = paint(padded[coloured], _COLOURS.get(row[coloured]))
+        if coloured is not None and row is not header:
+            padded[coloured] = paint(padded[coloured], _COLOURS.get(tone(row[coloured])))
         lines.append("   ".join(padded).rstrip())
     return lines
 

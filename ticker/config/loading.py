@@ -73,7 +73,8 @@ def check_config(document: Any) -> tuple[Config, dict[str, Any]]:
                 check.complain(("freezes", index, "until"), "is not after from; swap them, or check the year")
             match = _match(freeze.match, check, ("freezes", index, "match"))
             freezes.append(Freeze(freeze.start, freeze.until, freeze.reason, match))
-    for index, hook in enumerate(_parts(tree, context, model.Notification, "notifications")):
+    hooks = parsed.notifications if parsed else _parts(tree, context, model.Notification, "notifications")
+    for index, hook in enumerate(hooks):
         if hook is not None and not (hook.url or hook.url_from_env):
             check.complain(("notifications", index), "needs url or urlFromEnv")
     if parsed is None or check.problems:

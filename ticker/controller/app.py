@@ -29,6 +29,7 @@ from ticker.core.reasons import Notice
 from ticker.core.settings import Settings
 from ticker.core.workload import Kind
 from ticker.flipper.sources import Sources
+from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
 from ticker.kube.credentials import Credentials
 from ticker.kube.discovery import LEASES, find_home, find_kinds
@@ -84,28 +85,22 @@ class App:
         self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
         self._config_notice: Notice | None = None
 
-        self._sources = sources = Sources(
-            watches,
-            home,
-            scope.namespaces,
-            options.config_file,
-            options.config_map,
-            self._report_config,
-            self._settings_changed,
-        )
+        self._stream = stream = Stream(self._report_config, self._settings_changed)
+        sources = Sources(stream, watches, home, scope.namespaces, options.config_file, options.config_map)
+        self._sources = sources
         self._reconciler = reconciler = Reconciler(watches, engine, scope, kinds, lambda: self._ticker.wake())
         cluster_wide = [] if scope.namespaces else [*reconciler.workloads, *reconciler.budgets]
         self._standing = Standing(
-            sources.stream,
+            stream,
             self._elector,
             essential=[*sources.essential, *cluster_wide],
             workloads=reconciler.workloads,
-            others=[*reconciler.budgets, *sources.flippers.feeds],
+            others=[*reconciler.budgets, *sources.others],
         )
         self._ticker: TimeTicker = TimeTicker(
             engine,
             self._writer,
-            sources.stream.queue,
+            stream.queue,
             ready=self._ready,
             term=self._standing.term,
             retuned=self._retuned,
@@ -121,7 +116,7 @@ class App:
             Chore("status", self._statuses.write),
         )
         self._overview = Overview(options, engine, sources, self._standing, self._ticker, watches)
-        self._metrics.vitals = self._overview.vitals
+        self._metrics.add_gauges(self._overview.vitals)
 
     async def run(self) -> None:
         options = self._options
@@ -180,7 +175,7 @@ class App:
     def _report_config(self, notice: Notice) -> None:
         """The leader publishes it, once there is one. But without a config nobody leads, and it must not wait."""
         self._reporter.record(notice)
-        if self._sources.stream.config is None and self._sources.stream.problem:
+        if self._stream.config is None and self._stream.problem:
             self._reporter.publish(notice)
         else:
             self._config_notice = notice
@@ -206,21 +201,22 @@ class App:
             self._alert_chore.ask()
 
     def _ready(self) -> bool:
-        # Until it first leads, all that the sources have said must be in. Later, a tick does not wait for a parse.
-        informed = self._sources.stream.settled and self._alerts.answered
-        return not self._standing.not_ready() and (informed or not self._engine.adopting)
+        # A config that is still being read may hold a freeze, and after an outage much is due the moment it ends.
+        if self._standing.not_ready() or self._stream.reading:
+            return False
+        return not self._engine.adopting or (self._stream.settled and self._alerts.answered)
 
     def _working(self) -> bool:
         return not self._ticker.caught_up or self._writer.running > 0
 
     def _never_ready(self) -> str:
-        return self._standing.not_ready() if self._sources.stream.problem and not self._sources.stream.config else ""
+        return self._standing.not_ready() if self._stream.problem and not self._stream.config else ""
 
     def _time_left(self) -> float:
         return self._elector.time_left() if self._elector else math.inf
 
     def _may_write_statuses(self) -> bool:
-        current = self._ticker.caught_up and self._sources.stream.settled and self._sources.stream.queue.empty()
+        current = self._ticker.caught_up and self._stream.settled and self._stream.queue.empty()
         return current and self._engine.leading and self._standing.leading() and not self._options.dry_run
 
 

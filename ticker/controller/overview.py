@@ -15,7 +15,7 @@ from ticker.flipper.sources import Sources
 from ticker.kube.feed import Watches
 from ticker.kube.scope import Note
 from ticker.report.metrics import Vitals
-from ticker.report.page import View
+from ticker.report.page_data import View
 
 
 class Overview(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Overview(Struct, frozen=True):
         return msgspec.json.encode(note).decode()
 
     def vitals(self) -> Vitals:
-        engine, stream = self.engine, self.sources.stream
+        engine, stream, stop = self.engine, self.sources.stream, self.engine.settings.stop
         overdue = [entry.reason for entry in engine.entries.values() if entry.overdue]
         return Vitals(
             reasons=Counter(entry.reason for entry in engine.entries.values()),
@@ -52,7 +52,7 @@ class Overview(Struct, frozen=True):
             workloads_overdue_on_purpose=sum(reason in DELIBERATE for reason in overdue),
             halted_namespaces=len(engine.around.halted),
             halted=engine.around.all_halted,
-            frozen=stream.stop is not None and stream.stop.until > time.time(),
+            frozen=stop is not None and stop.until > time.time(),
             config_valid=stream.config is not None and not stream.problem,
             leader=self.standing.leading(),
             ready=not self.standing.not_ready(),

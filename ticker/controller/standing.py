@@ -63,16 +63,16 @@ class Standing:
         await asyncio.gather(*(feed.verify(since) for feed in self._feeds))
 
     async def run(self) -> None:
-        """Raises if the start fails in a way that waiting will not mend."""
+        """Raises if ticker lacks a right that it cannot do without and has never had."""
         while await self.changed.wait():
             self.changed.clear()
-            self._check_start()
+            self._check_rights()
             if not self.not_ready():
                 self._tell()
             if self._elector and self._elector.leading() and self.term() is None:
                 await self.verify(self._elector.term)
 
-    def _check_start(self) -> None:
+    def _check_rights(self) -> None:
         """An API server that is starting refuses everything for a moment, so what has once worked is waited for."""
         never = [feed for feed in self._feeds if feed.forbidden and not feed.listed]
         refused = [feed for feed in self._essential if feed in never]

@@ -70,6 +70,16 @@ DELIBERATE = frozenset({Reason.SUSPENDED, Reason.FROZEN, Reason.OUTSIDE_WINDOW, 
 """Holds that somebody asked for."""
 
 
+def tone(topic: str) -> str:
+    """How it is coloured, in a terminal and on the page. Whatever is not named here is a hold."""
+    if topic in NEEDS_A_PERSON:
+        return "bad"
+    if topic in (Reason.DUE, Reason.ROLLOUT_IN_PROGRESS):
+        return "busy"
+    quiet = topic in (Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Happening)
+    return "quiet" if quiet else "held"
+
+
 class Subject(Struct, frozen=True, gc=False):
     api_version: str
     kind: str

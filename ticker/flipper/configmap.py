@@ -1,24 +1,28 @@
 """The config as a ConfigMap, and the emergency stop, both through a watch: a mounted volume lags by minutes."""
 
+from msgspec.structs import replace
+
 from ticker.config.loading import config_text, load_config, load_stop
 from ticker.core import names, shapes
+from ticker.core.policy import Freeze
 from ticker.core.reasons import Subject
-from ticker.core.settings import Config
+from ticker.core.settings import Config, Settings
+from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.discovery import CONFIG_MAPS
 from ticker.kube.feed import Feed, Watches, named
 
 
-class ConfigMapSource:
-    def __init__(self, watches: Watches, stream: Stream, namespace: str, name: str, *, required: bool) -> None:
+class ConfigMapSource(Source):
+    def __init__(self, watches: Watches, stream: Stream, namespace: str, name: str, required: bool) -> None:
         self._stream, self._required = stream, required
         self._subject = Subject("v1", "ConfigMap", namespace, name)
         self._uid: str | None = None
-        self.feed = Feed(watches, CONFIG_MAPS, namespace, shapes.ConfigMap, self._put, self._drop, named(name))
+        self.feeds = [Feed(watches, CONFIG_MAPS, namespace, shapes.ConfigMap, self._put, self._drop, named(name))]
 
-    def check_absence(self) -> None:
+    def check(self) -> None:
         """Only a complete list shows that there is no ConfigMap, and only at the start does that mean the defaults."""
-        if self._uid is None and self.feed.current:
+        if self._uid is None and self.feeds[0].current:
             self._uid = ""
             if self._required:
                 self._stream.refuse("does not exist", str(self._subject))
@@ -35,16 +39,21 @@ class ConfigMapSource:
             self._stream.refuse("was deleted", str(self._subject), self._subject)
 
 
-class StopSource:
+class StopSource(Source):
     def __init__(self, watches: Watches, stream: Stream, home: str) -> None:
         self._stream, self._uid = stream, ""
-        self.feed = Feed(watches, CONFIG_MAPS, home, shapes.ConfigMap, self._put, self._drop, named(names.FREEZE_MAP))
+        self._stop: Freeze | None = None
+        only = named(names.FREEZE_MAP)
+        self.feeds = [Feed(watches, CONFIG_MAPS, home, shapes.ConfigMap, self._put, self._drop, only)]
+
+    def amend(self, settings: Settings) -> Settings:
+        return replace(settings, stop=self._stop)
 
     def _put(self, body: shapes.ConfigMap) -> None:
-        self._uid, self._stream.stop = body.metadata.uid, load_stop(body.data)
+        self._uid, self._stop = body.metadata.uid, load_stop(body.data)
         self._stream.refresh()
 
     def _drop(self, uid: str) -> None:
         if uid == self._uid:
-            self._stream.stop = None
+            self._stop = None
             self._stream.refresh()

@@ -19,6 +19,7 @@ from watchdog.observers import Observer
 
 from ticker.config.documents import MAX_BYTES
 from ticker.config.manifests import config_in
+from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 
 log = logging.getLogger(__name__)
@@ -40,12 +41,7 @@ _EVENTS = [
 ]
 
 
-def read_limited(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
-
-
-class FileSource(events.FileSystemEventHandler):
+class FileSource(Source, events.FileSystemEventHandler):
     def __init__(self, path: Path, stream: Stream) -> None:
         self._path, self._stream = path.absolute(), stream
         self._source = str(path)
@@ -91,7 +87,8 @@ class FileSource(events.FileSystemEventHandler):
         try:
             before = _identity(self._path)
             await asyncio.sleep(QUIET)
-            content = read_limited(self._path)
+            with self._path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
             if _identity(self._path) != before:
                 self._stirred.set()
                 return

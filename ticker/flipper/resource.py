@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from ticker.config.flippers import FLIPPERS, load_flipper, unreadable_flippers, within_limit
 from ticker.core import shapes
-from ticker.core.settings import Config, Flipper
+from ticker.core.settings import Flipper, Settings
+from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.feed import Feed, Watches
 
 
-class FlipperSource:
+class FlipperSource(Source):
+    essential = False
+
     def __init__(self, watches: Watches, stream: Stream, namespaces: Sequence[str], home: str) -> None:
         self._stream, self._home = stream, home
         self.bodies: dict[str, shapes.Custom] = {}
@@ -18,22 +23,22 @@ class FlipperSource:
         self._forbidden: list[str] = []
         scopes: list[str | None] = [*dict.fromkeys([*namespaces, home])] if namespaces else [None]
         self.feeds = [Feed(watches, FLIPPERS, scope, shapes.Custom, self._put, self._drop) for scope in scopes]
-        stream.flippers = self._all
 
-    def check_rights(self) -> None:
+    def check(self) -> None:
         forbidden = [feed.namespace or self._home for feed in self.feeds if feed.forbidden]
         if forbidden != self._forbidden:
             self._forbidden = forbidden
             self._stream.refresh()
 
-    def _all(self, config: Config) -> tuple[Flipper, ...]:
+    def amend(self, settings: Settings) -> Settings:
+        config = settings.config
         if self._basis != (basis := (config.context, config.defaults)):
             self._basis = basis
             self._loaded.clear()
         for uid in self.bodies.keys() - self._loaded.keys():
             self._loaded[uid] = load_flipper(self.bodies[uid], config, self._home)
         stand_ins = [unreadable_flippers(namespace, namespace == self._home) for namespace in self._forbidden]
-        return (*within_limit(self._loaded.values(), self._home), *stand_ins)
+        return replace(settings, flippers=(*within_limit(self._loaded.values(), self._home), *stand_ins))
 
     def _put(self, body: shapes.Custom) -> None:
         uid = body.metadata.uid

@@ -1,50 +1,54 @@
-"""All the sources of one controller. A new source is one module, and one line here that gives it the stream."""
+"""All the sources of one controller. A new one is a Source, and a place in the list here."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ticker.core import names
-from ticker.core.reasons import Notice
+from ticker.core.settings import Config, Settings
 from ticker.flipper.configmap import ConfigMapSource, StopSource
 from ticker.flipper.file import FileSource
 from ticker.flipper.resource import FlipperSource
+from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
-from ticker.kube.feed import Feed, Watches
+from ticker.kube.feed import Watches
 
 
 class Sources:
     def __init__(
         self,
+        stream: Stream,
         watches: Watches,
         home: str,
         namespaces: Sequence[str],
         file: Path | None,
         config_map: tuple[str, str] | None,
-        report: Callable[[Notice], None],
-        changed: Callable[[], None],
     ) -> None:
-        self.stream = stream = Stream(home, report, changed)
+        namespace, name = config_map or (home, names.CONFIG_MAP)
+        self.stream, self._home = stream, home
+        self.config_map = "" if file else f"{namespace}/{name}"
         self.flippers = FlipperSource(watches, stream, namespaces, home)
-        self.essential: list[Feed[Any]] = [StopSource(watches, stream, home).feed]
-        self._file = FileSource(file, stream) if file else None
-        self._map, self.config_map = None, ""
-        if file is None:
-            namespace, name = config_map or (home, names.CONFIG_MAP)
-            self._map = ConfigMapSource(watches, stream, namespace, name, required=config_map is not None)
-            self.config_map = f"{namespace}/{name}"
-            self.essential.append(self._map.feed)
+        self._all: list[Source] = [
+            self.flippers,
+            StopSource(watches, stream, home),
+            FileSource(file, stream) if file else ConfigMapSource(watches, stream, namespace, name, bool(config_map)),
+        ]
+        self.essential = [feed for source in self._all if source.essential for feed in source.feeds]
+        self.others = [feed for source in self._all if not source.essential for feed in source.feeds]
 
     def check(self) -> None:
-        """Call when a feed's state changes."""
-        self.flippers.check_rights()
-        if self._map:
-            self._map.check_absence()
+        for source in self._all:
+            source.check()
 
     async def poll(self) -> None:
-        if self._file:
-            self._file.poll()
+        for source in self._all:
+            source.poll()
 
     async def run(self) -> None:
-        await asyncio.gather(self.stream.run(), *([self._file.run()] if self._file else []))
+        await asyncio.gather(self.stream.run(self._settings), *(source.run() for source in self._all))
+
+    def _settings(self, config: Config) -> Settings:
+        settings = Settings(config, home=self._home)
+        for source in self._all:
+            settings = source.amend(settings)
+        return settings

@@ -11,34 +11,36 @@ from msgspec.structs import replace
 
 from ticker.config.problems import Problem, Refused
 from ticker.config.values import parse_url
-from ticker.core.policy import Freeze
 from ticker.core.reasons import Happening, Notice, Subject
-from ticker.core.settings import Config, Flipper, Settings
+from ticker.core.settings import Config, Settings
 from ticker.core.text import Invalid
 from ticker.kube.threads import in_thread
 
 
 class Stream:
-    def __init__(self, home: str, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
+    def __init__(self, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
         self.queue: asyncio.Queue[Settings] = asyncio.Queue()
         self.config: Config | None = None
         self.problem = ""
         """Why the newest config is not the one in force."""
         self.source = ""
-        self.stop: Freeze | None = None
-        self.flippers: Callable[[Config], tuple[Flipper, ...]] = lambda _: ()
-        self._home, self._report, self._changed = home, report, changed
+        self._report, self._changed = report, changed
         self._offered: tuple[Callable[[], Config], str, Subject | None] | None = None
         self._stale = asyncio.Event()
         self._working = False
 
     @property
+    def reading(self) -> bool:
+        """A config has arrived, and what it says is not known yet."""
+        return self._offered is not None or self._working
+
+    @property
     def settled(self) -> bool:
         """All that the sources have delivered is on the queue."""
-        return self.config is not None and not self._stale.is_set() and not self._working
+        return self.config is not None and not self._stale.is_set() and not self.reading
 
     def offer(self, load: Callable[[], Config], source: str, subject: Subject | None = None) -> None:
-        """`load` runs off the event loop, so that a large config delays no tick. A later offer replaces this one."""
+        """`load` runs off the event loop, so that a large config holds up no watch or Lease. A later offer replaces this one."""
         self._offered = load, source, subject
         self.refresh()
 
@@ -51,7 +53,8 @@ class Stream:
     def refresh(self) -> None:
         self._stale.set()
 
-    async def run(self) -> None:
+    async def run(self, complete: Callable[[Config], Settings]) -> None:
+        """`complete` adds what the sources hold besides a config."""
         published = None
         while await self._stale.wait():
             self._stale.clear()
@@ -59,10 +62,8 @@ class Stream:
             if offered := self._offered:
                 self._offered = None
                 await self._load(*offered)
-            if self.config:
-                settings = Settings(self.config, self.flippers(self.config), self._home, self.stop)
-                if settings != published:
-                    self.queue.put_nowait(published := settings)
+            if self.config and (settings := complete(self.config)) != published:
+                self.queue.put_nowait(published := settings)
             self._working = False
             self._changed()
 

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ticker.core import names
+from ticker.core.kinds import DEFAULT_KIND
 
 NOTE = "ticker.io/leader"
 DEFAULT_OPT_IN = f"{names.ENABLED}=true"
@@ -15,7 +16,7 @@ DEFAULT_OPT_IN = f"{names.ENABLED}=true"
 class Scope(Struct, frozen=True, rename="camel"):
     namespaces: tuple[str, ...] = ()
     """Empty for all."""
-    kinds: tuple[str, ...] = ("deployments.apps",)
+    kinds: tuple[str, ...] = (DEFAULT_KIND.resource.full_name,)
     opt_in: str = DEFAULT_OPT_IN
     shard: str = ""
 

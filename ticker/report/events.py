@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from ticker.core import shapes
 from ticker.core.instants import format_exact
-from ticker.core.reasons import NEEDS_A_PERSON, Happening, Notice, Subject
+from ticker.core.reasons import NEEDS_A_PERSON, Happening, Notice, Reason, Subject
 from ticker.core.text import printable
 from ticker.core.workload import Resource
 from ticker.kube.api import Api
@@ -25,7 +25,7 @@ LONGEST_YIELD = 5.0
 NOTE_BYTES = 1024
 TRIES = 3
 
-_ROUTINE = (Happening.CLOCK_STARTED, "WaitingForSlot")
+_ROUTINE = (Happening.CLOCK_STARTED, Reason.WAITING_FOR_SLOT)
 """These come by the thousand, and must not push out a failure or a restart."""
 
 

@@ -43,14 +43,29 @@ _GAUGES = {
 }
 
 
-class Metrics(Collector):
+class _Gauges(Collector):
+    def __init__(self, shard: str, vitals: Callable[[], Vitals]) -> None:
+        self._shard, self._vitals = shard, vitals
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        vitals = self._vitals()
+        family = GaugeMetricFamily("ticker_workloads", "Opted-in workloads, by reason.", labels=["shard", "reason"])
+        for reason in Reason:
+            if reason is not Reason.NOT_OPTED_IN:
+                family.add_metric([self._shard, reason], vitals.reasons[reason])
+        yield family
+        for name, meaning in _GAUGES.items():
+            family = GaugeMetricFamily(f"ticker_{name}", meaning, labels=["shard"])
+            family.add_metric([self._shard], getattr(vitals, name))
+            yield family
+
+
+class Metrics:
     def __init__(self, shard: str = "") -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self._shard = shard
-        self.vitals: Callable[[], Vitals] = Vitals
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(self)
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"ticker_{name}", meaning, ["shard", *labels], registry=registry)
@@ -68,20 +83,11 @@ class Metrics(Collector):
         lateness = Histogram("ticker_tick_lateness_seconds", meaning, ["shard"], buckets=_BUCKETS, registry=registry)
         self._lateness = lateness.labels(shard)
 
+    def add_gauges(self, vitals: Callable[[], Vitals]) -> None:
+        self.registry.register(_Gauges(self._shard, vitals))
+
     def count(self, notice: Notice) -> None:
         if counter := self._counters.get(notice.outcome or notice.topic):
             counter.inc()
         if notice.lateness is not None:
             self._lateness.observe(max(0.0, notice.lateness))
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        vitals = self.vitals()
-        family = GaugeMetricFamily("ticker_workloads", "Opted-in workloads, by reason.", labels=["shard", "reason"])
-        for reason in Reason:
-            if reason is not Reason.NOT_OPTED_IN:
-                family.add_metric([self._shard, reason], vitals.reasons[reason])
-        yield family
-        for name, meaning in _GAUGES.items():
-            family = GaugeMetricFamily(f"ticker_{name}", meaning, labels=["shard"])
-            family.add_metric([self._shard], getattr(vitals, name))
-            yield family

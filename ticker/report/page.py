@@ -17,8 +17,6 @@ from ticker.core.settings import Settings
 from ticker.kube.threads import in_thread
 from ticker.report.page_data import PAGE_SIZES, SPANS, Json, View, status, timeline
 
-__all__ = ["View", "page_app"]
-
 LONGEST_FILTER = 400
 MOST_KEPT = 16
 SHORTEST_KEEP, LONGEST_KEEP = 0.5, 30.0

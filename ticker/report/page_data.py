@@ -14,7 +14,7 @@ from ticker.core.durations import DAY, HOUR, MINUTE, NEVER, WEEK, format_duratio
 from ticker.core.instants import format_instant
 from ticker.core.plan import plan
 from ticker.core.policy import Freeze, Policy
-from ticker.core.reasons import NEEDS_A_PERSON, Reason
+from ticker.core.reasons import NEEDS_A_PERSON, Reason, tone
 from ticker.core.settings import Settings
 from ticker.core.survey import Row, Snapshot, instant_or_none, schedule_text, survey
 from ticker.core.text import hide_urls, printable
@@ -85,7 +85,7 @@ def status(view: View, now: float, words: tuple[str, ...], pages: Mapping[str, i
         "config": _config(view, now),
         "totals": totals,
         "nextRestart": instant_or_none(upcoming),
-        "reasons": [{"reason": r, "count": count, "tone": _tone(r)} for r, count in reasons.most_common()],
+        "reasons": [{"reason": r, "count": count, "tone": tone(r)} for r, count in reasons.most_common()],
         "tables": tables,
     }
 
@@ -140,14 +140,6 @@ def _rank(row: Row) -> int:
     return 1 if row.decision.overdue else 3 if row.reason in (Reason.WAITING_FOR_SLOT, Reason.OUTSIDE_WINDOW) else 2
 
 
-def _tone(reason: Reason) -> str:
-    if reason in NEEDS_A_PERSON:
-        return "bad"
-    if reason in (Reason.DUE, Reason.ROLLOUT_IN_PROGRESS):
-        return "busy"
-    return "quiet" if reason in (Reason.NOT_DUE, Reason.NO_SCHEDULE) else "held"
-
-
 def _matches(row: Row, words: tuple[str, ...]) -> bool:
     """Each word is part of `namespace/name` or of the reason. `reason:due` is exact, since `due` is in `NotDue` too."""
     if not words:
@@ -161,7 +153,7 @@ def _row(row: Row) -> Json:
     policy = row.policy
     return row.to_json() | {
         "message": _text(row.message),
-        "tone": _tone(row.reason),
+        "tone": tone(row.reason),
         "schedule": schedule_text(policy),
         "windows": str(policy.windows) if policy.windows.spans else "",
         "timezone": str(policy.timezone) if policy.cron or policy.windows.spans else "",
