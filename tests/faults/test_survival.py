@@ -10,7 +10,7 @@ from tests.support.proxy import FaultProxy, anything, is_watch
 from tests.support.rights import Account
 from tests.support.waiting import wait_for
 from tests.support.webhook import ValidatingWebhook
-from tests.support.world import REQUEST, SHORT_LEASE, rfc3339
+from tests.support.world import REQUEST, SHORT_LEASE, instant, rfc3339
 from ticker.sandbox import samples
 
 
@@ -121,6 +121,49 @@ def test_nothing_starts_before_the_cache_is_complete(world, proxy):
         assert "poddisruptionbudgets" in controller.get("health-probe", "/readyz").text
         released = time.time()
     assert world.wait_stamps("web") and world.writes()[0].time > released
+
+
+@pytest.mark.parametrize("hold", ["config", "stop", "budget"])
+def test_a_hold_set_while_its_watch_is_down_is_read_before_anything_starts(world, proxy, hold):
+    def its_watch(_, path):
+        return ("poddisruptionbudgets" if hold == "budget" else "configmaps") in path
+
+    world.configure({})
+    world.create("web", replicas=4)
+    controller = world.start(kubeconfig=proxy.kubeconfig)
+    with proxy.hang(its_watch):
+        proxy.cut_watches(its_watch)
+        wait_for(lambda: not controller.probe("/readyz"))
+        request(world, "web")
+        due = time.time() + 1
+        if hold == "config":
+            slow = [{"match": {"names": [f"w{n}"]}, "cron": f"{n % 60} {n // 60 % 24} * * *"} for n in range(3000)]
+            world.configure(rules=slow, freezes=[{"from": "2020-01-01", "until": "2999-01-01"}])
+        elif hold == "stop":
+            world.kubectl("create", "configmap", "ticker-freeze")
+        else:
+            world.kubectl("create", "pdb", "guard", "--selector=app=web", "--min-available=4")
+        wait_for(lambda: time.time() > due)
+    wait_for(lambda: world.events("web", "DisruptionBudget" if hold == "budget" else "Frozen") or world.stamps())
+    assert not world.stamps()
+
+
+def test_an_undo_just_before_a_restart_puts_it_off_even_if_the_watch_has_not_shown_it(world, proxy):
+    world.configure(defaults={"interval": "2h"})
+    world.create("web")
+    world.deploy("web", "app:2")
+    world.once()
+    world.backdate("web", 3600)
+    world.start(kubeconfig=proxy.kubeconfig)
+    assert proxy.silence_watches(deployments) == 1
+    undone = time.time()
+    world.kubectl("rollout", "undo", "deploy/web")
+    world.wait_settled("web")
+    world.configure(defaults={"interval": "1h"})
+    world.wait_clock("web", after=undone)
+    assert wait_for(lambda: [call for call in world.calls() if call["responseStatus"]["code"] == 409])
+    assert instant(world.json("status")[0]["nextRestart"]) >= int(undone) + 3600
+    assert not world.stamps()
 
 
 def test_a_429_is_waited_out(world, proxy):
