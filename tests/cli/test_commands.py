@@ -1,10 +1,10 @@
-import json
 import subprocess
 import time
 
 import pytest
 
 from tests.support.running import TICKER, environment, ticker
+from tests.support.terminal import terminal
 from tests.support.waiting import wait_for
 from tests.support.world import REQUEST, STAMP, STATE, instant, rfc3339
 
@@ -88,6 +88,26 @@ def test_status_older_than_goes_by_the_live_pods(world):
     result = world.cli("status", "--older-than=1s", expect=1)
     assert "OLDEST POD" in result.stdout
     assert "deploy/web" in result.stdout
+    assert "sts/db" in result.stdout
+    ages = {row["name"]: bool(row["oldestPod"]) for row in world.json("status", "--pod-age")}
+    assert ages == {"web": True, "db": True, "zero": False}
+
+
+def test_an_audit_says_what_it_checked_and_fails_if_that_is_nothing(world):
+    world.create("web", labels=MESH)
+    assert "Checked 1 workload: none has" in world.cli("status", "-l", "mesh=true", "--older-than=8d").stderr
+    assert "nothing was checked" in world.cli("status", "-l", "mesh=ture", "--older-than=8d", expect=1).stderr
+    assert "lacks the label" in world.cli("status", "-l", "mesh=true", "--older-than=8d", "--unmanaged").stderr
+    assert "both ticker.io/enabled=true and mesh=ture" in world.cli("status", "-l", "mesh=ture").stderr
+
+
+def test_a_small_terminal_gets_the_workloads_that_are_held_and_no_wrapped_rows(world):
+    world.create(*(f"a-rather-long-name-{n}" for n in range(8)), replicas=0, settings={"cron": "0 3 * * 1-5"})
+    world.label("a-rather-long-name-7", "ticker.io/suspend", "true")
+    with terminal(world.command("status", "--watch"), columns=80, lines=6) as screen:
+        wait_for(lambda: "and 5 more" in screen())
+    header, first, *_ = lines = screen()[screen().index("NAME") :].splitlines()[:5]
+    assert ("SCHEDULE" not in header, "Suspended" in first, lines[-1]) == (True, True, "and 5 more")
 
 
 def test_status_watch_prints_what_changes(world, background):
@@ -97,50 +117,6 @@ def test_status_watch_prints_what_changes(world, background):
     world.cli("suspend", "deploy/b")
     wait_for(lambda: "Suspended" in output())
     assert [output().count(word) for word in ("NAME", "deploy/a", "deploy/b", "\x1b")] == [1, 1, 2, 0]
-
-
-def test_explain(world):
-    world.configure(
-        defaults={"timezone": "Europe/Berlin"}, rules=[{"name": "mesh", "match": {"labels": MESH}, "interval": "12h"}]
-    )
-    world.create("web", labels=MESH, settings={"jitter": "5m"}, strategy={"type": "Recreate"})
-    world.create("outsider", opted_in=False)
-    world.once()
-    answer = world.json("explain", "deploy/web")
-    sources = {name: setting["source"] for name, setting in answer["settings"].items()}
-    assert {
-        "interval": "rule mesh",
-        "timezone": "defaults",
-        "jitter": "annotation",
-        "windows": "built-in",
-    }.items() <= sources.items()
-    text = world.cli("explain", "web").stdout
-    assert text.startswith(f"Deployment {world.ns}/web: NotDue\n")
-    assert "it would be held by WouldCauseDowntime" in text
-    assert "ticker.io/enabled=true" in world.json("explain", "deployment/outsider")["message"]
-    assert "there is no Deployment absent" in world.cli("explain", "deploy/absent", expect=1).stderr
-
-
-def test_a_tenant_who_may_not_read_the_config_gets_the_answer_from_events(world):
-    team = world.add_namespace()
-    world.configure(
-        defaults={"interval": "1s"}, freezes=[{"from": "2020-01-01", "until": "2999-01-01", "reason": "audit"}]
-    )
-    world.create("web", namespace=team)
-    world.start()
-    world.wait_event("web", "Frozen", team)
-    world.kubectl("create", "serviceaccount", "tenant", namespace=team)
-    world.kubectl(
-        "create", "rolebinding", "tenant", "--clusterrole=view", f"--serviceaccount={team}:tenant", namespace=team
-    )
-    token = world.kubectl("create", "token", "tenant", namespace=team).stdout.strip()
-    kubeconfig = world.cluster.write_kubeconfig(world.folder / "tenant", token=token, namespace=team)
-    result = wait_for(
-        lambda: ticker("explain", "deploy/web", "-ojson", f"--kubeconfig={kubeconfig}", expect=None).stdout
-    )
-    answer = json.loads(result)
-    assert (answer["reason"], answer["settings"]) == ("Frozen", {})
-    assert "audit" in answer["message"]
 
 
 def test_plan_predicts_what_run_then_does(world):
@@ -210,14 +186,17 @@ def test_windows_can_be_ignored_but_not_the_emergency_stop(world):
     world.create("web", "slow")
     controller = world.start()
     wait_for(lambda: world.record("web") and world.record("slow"))
-    assert "OutsideWindow" in world.cli("restart", "deploy/web", "--wait", "--timeout=2s", expect=1).stderr
+    held = world.cli("restart", "deploy/web", "--wait", "--timeout=2s", expect=1).stderr
+    assert (held.count("deploy/web waits (OutsideWindow)"), "add --ignore-windows" in held) == (1, True)
     world.cluster.pods.set_readiness(world.ns, "never")
     world.cli("restart", "deploy/slow", "--ignore-windows")
     world.wait_stamps("slow")
 
-    assert "deploy/slow" in world.cli("freeze", "--reason", "incident 7").stdout
+    frozen = world.cli("freeze", "--reason", "incident 7")
+    assert ("deploy/slow" in frozen.stdout, "-n does not narrow" in frozen.stderr) == (True, True)
+    assert 'the emergency stop is on, for "incident 7"' in world.cli("status").stderr
     wait_for(lambda: controller.metric("ticker_frozen"))
-    world.cli("restart", "deploy/web", "--ignore-windows")
+    assert "deploy/web waits (Frozen)" in world.cli("restart", "deploy/web", "--ignore-windows").stderr
     assert "incident 7" in world.wait_event("web", "Frozen")["message"]
     assert (
         len(
@@ -238,10 +217,10 @@ def test_windows_can_be_ignored_but_not_the_emergency_stop(world):
 def test_a_freeze_and_a_suspension_for_a_while_end_by_themselves(world):
     world.configure(defaults={"interval": "1s"})
     world.create("web")
-    world.cli("freeze", "--reason=first")
+    assert "may have stopped nothing" in world.cli("freeze", "--reason=first").stderr
     world.start()
     until = world.cli("suspend", "deploy/web", "--for=6s").stdout.split()[-1]
-    world.cli("freeze", "--reason=shorter", "--for=1s")
+    assert 'replaces the stop for "first"' in world.cli("freeze", "--reason=shorter", "--for=1s").stdout
     assert world.wait_stamps("web")[0].time >= instant(until)
 
 

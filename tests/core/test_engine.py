@@ -104,3 +104,13 @@ def test_a_missed_slot_says_what_held_it():
         engine.advance(now)
     assert [notice.topic for notice in engine.notices] == ["ClockStarted", "Paused", "Missed"]
     assert engine.notices[-1].message.endswith("It was held by Paused.")
+
+
+def test_a_hold_that_ends_with_nothing_due_is_followed_by_the_reason_that_stands():
+    engine = leading(recorded("web", "shop", clock=NOON))
+    record = engine.entries["shop/web"].record
+    states = [{"settings": {"jiter": "1m"}}, {"labels": {"ticker.io/suspend": "true"}}, {}, {"replicas": 2}]
+    for version, state in enumerate(states, 2):
+        engine.observe(replace(workload(version=version, **state), record=record), NOON)
+        engine.advance(NOON)
+    assert [notice.topic for notice in engine.notices] == ["InvalidSetting", "Suspended", "NotDue"]

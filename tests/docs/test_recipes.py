@@ -8,7 +8,9 @@ import sys
 from pathlib import Path
 
 from tests.install.shipped import install
-from tests.support.running import environment
+from tests.support.rights import tenant_kubeconfig
+from tests.support.running import environment, ticker
+from tests.support.waiting import wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -25,6 +27,8 @@ def test_the_recipes(own_world, tmp_path):
 
     path = os.pathsep.join([str(Path(sys.executable).parent), str(cluster.kubectl_path.parent), os.defpath])
     variables = environment(PATH=path, KUBECONFIG=str(cluster.kubeconfig), HOME=str(tmp_path))
+    tenant = f"--kubeconfig={tenant_kubeconfig(world, shop, 'view')}"
+    assert "did you mean ticker.io/interval?" in ticker("explain", "deploy/search", tenant).stdout
     outputs = []
     for page in ("recipes.md", "operations.md"):
         for block in re.findall(r"^```sh\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S):
@@ -39,13 +43,17 @@ def test_the_recipes(own_world, tmp_path):
             outputs.append(result.stdout)
     print(*outputs, sep="\n")
 
-    cronjob, weekly, _, volume, restart, why, stop, by_hand = outputs
+    cronjob, weekly, _, volume, restart, why, stop, by_hand, _ = outputs
     assert "3 restarts of 1 workload" in cronjob
     assert "4 restarts of 2 workloads" in weekly
-    assert [row["reason"] for row in json.loads((tmp_path / "restarts.json").read_text())] == ["NotDue"] * 2
+    (evidence,) = tmp_path.glob("restarts-*.json")
+    assert [(row["reason"], bool(row["oldestPod"])) for row in json.loads(evidence.read_text())] == [
+        ("NotDue", True)
+    ] * 2
     assert "would be held" not in volume
     assert restart.endswith("1/1: 1 completed\n")
     assert "did you mean ticker.io/interval?" in why
     assert stop.startswith("Frozen until")
     assert "2/2: 2 completed" in by_hand
+    assert "InvalidSetting" in wait_for(lambda: ticker("status", tenant, expect=None).stdout)
     assert sorted(stamp.name for stamp in world.stamps()) == ["gateway", "ledger", "proxy"]

@@ -125,4 +125,6 @@ def test_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            assert anchor in [h.lower().replace(" ", "-") for h in re.findall("^#+ (.*)", path.read_text(), re.M)]
+            assert anchor in [
+                h.lower().replace(" ", "-").rstrip("?") for h in re.findall("^#+ (.*)", path.read_text(), re.M)
+            ]

@@ -76,7 +76,7 @@ def test_a_platform_without_binaries_is_told_what_to_do(monkeypatch):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rattler", None)
-    with pytest.raises(SandboxError, match=r"pip install 'kube-ticker\[sandbox\]'"):
+    with pytest.raises(SandboxError, match=r"pip install '\.\[sandbox\]'"):
         control_plane()
 
 

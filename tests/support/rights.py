@@ -1,4 +1,4 @@
-"""A service account with ticker's rights as Roles, less those that a test takes away."""
+"""Service accounts: one with ticker's rights as Roles, less those that a test takes away, and a tenant's."""
 
 import secrets
 
@@ -42,3 +42,15 @@ class Account:
         self._world.kubectl("create", "rolebinding", name, f"--role={name}", account, namespace=namespace)
         question = ("auth", "can-i", "create", "events.events.k8s.io", f"--as={self.user}")
         wait_for(lambda: self._world.kubectl(*question, namespace=namespace, check=False).returncode == 0)
+
+
+def tenant_kubeconfig(world, namespace, role):
+    """For a service account that has one built-in role in one namespace."""
+    account = f"{namespace}:tenant"
+    world.kubectl("create", "serviceaccount", "tenant", namespace=namespace)
+    binding = ("tenant", f"--clusterrole={role}", f"--serviceaccount={account}")
+    world.kubectl("create", "rolebinding", *binding, namespace=namespace)
+    question = ("auth", "can-i", "get", "deployments", f"--as=system:serviceaccount:{account}")
+    wait_for(lambda: world.kubectl(*question, namespace=namespace, check=False).returncode == 0)
+    token = world.kubectl("create", "token", "tenant", namespace=namespace).stdout.strip()
+    return world.cluster.write_kubeconfig(world.folder / "tenant", token=token, namespace=namespace)

@@ -1,8 +1,11 @@
 """`ticker demo`: the real controller on a real local control plane, with only the kubelet stood in for."""
 
 import asyncio
+import re
 import signal
 import sys
+import sysconfig
+import threading
 import time
 from contextlib import suppress
 
@@ -13,7 +16,7 @@ from rich.text import Text
 
 from ticker.cli.flags import Where
 from ticker.cli.session import Session, connect
-from ticker.cli.status import draw, load_listing
+from ticker.cli.status import Question, draw, load_listing
 from ticker.cli.terminal import count, is_terminal, print_lines, say
 from ticker.core import names
 from ticker.core.reasons import Happening
@@ -57,16 +60,22 @@ _WORKLOADS = (
 )
 
 
-def demo(duration: float | None) -> None:
+def demo(duration: float | None, *, empty: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
     try:
         with Cluster(audit=False) as cluster:
-            page = _set_up(cluster)
-            say(f"Status page: {page}")
-            say(f"Join in:     export KUBECONFIG={cluster.kubeconfig}")
-            say(f"             {cluster.kubectl_path} get pods -A")
+            if not empty:
+                say(f"Status page: {_set_up(cluster)}")
+            say("To join in from another terminal:")
+            say(f"export KUBECONFIG={cluster.kubeconfig}")
+            say(f'export PATH="{cluster.kubectl_path.parent}:{sysconfig.get_path("scripts")}:$PATH"')
             say()
+            if empty:
+                say("Pods turn ready, but nothing runs in them. Ctrl-C removes the cluster.")
+                with suppress(KeyboardInterrupt):
+                    threading.Event().wait(duration)
+                return
             where = Where(kubeconfig=str(cluster.kubeconfig), all_namespaces=True)
             with suppress(KeyboardInterrupt):
                 connect(
@@ -103,8 +112,9 @@ def _set_up(cluster: Cluster) -> str:
 
 
 def _log(cluster: Cluster) -> list[str]:
-    """The controller's whole lines, with the date cut off."""
-    return [line[11:] for line in (cluster.folder / "ticker.log").read_text().split("\n")[:-1]]
+    """The controller's whole lines, cut down to the time and what happened."""
+    lines = (cluster.folder / "ticker.log").read_text().split("\n")[:-1]
+    return [re.sub(r"^\S{11}(\S{8})\S* \w+ +", r"\1 ", line) for line in lines]
 
 
 async def _show(cluster: Cluster, session: Session, duration: float | None) -> None:
@@ -123,15 +133,17 @@ async def _show(cluster: Cluster, session: Session, duration: float | None) -> N
             log = _log(cluster)
             if is_terminal():
                 try:
-                    table = draw(session, await load_listing(session))
+                    table = draw(session, await load_listing(session, Question()))
                 except Trouble as error:
                     # Someone who joined in may have broken the config, which is worth seeing too.
                     table = [str(error)]
-                screen = "\n".join([*table, "", caption, "", *log[-LOG_LINES:]])
+                screen = "\n".join(
+                    [*table, "", caption, "", *(line.replace(" Deployment ", " ") for line in log[-LOG_LINES:])]
+                )
                 live.update(Text.from_ansi(screen, no_wrap=True, overflow="ellipsis"), refresh=True)
             elif log[printed:]:
                 print_lines(log[printed:])
                 printed = len(log)
             await asyncio.sleep(REFRESH)
     if not is_terminal():
-        print_lines(["", *draw(session, await load_listing(session)), ""])
+        print_lines(["", *draw(session, await load_listing(session, Question())), ""])

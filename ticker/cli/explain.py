@@ -1,37 +1,25 @@
 """`ticker explain`."""
 
 import time
-from datetime import datetime
 from typing import Any
 
+from ticker.cli.events import infer, load_events
 from ticker.cli.flags import Where
 from ticker.cli.picture import NoSettings, load_rows
-from ticker.cli.session import Session, connect
-from ticker.cli.terminal import print_json, print_lines, relative, say, table
-from ticker.core import gates, names, shapes
-from ticker.core.annotations import read_own
+from ticker.cli.session import Session, connect, short_name
+from ticker.cli.terminal import print_json, print_lines, relative, say, say_indented, table
+from ticker.core import gates
 from ticker.core.durations import NEVER
 from ticker.core.instants import format_instant, parse_instant
-from ticker.core.policy import KEYS, Context, lay
-from ticker.core.reasons import Happening, Reason
-from ticker.core.survey import Row, identify, instant_or_none
+from ticker.core.labels import label_value
+from ticker.core.policy import KEYS
+from ticker.core.reasons import Reason
+from ticker.core.survey import Row, identify, instant_or_none, would_hold
+from ticker.core.text import quote
 from ticker.core.timing import Trigger
-from ticker.core.workload import Resource, Workload
-from ticker.kube.errors import ApiError
-from ticker.report.events import CONTROLLER
+from ticker.core.workload import Workload
 
 EVENTS_SHOWN = 8
-
-# By the core API, since that is the one which the built-in view role allows.
-_EVENTS = Resource("v1", "events", "Event")
-_REASONS = {reason.value for reason in Reason}
-
-
-class _Event(shapes.Shape):
-    reason: str = ""
-    message: str = ""
-    event_time: datetime | None = None
-    reporting_component: str = ""
 
 
 def explain(where: Where, output: str) -> None:
@@ -51,73 +39,37 @@ def explain(where: Where, output: str) -> None:
 async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
     base: dict[str, Any] = identify(workload) | {"lastRestart": None, "nextRestart": None, "settings": {}, "notes": []}
     if not session.opted_in(workload):
-        command = f"kubectl label -n {workload.namespace} {workload.kind.aliases[0]}/{workload.name} {session.opt_in}"
-        found = [label for label in workload.pod_labels if label == session.opt_in]
-        place = "The label is on its pod template, not on the workload itself." if found else "It has not opted in."
-        return base | {
-            "reason": Reason.NOT_OPTED_IN,
-            "message": f"{place} To opt in: {command} --overwrite",
-            "events": [],
-        }
-    base["events"] = events = await _events(session, workload)
+        return base | {"reason": Reason.NOT_OPTED_IN, "message": _not_opted_in(workload, session.opt_in), "events": []}
+    events = await load_events(session, workload)
+    base["events"] = [
+        {"time": format_instant(event.time), "reason": event.reason, "message": event.message}
+        for event in events[-EVENTS_SHOWN:]
+    ]
     session.warn_unattended([workload])
     try:
         (row,) = await load_rows(session, [workload])
     except NoSettings as error:
-        return base | _from_events(workload, events, error)
+        found = infer(workload, events)
+        return base | {
+            "reason": found.reason,
+            "message": found.message,
+            "lastRestart": instant_or_none(workload.record.restarted) if workload.record else None,
+            "notes": [*found.notes, f"This comes from the workload and its Events alone: {error.why}."],
+        }
     return base | row.to_json() | {"settings": _settings(row), "notes": _notes(row)}
 
 
-async def _events(session: Session, workload: Workload) -> list[dict[str, Any]]:
-    path = _EVENTS.path(workload.namespace)
-    try:
-        found = await session.api.list(path, _Event, fieldSelector=f"involvedObject.uid={workload.uid}")
-    except ApiError as error:
-        session.warn(f"cannot read its Events: {error}")
-        return []
-    own = sorted(
-        (e.event_time.timestamp(), e.reason, e.message)
-        for e in found
-        if e.reporting_component == CONTROLLER and e.event_time
-    )
-    return [
-        {"time": format_instant(when), "reason": reason, "message": note} for when, reason, note in own[-EVENTS_SHOWN:]
-    ]
-
-
-def _from_events(workload: Workload, events: list[dict[str, Any]], error: NoSettings) -> dict[str, Any]:
-    """The workload itself, and the last that the controller said of it."""
-    record, own = workload.record, read_own(workload.settings, Context(min_interval=0))
-    telling = [event for event in events if event["reason"] in (*_REASONS, Happening.RESTARTED)]
-    notes = [f"This answer comes from the workload and its Events alone: {error}"]
-    reason: str
-    if own.problems:
-        reason, message = Reason.INVALID_SETTING, f"Held until this is fixed: {'; '.join(own.problems)}"
-    elif own.label.values.get("suspend", 0) > time.time():
-        reason, message = Reason.SUSPENDED, f"Suspended by its label {names.SUSPEND}. Run ticker resume to release it."
-    elif telling and telling[-1]["reason"] in _REASONS and (not record or _after(telling[-1], record.clock)):
-        reason, message = telling[-1]["reason"], telling[-1]["message"]
-    elif record is None:
-        reason, message = Reason.NO_SCHEDULE, "No controller has written a record on it. Is ticker running for it?"
-    elif record.clock:
-        reason = Reason.NOT_DUE
-        message = f"Its clock has run since {format_instant(record.clock)}, and no Event tells of a hold."
-        notes.append("Events lapse after about an hour, so a hold that began earlier may not show.")
-        notes += _would_hold(
-            gates.Case(workload, lay([own.annotations]), record, gates.Surroundings(), Trigger.INTERVAL, time.time())
-        )
+def _not_opted_in(workload: Workload, opt_in: str) -> str:
+    key, _, wanted = opt_in.partition("=")
+    if (value := label_value(workload.labels, key)) is not None:
+        why = f"Its label {key} is {quote(value)}, and only {quote(wanted)} opts in."
+    elif key in dict(workload.settings):
+        why = f"It has {key} as an annotation. That must be removed, and be a label."
+    elif label_value(workload.pod_labels, key) is not None:
+        why = "The label is on its pod template, not on the workload itself."
     else:
-        reason, message = Reason.NO_SCHEDULE, "No interval or cron applies to it. Set one as ticker.io/interval."
-    return {
-        "reason": reason,
-        "message": message,
-        "lastRestart": instant_or_none(record.restarted) if record else None,
-        "notes": notes,
-    }
-
-
-def _after(event: dict[str, Any], instant: float) -> bool:
-    return parse_instant(event["time"]) >= instant - 1
+        why = "It has not opted in."
+    return f"{why} To opt in: kubectl label -n {workload.namespace} {short_name(workload)} {opt_in} --overwrite"
 
 
 def _settings(row: Row) -> dict[str, dict[str, object]]:
@@ -131,17 +83,14 @@ def _settings(row: Row) -> dict[str, dict[str, object]]:
     }
 
 
-def _would_hold(case: gates.Case) -> list[str]:
-    holds = (hold for gate in gates.GATES if (hold := gate(case)) and hold.until == NEVER and not hold.passing)
-    return [f"Were it due now, it would be held by {hold.reason}: {hold.message}" for hold in holds][:1]
-
-
 def _notes(row: Row) -> list[str]:
     policy, workload, now, notes = row.policy, row.workload, time.time(), []
-    if row.decision.record.clock:
+    if workload.record is None:
+        notes.append("No controller has seen it yet. Its clock starts when one does.")
+    elif row.decision.record.clock:
         notes.append(f"Its clock has run since {format_instant(row.decision.record.clock)}.")
     if row.reason in (Reason.NOT_DUE, Reason.NO_SCHEDULE) and workload.kind.inspect:
-        notes += _would_hold(gates.Case(workload, policy, row.decision.record, row.around, Trigger.INTERVAL, now))
+        notes += would_hold(gates.Case(workload, policy, row.decision.record, row.around, Trigger.INTERVAL, now))
     if policy.locked_by:
         notes.append(f"Later layers do not apply, because {policy.locked_by} is locked.")
     notes += [f"Flipper {key} matches, but is locked out." for key in policy.locked_out]
@@ -154,12 +103,13 @@ def _notes(row: Row) -> list[str]:
 def _print(answer: dict[str, Any]) -> None:
     now = time.time()
     say(f"{answer['kind']} {answer['namespace']}/{answer['name']}: {answer['reason']}")
-    say(f"  {answer['message']}")
-    for label, key in (("Last restart", "lastRestart"), ("Next restart", "nextRestart")):
-        if answer[key]:
-            say(f"  {label}: {answer[key]} ({relative(parse_instant(answer[key]), now)})")
+    say_indented(answer["message"])
+    if last := answer["lastRestart"]:
+        say_indented(f"Last restart: {last} ({relative(parse_instant(last), now)})")
+    if upcoming := answer["nextRestart"]:
+        say_indented(f"Next restart: {upcoming} ({relative(max(parse_instant(upcoming), now), now)})")
     for line in answer["notes"]:
-        say(f"  {line}")
+        say_indented(line)
     if answer["settings"]:
         rows = [(name, _text(setting["value"]), setting["source"]) for name, setting in answer["settings"].items()]
         print_lines(["", *table(["SETTING", "VALUE", "FROM"], rows)])

@@ -96,6 +96,11 @@ namespaces = _all(
     click.option("-n", "--namespace", type=NAME, help="Default: the context's."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Every namespace."),
 )
+unscoped = _all(
+    click.option("-n", "--namespace", type=NAME, hidden=True),
+    click.option("-A", "--all-namespaces", is_flag=True, hidden=True),
+)
+"""Taken, because an emergency stop must not fail on a habit; hidden, because they narrow nothing."""
 selection = _all(
     click.argument("targets", nargs=-1, metavar="[deploy/NAME]..."),
     click.option("-l", "--selector", help="A label selector, as for kubectl."),

@@ -5,9 +5,11 @@ import time
 from ticker.cli.flags import Where
 from ticker.cli.session import Session, connect, short_name
 from ticker.cli.terminal import count, print_lines, relative, say, table
+from ticker.config.loading import load_stop
 from ticker.core import names, shapes
 from ticker.core.instants import format_instant
 from ticker.core.record import Outcome
+from ticker.core.text import quote
 from ticker.kube.discovery import CONFIG_MAPS
 from ticker.kube.errors import ApiError
 
@@ -20,12 +22,18 @@ def freeze(where: Where, reason: str, duration: float | None) -> None:
             "data": {"reason": reason, **({"until": until} if until else {})},
         }
         path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
-        if await session.api.get(path, shapes.Shape):
+        if earlier := await session.api.get(path, shapes.ConfigMap):
             await session.api.call("PUT", path, shapes.Shape, body)
         else:
             await session.api.call("POST", CONFIG_MAPS.path(session.home), shapes.Shape, body)
-        say(f"Frozen until {until or 'ticker unfreeze'}: no restart starts in any namespace.")
-        session.warn_unattended([])
+        effect = f"no controller of {session.home} starts a restart, in any namespace"
+        say(f"Frozen until {until or 'ticker unfreeze'}: {effect}.")
+        if earlier and (stop := load_stop(earlier.data)).until > time.time():
+            say(f"This replaces the stop for {quote(stop.reason)}.")
+        if where.namespace:
+            session.warn("-n does not narrow the stop; to hold one namespace, give it a Flipper with suspend: true")
+        if absent := session.leaders.absent():
+            session.warn(f"{absent}, so this may have stopped nothing; is --controller-namespace right?")
         try:
             await _list_in_flight(session)
         except ApiError as error:
@@ -35,7 +43,7 @@ def freeze(where: Where, reason: str, duration: float | None) -> None:
 
 
 async def _list_in_flight(session: Session) -> None:
-    scopes = [note.scope.namespaces or (None,) for note in session.alive] or [(None,)]
+    scopes = [note.scope.namespaces or (None,) for note in session.leaders.alive] or [(None,)]
     namespaces: set[str | None] = {namespace for scope in scopes for namespace in scope}
     rows = [
         (workload.namespace, short_name(workload), relative(workload.record.restarted, time.time()))

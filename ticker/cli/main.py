@@ -19,6 +19,7 @@ from ticker.cli.flags import (
     namespaces,
     output,
     selection,
+    unscoped,
 )
 from ticker.core.text import Invalid, printable
 from ticker.kube.errors import Trouble
@@ -64,11 +65,12 @@ def run(**flags: Any) -> None:
 
 @cli.command()
 @click.option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 30s in a pipe.")
-def demo(duration: float | None) -> None:
+@click.option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run.")
+def demo(duration: float | None, empty: bool) -> None:
     """Watch ticker at work on a real local control plane."""
     from ticker.cli.demo import demo
 
-    demo(duration)
+    demo(duration, empty=empty)
 
 
 @cli.command()
@@ -85,14 +87,15 @@ def check(file: Path, output: str) -> None:
 @selection
 @click.option("-w", "--watch", is_flag=True, help="Keep the table up to date.")
 @click.option("--older-than", type=DURATION, help="List those with an older live pod, and exit 1 if there are any.")
+@click.option("--pod-age", is_flag=True, help="Add the age of each workload's oldest live pod.")
 @click.option("--unmanaged", is_flag=True, help="List the workloads that have not opted in.")
 @output
 @connection
-def status(watch: bool, older_than: float | None, unmanaged: bool, output: str, **where: Any) -> None:
+def status(watch: bool, older_than: float | None, pod_age: bool, unmanaged: bool, output: str, **where: Any) -> None:
     """Show a row for each workload."""
-    from ticker.cli.status import status
+    from ticker.cli.status import Question, status
 
-    sys.exit(status(Where(**where), output, watch=watch, older_than=older_than, unmanaged=unmanaged))
+    sys.exit(status(Where(**where), Question(older_than, pod_age or bool(older_than), unmanaged), output, watch=watch))
 
 
 @cli.command()
@@ -134,7 +137,7 @@ def plan(
 @cli.command()
 @selection
 @click.option("--wait", is_flag=True, help="Show progress until every restart has ended.")
-@click.option("--timeout", type=DURATION, help="With --wait, give up after this long.")
+@click.option("--timeout", type=DURATION, help="With --wait, give up after this long. Default: never.")
 @click.option("--cancel", is_flag=True, help="Withdraw the requests that have not started.")
 @click.option("--ignore-windows", is_flag=True, help="Start outside the windows, though never in a freeze.")
 @connection
@@ -174,7 +177,7 @@ def resume(**where: Any) -> None:
 @cli.command()
 @click.option("--reason", required=True, help="Shown on every workload that is held.")
 @click.option("--for", "duration", type=DURATION, help="Default: until it is unfrozen.")
-@namespaces
+@unscoped
 @connection
 def freeze(reason: str, duration: float | None, **where: Any) -> None:
     """Stop all restarts now, in every namespace."""
@@ -184,7 +187,7 @@ def freeze(reason: str, duration: float | None, **where: Any) -> None:
 
 
 @cli.command()
-@namespaces
+@unscoped
 @connection
 def unfreeze(**where: Any) -> None:
     """End the emergency stop."""

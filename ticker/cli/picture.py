@@ -15,8 +15,10 @@ from ticker.config.problems import Refused
 from ticker.core import names, shapes
 from ticker.core.budgets import BUDGETS
 from ticker.core.engine import Engine
+from ticker.core.policy import Freeze
 from ticker.core.settings import Config, Settings
 from ticker.core.survey import Row, Snapshot, survey
+from ticker.core.text import quote
 from ticker.core.workload import Workload
 from ticker.kube.discovery import CONFIG_MAPS, serves
 from ticker.kube.errors import ApiError, Trouble
@@ -25,6 +27,10 @@ from ticker.kube.errors import ApiError, Trouble
 class NoSettings(Trouble):
     """The config in force cannot be known from here."""
 
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why}; ticker explain deploy/NAME works all the same")
+        self.why = why
+
 
 async def load_settings(session: Session) -> Settings:
     try:
@@ -32,20 +38,28 @@ async def load_settings(session: Session) -> Settings:
     except ApiError as error:
         if error.status != 403:
             raise
-        raise NoSettings(f"cannot read ticker's settings: {error}") from None
-    for note in session.alive:
+        raise NoSettings(f"you may not read ticker's settings in {session.home}") from None
+    for note in session.leaders.alive:
         if note.config != config.digest:
-            hint = f"--configmap {note.config_map}" if note.config_map else "its file with --config"
-            session.warn(f"the controller runs another config ({note.config}, not {config.digest}); pass {hint}")
+            hint = f"pass --configmap {note.config_map}" if note.config_map else "pass its file with --config"
+            if not session.where.config_file and note.config_map == "/".join(_config_map(session)):
+                hint = "it has not taken up the latest edit; if this lasts, see its log"
+            session.warn(f"the controller runs another config ({note.config}, not {config.digest}); {hint}")
+    if stop and stop.until > time.time():
+        session.warn(f"the emergency stop is on, for {quote(stop.reason)}; ticker unfreeze ends it")
     loaded = load_flippers(flippers, config, session.home)
-    return Settings(config, loaded, session.home, load_stop(stop.data) if stop else None)
+    return Settings(config, loaded, session.home, stop)
+
+
+def _config_map(session: Session) -> tuple[str, str]:
+    return session.where.config_map or (session.home, names.CONFIG_MAP)
 
 
 async def _config(session: Session) -> Config:
     where = session.where
     if where.config_file:
         return read_config(where.config_file)
-    namespace, name = where.config_map or (session.home, names.CONFIG_MAP)
+    namespace, name = _config_map(session)
     body = await session.api.get(CONFIG_MAPS.path(namespace, name), shapes.ConfigMap)
     if body is None and where.config_map:
         raise Trouble(f"there is no ConfigMap {namespace}/{name}")
@@ -56,8 +70,9 @@ async def _config(session: Session) -> Config:
         raise NoSettings(message) from None
 
 
-async def _stop(session: Session) -> shapes.ConfigMap | None:
-    return await session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), shapes.ConfigMap)
+async def _stop(session: Session) -> Freeze | None:
+    body = await session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), shapes.ConfigMap)
+    return load_stop(body.data) if body else None
 
 
 async def _flippers(session: Session) -> list[shapes.Custom]:
@@ -92,7 +107,7 @@ async def load_snapshots(session: Session, settings: Settings, workloads: Sequen
     budgets = await session.api.list(BUDGETS.path(session.namespace), shapes.Budget)
     found = snapshots(settings, everyone.values(), budgets, time.time())
     # What only the leader can know: the alert query's answer, and the namespaces that were not listed.
-    for note in session.alive:
+    for note in session.leaders.alive:
         if snapshot := found.get(note.scope.shard):
             all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
             around = replace(snapshot.around, alert=note.alert, all_halted=all_halted)

@@ -63,7 +63,7 @@ def plan(
         print_lines(["", *timeline.draw(drawn, begin, end, zone)])
     if result.restarts:
         rows = [(_local(p.time, zone), p.workload.namespace, short_name(p.workload)) for p in result.restarts[:LISTED]]
-        print_lines(["", *table(["TIME", "NAMESPACE", "NAME"], rows)])
+        print_lines(["", *table([f"TIME ({zone})", "NAMESPACE", "NAME"], rows)])
         if len(result.restarts) > LISTED:
             say(f"and {len(result.restarts) - LISTED:,} more; -o json lists them all")
     if troubles := _troubles(result):

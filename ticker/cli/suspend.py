@@ -3,6 +3,7 @@
 import time
 
 from ticker.cli.flags import Where
+from ticker.cli.patching import patch_all
 from ticker.cli.session import Session, connect
 from ticker.core import names
 from ticker.core.instants import format_compact, format_instant
@@ -25,7 +26,7 @@ def _label(where: Where, value: str | None, done: str) -> None:
     async def work(session: Session) -> None:
         workloads = await session.select()
         if not workloads:
-            raise Trouble(f"no workload {session.place} has both {session.opt_in} and {where.selector}")
-        await session.patch(workloads, {"labels": {names.SUSPEND: value}}, done)
+            raise Trouble(session.nothing_selected())
+        await patch_all(session, workloads, {"labels": {names.SUSPEND: value}}, done)
 
     connect(where, work)

@@ -1,7 +1,9 @@
 """What the commands print. Colour and redrawing are for terminals only, and all text is made printable here."""
 
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 
 import click
@@ -18,12 +20,23 @@ def is_terminal() -> bool:
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def size() -> os.terminal_size:
+    """A pipe has room for anything."""
+    return shutil.get_terminal_size() if is_terminal() else os.terminal_size((sys.maxsize, sys.maxsize))
+
+
 def paint(text: str, colour: str | None) -> str:
     return click.style(text, fg=colour) if colour and is_terminal() and not os.environ.get("NO_COLOR") else text
 
 
 def say(text: str = "") -> None:
     click.echo(printable(text))
+
+
+def say_indented(text: str) -> None:
+    """Folded between words in a terminal, and one line elsewhere."""
+    lines = textwrap.wrap(printable(text), size().columns - 2, break_long_words=False, break_on_hyphens=False)
+    print_lines(f"  {line}" for line in lines)
 
 
 def note(text: str) -> None:

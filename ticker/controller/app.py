@@ -175,6 +175,8 @@ class App:
     def _report_config(self, notice: Notice) -> None:
         """The leader publishes it, once there is one. But without a config nobody leads, and it must not wait."""
         self._reporter.record(notice)
+        if self._elector:
+            self._elector.nudge()  # The Lease names the config, and a command that follows an edit compares the two.
         if self._stream.config is None and self._stream.problem:
             self._reporter.publish(notice)
         else:

@@ -179,13 +179,18 @@ def redeployed(workload: Workload, policy: Policy, record: Record, when: float, 
     )
 
 
+def cron_mark(policy: Policy) -> str:
+    """What the record keeps of a cron and its zone, to notice that either has changed."""
+    return f"{zlib.crc32(f'{policy.cron.text} {policy.timezone}'.encode()):08x}" if policy.cron else ""
+
+
 def _keep_schedule(workload: Workload, policy: Policy, record: Record, now: float, notices: list[Notice]) -> Record:
     if not policy.scheduled:
         return replace(record, clock=0.0, jitter=0, cron="", since=0.0, missed=0.0) if record.clock else record
     started = not record.clock
     if started:
         record = replace(record, clock=now)
-    cron = f"{zlib.crc32(f'{policy.cron.text} {policy.timezone}'.encode()):08x}" if policy.cron else ""
+    cron = cron_mark(policy)
     if cron != record.cron:
         record = replace(record, cron=cron, since=now if cron else 0.0, missed=0.0)
     if started:

@@ -160,7 +160,7 @@ class Engine:
         if entry.epoch == self._epoch:
             return False
         before, entry.policy, entry.epoch = entry.policy, self._resolver.policy(entry.workload), self._epoch
-        if entry.told is Reason.INVALID_SETTING and before.problem != entry.policy.problem:
+        if entry.told is Reason.INVALID_SETTING and entry.policy.problem not in ("", before.problem):
             entry.told = None
         return before != entry.policy
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core import clock
-from ticker.core.decision import Decision, describe_trigger
+from ticker.core.decision import Decision, describe, describe_trigger
 from ticker.core.durations import NEVER, format_duration
 from ticker.core.instants import round_up
 from ticker.core.jobs import Write
@@ -152,9 +152,12 @@ class Entry(Struct, gc=False):
                 replace(notice, message=f"{notice.message} It was held by {missed_for}.") if missed_for else notice
             )
         hold, due = decision.hold, decision.due.at <= now
-        if hold and not hold.passing and (due or hold.reason in _ALWAYS_TOLD):
+        if hold and not hold.passing and (due or self.told or hold.reason in _ALWAYS_TOLD):
             self.say(hold.reason, hold.message, notices)
-        elif not due:
+        elif not due and self.told:
+            # Those who may not read the config go by the last Event, which must not be a hold that is over.
+            if not any(notice.topic is Happening.MISSED for notice in decision.notices):
+                self.say(decision.reason, describe(self.workload, self.policy, decision), notices)
             self.told = None
         # After an outage a restart is late without being held, and simply runs.
         if decision.overdue and not self.overdue and (self.told or self.failures or not due):

@@ -156,7 +156,8 @@ def budget(case: Case) -> Hold | None:
         message = "ticker may not list the PodDisruptionBudgets of this namespace. Held until its Role allows that."
         return Hold(Reason.DISRUPTION_BUDGET, message)
     if name := case.around.budgets.exhausted(case.workload):
-        message = f"The PodDisruptionBudget {name} allows no disruption. Held until it does, or maxUnavailable is 0."
+        surge = "" if case.workload.pods.goes_down else ", or maxUnavailable is 0"
+        message = f"The PodDisruptionBudget {name} allows no disruption. Held until it does{surge}."
         return Hold(Reason.DISRUPTION_BUDGET, message)
     return None
 

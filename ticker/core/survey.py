@@ -8,7 +8,7 @@ from msgspec import Struct
 from ticker.core import timing
 from ticker.core.decision import Decision, decide, describe
 from ticker.core.durations import NEVER, format_duration
-from ticker.core.gates import BY_DESIGN, Case, Surroundings, first_hold
+from ticker.core.gates import BY_DESIGN, GATES, Case, Surroundings, first_hold
 from ticker.core.instants import format_instant
 from ticker.core.policy import Policy
 from ticker.core.reasons import Reason
@@ -79,6 +79,12 @@ def waiting_message(limits: Limits) -> str:
     each = limits.max_concurrent_rollouts_per_namespace
     caps = f"{limits.max_concurrent_rollouts} at once" + (f", {each} in a namespace" if each else "")
     return f"As many restarts are rolling out as limits allows ({caps}). It starts in its turn as they end."
+
+
+def would_hold(case: Case) -> list[str]:
+    """For a restart that is not due yet: a line on the first hold that time alone would not end, if there is one."""
+    holds = (hold for gate in GATES if (hold := gate(case)) and hold.until == NEVER and not hold.passing)
+    return [f"Were it due now, it would be held by {hold.reason}. {hold.message}" for hold in holds][:1]
 
 
 def survey(snapshot: Snapshot, now: float) -> Iterator[Row]:

@@ -40,7 +40,7 @@ class Stream:
         return self.config is not None and not self._stale.is_set() and not self.reading
 
     def offer(self, load: Callable[[], Config], source: str, subject: Subject | None = None) -> None:
-        """`load` runs off the event loop, so that a large config holds up no watch or Lease. A later offer replaces this one."""
+        """`load` runs off the event loop, where it holds up no watch or Lease. A later offer replaces this one."""
         self._offered = load, source, subject
         self.refresh()
 

@@ -25,7 +25,7 @@ LONGEST_YIELD = 5.0
 NOTE_BYTES = 1024
 TRIES = 3
 
-_ROUTINE = (Happening.CLOCK_STARTED, Reason.WAITING_FOR_SLOT)
+_ROUTINE = (Happening.CLOCK_STARTED, Reason.WAITING_FOR_SLOT, Reason.NOT_DUE, Reason.NO_SCHEDULE)
 """These come by the thousand, and must not push out a failure or a restart."""
 
 

@@ -47,7 +47,9 @@ def tool(package: str, program: str) -> Path:
 
 def require_extra(module: str) -> None:
     if importlib.util.find_spec(module) is None:
-        raise SandboxError(f"the sandbox needs its extra ({module} is missing): pip install 'kube-ticker[sandbox]'")
+        raise SandboxError(
+            f"the sandbox needs its extra ({module} is missing): in ticker's source, pip install '.[sandbox]'"
+        )
 
 
 class _InstallError(SandboxError):
