@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -48,7 +49,7 @@ def _lines(session: Session, holds: _Holds) -> list[str]:
         + " To skip the windows, add --ignore-windows." * (reason == Reason.OUTSIDE_WINDOW)
         for workload, reason, message in holds
         if tone(reason) in ("held", "bad") and reason != Reason.WAITING_FOR_SLOT
-    ][:MOST_NAMED]
+    ]
 
 
 async def report_holds(session: Session) -> None:
@@ -82,6 +83,7 @@ async def wait_for_outcomes(session: Session, asked: Sequence[Workload], request
     stages = dict.fromkeys((workload.uid for workload in asked), _WAITING)
     said, named = "", set[str]()
     with _progress() as progress:
+        tell = partial(progress.console.print, markup=False, highlight=False, emoji=False) if is_terminal() else note
         bar = progress.add_task("", total=len(asked))
         while any(stage in _OPEN for stage in stages.values()):
             began = time.monotonic()
@@ -93,9 +95,9 @@ async def wait_for_outcomes(session: Session, asked: Sequence[Workload], request
                 session.warn(str(error))
             else:
                 for line in _lines(session, holds):
-                    if line not in named:
+                    if line not in named and len(named) < MOST_NAMED:
                         named.add(line)
-                        note(line)
+                        tell(line)
                 tally = Counter((stages | {workload.uid: reason for workload, reason, _ in holds}).values())
                 ended = sum(stage not in _OPEN for stage in stages.values())
                 summary = ", ".join(f"{number} {name}" for name, number in sorted(tally.items()))
