@@ -123,7 +123,7 @@ class Fleet:
             self._api.patch(member.budget_path, {"spec": {"minAvailable": member.role.min_available}})
 
     def anyone_waiting(self, since: float) -> bool:
-        """Not one whose rollout is stuck, as a DaemonSet's can be after the control plane was killed."""
+        """Not one in mid-rollout, which is not waiting for ticker."""
         awaited = (_snapshot(member, body) for member, body in self._listed() if member.role.awaited)
         return any(each.rolled_out and each.stamp <= rfc3339(since) for each in awaited)
 

@@ -18,6 +18,7 @@ READY_ANNOTATION = "sandbox.ticker.io/ready"
 
 _PODS = "/api/v1/pods"
 _RETRY_SECONDS = 0.2
+_GONE = (404, 409, 422)  # Or its name now belongs to another pod.
 
 log = logging.getLogger(__name__)
 
@@ -72,32 +73,55 @@ class Pods:
 
     def _set(self, namespace: str, name: str, *, ready: bool) -> None:
         with self._writing:
-            self._write(self._api.get(f"/api/v1/namespaces/{namespace}/pods/{name}"), ready=ready)
+            self._write(self._api.get(_path(namespace, name)), ready=ready)
 
     def _write(self, pod: Json, *, ready: bool) -> None:
         meta = pod["metadata"]
         patch = {"metadata": {"uid": meta["uid"]}, "status": _running(pod, ready)}
-        self._api.patch(f"/api/v1/namespaces/{meta['namespace']}/pods/{meta['name']}/status", patch)
+        self._api.patch(_path(meta["namespace"], meta["name"]) + "/status", patch)
         self._forget(meta["uid"])
 
     def _follow(self) -> None:
+        was_away = False
+        while not self._stopped.is_set():
+            try:
+                if was_away:
+                    self._finish_deletions()
+                    was_away = False
+                self._watch_pending()
+            except (OSError, ValueError, ApiError):  # The server is away, or was cut off in mid-line.
+                was_away = True
+            self._stopped.wait(_RETRY_SECONDS)
+
+    def _finish_deletions(self) -> None:
+        """The server deletes a pod in two writes, a mark and the removal, and a kill can fall between them.
+
+        Controllers do not delete a marked pod again, so a DaemonSet or a StatefulSet would wait for it for ever.
+        """
+        for pod in self._api.get(_PODS)["items"]:
+            meta = pod["metadata"]
+            if meta.get("deletionGracePeriodSeconds") == 0:
+                try:
+                    self._api.delete(_path(meta["namespace"], meta["name"]), {"preconditions": {"uid": meta["uid"]}})
+                except ApiError as error:
+                    if error.status not in _GONE:
+                        raise
+
+    def _watch_pending(self) -> None:
         # A pod that starts leaves this selection as DELETED, so running pods cost neither memory nor events.
         selector = "status.phase=Pending"
-        while not self._stopped.is_set():
-            with suppress(OSError, ValueError, ApiError):  # The server is away, or was cut off in mid-line.
-                listed = self._api.get(_PODS, fieldSelector=selector)
-                with self._changed:
-                    for uid in self._pending.keys() - {pod["metadata"]["uid"] for pod in listed["items"]}:
-                        self._forget(uid)
-                for pod in listed["items"]:
-                    self._note(pod)
-                version = listed["metadata"]["resourceVersion"]
-                for event in self._api.watch(_PODS, fieldSelector=selector, resourceVersion=version):
-                    if event["type"] == "DELETED":
-                        self._forget(event["object"]["metadata"]["uid"])
-                    else:
-                        self._note(event["object"])
-            self._stopped.wait(_RETRY_SECONDS)
+        listed = self._api.get(_PODS, fieldSelector=selector)
+        with self._changed:
+            for uid in self._pending.keys() - {pod["metadata"]["uid"] for pod in listed["items"]}:
+                self._forget(uid)
+        for pod in listed["items"]:
+            self._note(pod)
+        version = listed["metadata"]["resourceVersion"]
+        for event in self._api.watch(_PODS, fieldSelector=selector, resourceVersion=version):
+            if event["type"] == "DELETED":
+                self._forget(event["object"]["metadata"]["uid"])
+            else:
+                self._note(event["object"])
 
     def _note(self, pod: Json) -> None:
         meta = pod["metadata"]
@@ -141,7 +165,7 @@ class Pods:
             except OSError:
                 return False
             except ApiError as error:
-                if error.status not in (404, 409, 422):  # Gone, or its name now belongs to another pod.
+                if error.status not in _GONE:
                     return False
                 self._forget(uid)
             return True
@@ -149,6 +173,10 @@ class Pods:
     def _wait(self, pending: _Pending) -> float:
         delay = self._overrides.get(pending.pod["metadata"]["namespace"], pending.delay)
         return pending.since + delay - time.monotonic()
+
+
+def _path(namespace: str, name: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods/{name}"
 
 
 def _delay(value: str | float) -> float:
