@@ -10,19 +10,19 @@ from pathlib import Path
 
 import click
 
+from soak.check import options
 from soak.check.log import read_events
 from soak.check.replay import check
 from soak.check.settings import seconds
-from soak.check.tolerances import GRACE
 from soak.roles import ROLES
 from soak.run import run
 
 
-@click.command(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+@options.command
 @click.option("--seed", default=1, help="Fixes the fleet and the order of the chaos, though not the timing of races.")
 @click.option("--duration", default="15m", type=seconds, metavar="TIME", help="Of the storm and the calm together.")
 @click.option("--workloads", default=200, type=click.IntRange(min=len(ROLES)))
-@click.option("--grace", default=f"{GRACE:g}s", type=seconds, metavar="TIME", help="How far a watch may lag.")
+@options.grace
 @click.option("--out", default="out", type=click.Path(file_okay=False, path_type=Path), help="Where the logs go.")
 @click.option("--keep", is_flag=True, help="Keep the logs of a run that passes too.")
 def main(seed: int, duration: float, workloads: int, grace: float, out: Path, keep: bool) -> None:

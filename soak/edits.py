@@ -36,10 +36,7 @@ class Edits:
             self._card(self.flip_budget, [member for member in everyone if member.role.min_available]),
             self.stall_namespace,
         ]
-        self._deck = Deck(cards, random, pause=1.5)
-
-    def deck(self) -> Deck:
-        return self._deck
+        self.deck = Deck(cards, random, pause=1.5)
 
     def undo_some(self) -> None:
         """After the calm, when many workloads have completed restarts on top of their last release."""
@@ -113,7 +110,7 @@ class Edits:
         namespace = self._random.choice(NAMESPACES)
         self._stage.journal.chaos("stall_namespace", namespace=namespace)
         self._pods.set_readiness(namespace, "never")
-        self._deck.later(self._random.uniform(10, 22), lambda: self._pods.set_readiness(namespace, None))
+        self.deck.later(self._random.uniform(10, 22), lambda: self._pods.set_readiness(namespace, None))
 
     def _card(self, edit: Callable[[Member], None], members: list[Member]) -> Card:
         @wraps(edit)
@@ -142,7 +139,7 @@ class Edits:
             with self._stage.server_up:
                 mend()
 
-        self._deck.later(self._random.uniform(2, 25), guarded)
+        self.deck.later(self._random.uniform(2, 25), guarded)
 
     def _set(self, member: Member, section: str, values: Json) -> None:
         self._api.patch(member.path, {"metadata": {section: values}})

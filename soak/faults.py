@@ -15,10 +15,8 @@ _WATCHED = ["deployments", "deployments", "statefulsets", "daemonsets", "configm
 class ProcessFaults:
     def __init__(self, stage: Stage, random: Random) -> None:
         self._stage, self._random = stage, random
-
-    def deck(self) -> Deck:
         cards = [self.kill_leader, self.terminate_leader, self.stop_leader, self.restart_apiserver]
-        return Deck(cards, self._random, pause=16)
+        self.deck = Deck(cards, random, pause=16)
 
     def kill_leader(self) -> None:
         self._replace_leader("kill_leader", signal.SIGKILL)
@@ -62,10 +60,7 @@ class NetworkFaults:
         self._journal, self._server_up, self._random = stage.journal, stage.server_up, random
         self._proxies = [replica.proxy for replica in stage.replicas.pair]
         cards = [self.cut_watches, self.silence_watches, self.expire_watches, self.drop_replies]
-        self._deck = Deck(cards, random, pause=7)
-
-    def deck(self) -> Deck:
-        return self._deck
+        self.deck = Deck(cards, random, pause=7)
 
     def cut_watches(self) -> None:
         resource, how = self._random.choice(_WATCHED), self._random.choice(["clean", "mid-line", "reset"])
@@ -85,7 +80,7 @@ class NetworkFaults:
         resource = self._random.choice(_WATCHED)
         self._journal.chaos("expire_watches", resource=resource)
         for proxy in self._proxies:
-            self._deck.later(5, proxy.expire_watch(_about(resource)).clear)
+            self.deck.later(5, proxy.expire_watch(_about(resource)).clear)
             proxy.cut_watches(_about(resource))
 
     def drop_replies(self) -> None:
@@ -94,8 +89,8 @@ class NetworkFaults:
         self._journal.chaos("drop_replies", times=times)
         for proxy in self._proxies:
             proxy.requests.clear()  # Nothing reads it, and it would grow for the whole run.
-            self._deck.later(8, proxy.drop_reply(lambda method, _: method in ("PATCH", "DELETE"), times=times).clear)
-            self._deck.later(8, proxy.drop_reply(lambda method, path: method == "PUT" and "/leases" in path).clear)
+            self.deck.later(8, proxy.drop_reply(lambda method, _: method in ("PATCH", "DELETE"), times=times).clear)
+            self.deck.later(8, proxy.drop_reply(lambda method, path: method == "PUT" and "/leases" in path).clear)
 
 
 def _about(resource: str) -> Callable[[str, str], bool]:

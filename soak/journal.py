@@ -7,10 +7,9 @@ import json
 import threading
 import time
 
+from soak.check.log import JOURNAL
 from ticker.sandbox import samples, users
 from ticker.sandbox.client import Client
-
-HOME = "ticker-system"
 
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
 _KEPT_BY_THE_CONTROL_PLANE = [
@@ -56,12 +55,12 @@ AUDIT_POLICY = {
 class Journal:
     def __init__(self, api: Client, server_up: threading.RLock) -> None:
         self._api, self._server_up = api, server_up
-        api.post(samples.path("ConfigMap", "default"), {"metadata": {"name": "soak-journal"}})
+        api.post(samples.path("ConfigMap", "default"), {"metadata": {"name": JOURNAL}})
 
     def note(self, what: str, **details: object) -> None:
         entry = json.dumps({"what": what, "at": time.time(), **details})
         with self._server_up:
-            self._api.patch(samples.path("ConfigMap", "default", "soak-journal"), {"data": {"note": entry}})
+            self._api.patch(samples.path("ConfigMap", "default", JOURNAL), {"data": {"note": entry}})
 
     def chaos(self, kind: str, **details: object) -> None:
         self.note("chaos", kind=kind, **details)

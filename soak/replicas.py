@@ -6,7 +6,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from soak.journal import HOME, Journal
+from soak.check.log import HOME
+from soak.journal import Journal
 from tests.support.proxy import FaultProxy
 from tests.support.running import Controller
 from tests.support.waiting import wait_for
@@ -86,8 +87,7 @@ class Replicas:
     def tend(self) -> None:
         with self._replacing:
             for replica in self.pair:
-                if (code := replica.process.poll()) is not None:
-                    self._journal.note("crash", text=f"{replica.name} exited by itself with {code}")
+                if self._note_exit(replica):
                     replica.start()
 
     def stop(self) -> None:
@@ -97,9 +97,13 @@ class Replicas:
                 if found := [number for number, line in enumerate(lines, 1) if "Traceback" in line]:
                     self._journal.note("crash", text=f"{replica.log.name} has a traceback at lines {found[:10]}")
 
-    def _end(self, replica: Replica, how: signal.Signals) -> None:
+    def _note_exit(self, replica: Replica) -> bool:
         if (code := replica.process.poll()) is not None:
             self._journal.note("crash", text=f"{replica.name} exited by itself with {code}")
+        return code is not None
+
+    def _end(self, replica: Replica, how: signal.Signals) -> None:
+        if self._note_exit(replica):
             return
         replica.process.send_signal(how)
         try:

@@ -24,10 +24,10 @@ def run(seed: int, duration: float, workloads: int, folder: Path) -> None:
         tuning = Tuning(stage, fleet, Random(f"{seed} tuning"))
         edits = Edits(stage, fleet, Random(f"{seed} edits"))
         decks = [
-            tuning.deck(),
-            edits.deck(),
-            ProcessFaults(stage, Random(f"{seed} processes")).deck(),
-            NetworkFaults(stage, Random(f"{seed} network")).deck(),
+            tuning.deck,
+            edits.deck,
+            ProcessFaults(stage, Random(f"{seed} processes")).deck,
+            NetworkFaults(stage, Random(f"{seed} network")).deck,
         ]
         tuning.restore()
         fleet.create()

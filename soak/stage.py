@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from soak.journal import AUDIT_POLICY, HOME, Journal
+from soak.check.log import HOME
+from soak.journal import AUDIT_POLICY, Journal
 from soak.replicas import Replica, Replicas
 from tests.support.proxy import FaultProxy
 from ticker.sandbox import samples

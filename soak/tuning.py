@@ -6,8 +6,8 @@ from random import Random
 
 import yaml
 
+from soak.check.log import HOME
 from soak.fleet import NAMESPACES, Fleet, rfc3339
-from soak.journal import HOME
 from soak.stage import Stage
 from soak.storm import Deck
 from ticker.sandbox import samples
@@ -20,10 +20,7 @@ class Tuning:
         self._cap = max(3, len(fleet.members) // 25)
         self._good = self._config()
         cards = [self.retune, self.break_config, self.freeze, self.freeze_namespace]
-        self._deck = Deck(cards, random, pause=12)
-
-    def deck(self) -> Deck:
-        return self._deck
+        self.deck = Deck(cards, random, pause=12)
 
     def restore(self) -> None:
         self._apply(self._config())
@@ -46,13 +43,13 @@ class Tuning:
         how = self._random.choice(list(texts))
         self._stage.journal.chaos("break_config", how=how)
         self._write("ticker", None if texts[how] is None else {"config.yaml": texts[how]})
-        self._deck.later(self._random.uniform(6, 12), lambda: self._apply(self._good))
+        self.deck.later(self._random.uniform(6, 12), lambda: self._apply(self._good))
 
     def freeze(self) -> None:
         length, timed = self._random.uniform(5, 9), self._random.random() < 0.3
         self._stage.journal.chaos("freeze", timed=timed)
         self._write("ticker-freeze", {"reason": "soak", **({"until": rfc3339(time.time() + length)} if timed else {})})
-        self._deck.later(length + 3 * timed, lambda: self._write("ticker-freeze", None))
+        self.deck.later(length + 3 * timed, lambda: self._write("ticker-freeze", None))
 
     def freeze_namespace(self) -> None:
         namespace, now = self._random.choice(NAMESPACES), time.time()

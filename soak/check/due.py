@@ -1,4 +1,4 @@
-"""Whether a restart or a resync was due: none early, doubled or unasked for."""
+"""Whether a restart was due: none early, doubled or unasked for."""
 
 from soak.check.life import Life
 from soak.check.settings import CRON_PERIOD, Policy
@@ -28,10 +28,6 @@ def explain(life: Life, policy: Policy, time: float) -> str:
         f"an interval of {policy.interval:g} s" if policy.interval else "a cron" if policy.cron else "no schedule"
     )
     return f"restarted with {schedule} and no open request, {ago}"
-
-
-def resync_is_due(life: Life, policies: list[Policy], time: float) -> bool:
-    return any(policy.resync and time >= life.resynced + policy.resync - ROUNDING for policy in policies)
 
 
 def _interval_is_due(life: Life, policy: Policy, time: float) -> bool:

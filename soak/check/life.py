@@ -66,6 +66,10 @@ class Life:
         text = self.now.annotation(REQUEST)
         return instant(text) if text and text not in self.spent_requests else None
 
+    def leads_to(self, write: Write) -> bool:
+        """False if the write was conditional on a version that the log lacks."""
+        return write.condition in (None, self.now.metadata["resourceVersion"])
+
     def advance(self, new: Snapshot, write: Write, policy: Policy) -> bool:
         """Take in the next version. Returns whether it shows a restart that the log lacks."""
         old, self.now = self.now, new

@@ -13,9 +13,13 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+Key = tuple[str, str, str]
+
+HOME = "ticker-system"
+JOURNAL = "soak-journal"
 
 _EVENT = b'{"kind":"Event","apiVersion":"audit.k8s.io/'
-_ACCOUNTS = "system:serviceaccount:ticker-system:"
+_ACCOUNTS = f"system:serviceaccount:{HOME}:"
 _WINDOW = 3000  # Writes held back to be put in order, which bounds the memory.
 
 
@@ -35,6 +39,10 @@ class Write:
     request: Any
     stored: Json | None
     """None for a deletion, and where the log has no bodies."""
+
+    @property
+    def key(self) -> Key:
+        return self.resource, self.namespace, self.name
 
     @property
     def replica(self) -> str:

@@ -1,15 +1,16 @@
-"""Rollback history: what ticker may delete from it, and where `kubectl rollout undo` must then lead."""
+"""Rollback history, and what ticker may delete from it."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from soak.check.life import Life
-from soak.check.log import Json, Write, version
+from soak.check.log import Json, Key, Write, version
 from soak.check.snapshot import Snapshot, release_of, stamp_of
-from soak.check.tolerances import PATIENCE
+from soak.check.surroundings import Surroundings
+from soak.check.verdict import Verdict
 
 REVISIONS = ("replicasets", "controllerrevisions")
-MID_ROLLOUT = "its owner is mid-rollout"
+_MID_ROLLOUT = "its owner is mid-rollout"
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,54 @@ class Revision:
     pods: int
 
 
-def read(body: Json) -> Revision:
+class Revisions:
+    def __init__(self, lives: Mapping[str, Life], surroundings: Surroundings, verdict: Verdict) -> None:
+        self._lives, self._surroundings, self._verdict = lives, surroundings, verdict
+        self._known: dict[Key, Revision] = {}
+        self._suspect: dict[str, list[Write]] = {}  # Deletions that seem to be in mid-rollout, by the owner's UID.
+
+    def see(self, key: Key, body: Json) -> None:
+        revision, known = _read(body), self._known.get(key)
+        if not known or known.version < revision.version:
+            self._known[key] = revision
+        if owner := self._lives.get(revision.owner):
+            owner.releases[revision.release] = max(revision.number, owner.releases.get(revision.release, 0))
+
+    def judge_deletion(self, write: Write, time: float) -> None:
+        self._verdict.checked["revisions deleted"] += 1
+        revision = self._known.get(write.key)
+        if not revision or write.condition not in (None, str(revision.version)):
+            self._verdict.checked["writes missing from the log"] += 1
+            return
+        owner = self._lives.get(revision.owner)
+        since = self._surroundings.horizon(owner.now.resource, time) if owner else time
+        detail = _why_not_deletable(write, revision, owner, since)
+        if detail == _MID_ROLLOUT:
+            self._suspect.setdefault(revision.owner, []).append(write)
+        elif detail:
+            self._convict(write, detail)
+
+    def see_owner(self, life: Life, write: Write, new: Snapshot) -> None:
+        """The owner's next version settles the deletions that are suspect.
+
+        A kill can lose the status that ended a rollout. ticker's next patch then names a version that the log lacks,
+        and the server's reply shows that the rollout had ended.
+        """
+        suspect = self._suspect.pop(new.metadata["uid"], [])
+        if not (write.replica and not life.leads_to(write) and new.rolled_out):
+            for deletion in suspect:
+                self._convict(deletion, _MID_ROLLOUT)
+
+    def finish(self) -> None:
+        for suspect in self._suspect.values():
+            for deletion in suspect:
+                self._convict(deletion, _MID_ROLLOUT)
+
+    def _convict(self, deletion: Write, detail: str) -> None:
+        self._verdict.breach("deletions", deletion.received, "/".join(deletion.key), detail)
+
+
+def _read(body: Json) -> Revision:
     metadata = body["metadata"]
     template = body.get("data", body)["spec"]["template"]
     return Revision(
@@ -37,7 +85,7 @@ def read(body: Json) -> Revision:
     )
 
 
-def why_not_deletable(write: Write, revision: Revision, owner: Life | None, since: float) -> str | None:
+def _why_not_deletable(write: Write, revision: Revision, owner: Life | None, since: float) -> str | None:
     """The owner is another object, so any standing that it has had from `since` on will do."""
     if not write.condition or write.request["preconditions"].get("uid") != revision.uid:
         return "the deletion is not conditional on the UID and the version"
@@ -50,27 +98,5 @@ def why_not_deletable(write: Write, revision: Revision, owner: Life | None, sinc
     if not standings:
         return "it is the current revision, or differs from it by more than the stamp"
     if all(each.rolling for each in standings):
-        return MID_ROLLOUT
+        return _MID_ROLLOUT
     return None
-
-
-def undo_is_promised(life: Life, time: float, grace: float, calm: float | None) -> bool:
-    """Only after a completed restart, once ticker says that it has pruned or, in the calm, has had time to."""
-    if life.rolling or life.restarted < life.rolled or not life.now.opted_in:
-        return False
-    record = life.now.record
-    if record.get("outcome") == "completed" and not record.get("unpruned") and life.patched + grace < time:
-        return True
-    return calm is not None and max(calm, life.settled) + PATIENCE < time
-
-
-def wrong_undo(life: Life, after: Snapshot) -> str | None:
-    earlier = {release: number for release, number in life.releases.items() if release != life.now.release}
-    previous = max(earlier, key=earlier.__getitem__, default=None)
-    if after.release == previous:
-        return None
-    return f"undo went from {_image(life.now.release)} to {_image(after.release)}, not {previous and _image(previous)}"
-
-
-def _image(release: str) -> str:
-    return json.loads(release)[0]["containers"][0]["image"]

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from soak.check.log import Json, Write, instant
+from soak.check.log import HOME, Json, Write, instant, version
 from soak.check.settings import read_config
 from soak.check.timeline import Timeline
 
@@ -19,15 +19,11 @@ class Surroundings:
     def __init__(self, grace: float) -> None:
         self.grace = grace
         self.broken_since: float | None = None
-        self.holder = ""
-        self.takeovers = 0
         self._configs: Timeline[Json] = Timeline({})
         self._stopped_until = Timeline(-math.inf)
-        self._lease = Timeline(("", -math.inf))
         self._budgets: dict[str, dict[str, Timeline[Budget | None]]] = defaultdict(dict)
         self._budget_versions: dict[tuple[str, str], int] = {}
         self._silences: list[Json] = []
-        self._stops: list[Json] = []
 
     @property
     def config(self) -> Json:
@@ -35,27 +31,22 @@ class Surroundings:
         return self._configs.now
 
     def see(self, write: Write) -> None:
-        where = (write.resource, write.namespace, write.name)
         data = (write.stored or {}).get("data", {})
-        if where == ("configmaps", "ticker-system", "ticker"):
+        if write.key == ("configmaps", HOME, "ticker"):
             if config := read_config(data.get("config.yaml", "")):
                 self._configs.set(write.answered, config)
                 self.broken_since = None
             else:
                 self.broken_since = self.broken_since or write.answered
-        elif where == ("configmaps", "ticker-system", "ticker-freeze"):
+        elif write.key == ("configmaps", HOME, "ticker-freeze"):
             until = instant(data["until"]) if "until" in data else math.inf
             self._stopped_until.set(write.answered, until if write.stored else -math.inf)
-        elif where == ("leases", "ticker-system", "ticker") and write.stored:
-            self._see_lease(write, write.stored["spec"])
         elif write.resource == "poddisruptionbudgets":
             self._see_budget(write)
 
     def see_chaos(self, note: Json) -> None:
         if note["kind"] == "silence_watches":
             self._silences.append(note)
-        elif note["kind"] == "stop_leader":
-            self._stops.append(note)
 
     def horizon(self, resource: str, time: float) -> float:
         """At `time` ticker must know of every change to `resource` from before this."""
@@ -79,33 +70,10 @@ class Surroundings:
                 return [bool(budget and budget.exhausted) for budget in timeline.since(since)]
         return [False]
 
-    def leads(self, replica: str, time: float) -> bool:
-        since = time - self.grace
-        return any(holder == replica and since <= expiry for holder, expiry in self._lease.since(since))
-
-    def sent_at(self, write: Write, decided: float | None) -> float:
-        """When a write was sent, as far as its replica can know.
-
-        That is when it arrived, unless the replica was stopped between deciding and sending: nothing can call back
-        such a write. A deletion does not say when it was decided.
-        """
-        for stop in self._stops:
-            thawing = stop["replica"] == write.replica and 0 <= write.received - stop["until"] <= self.grace
-            if thawing and (decided is None or decided <= stop["since"]):
-                return stop["since"]
-        return write.received
-
-    def _see_lease(self, write: Write, spec: Json) -> None:
-        holder = write.replica if spec.get("holderIdentity") else ""
-        self._lease.set(write.answered, (holder, write.answered + spec.get("leaseDurationSeconds", 0)))
-        if holder and holder != self.holder:
-            self.takeovers += bool(self.holder)
-            self.holder = holder
-
     def _see_budget(self, write: Write) -> None:
         budget = None
         if body := write.stored:
-            key, seen = (write.namespace, write.name), int(body["metadata"]["resourceVersion"])
+            key, seen = (write.namespace, write.name), version(body)
             if seen <= self._budget_versions.get(key, 0):
                 return
             self._budget_versions[key] = seen

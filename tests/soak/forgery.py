@@ -4,7 +4,7 @@ import copy
 import json
 from datetime import UTC, datetime
 
-from soak.check.log import instant, version
+from soak.check.log import HOME, JOURNAL, instant, version
 from soak.check.snapshot import REQUEST, STAMP, STATE, WORKLOADS
 from soak.fleet import rfc3339
 
@@ -58,7 +58,7 @@ class Forger:
         self.time += 8
 
     def write(self, user, resource, name, patch, *, subresource="", query="", agent=""):
-        old = self._objects.get((resource, name), {"metadata": {"name": name, "namespace": "ticker-system"}})
+        old = self._objects.get((resource, name), {"metadata": {"name": name, "namespace": HOME}})
         new = _merged(old, patch)
         self._version += 1
         new["metadata"]["resourceVersion"] = str(self._version)
@@ -84,13 +84,15 @@ class Forger:
     def deploy(self, name, image, **options):
         self.edit(name, {"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}}, **options)
 
-    def restart(self, name, also=None, *, manager="ticker"):
-        record = json.dumps({"written": rfc3339(self.time), "outcome": "rolling"})
-        patch = {
-            "metadata": {"resourceVersion": str(version(self.get(name))), "annotations": {STATE: record}},
-            "spec": {"template": {"metadata": {"annotations": {STAMP: rfc3339(self.time)}}}},
-        }
+    def record(self, name, also=None, *, manager="ticker", **fields):
+        """A patch of ticker's, with these fields in its record."""
+        record = json.dumps({"written": rfc3339(self.time), **fields})
+        patch = {"metadata": {"resourceVersion": str(version(self.get(name))), "annotations": {STATE: record}}}
         self.write(REPLICA, "deployments", name, _merged(patch, also or {}), query=f"?fieldManager={manager}")
+
+    def restart(self, name, also=None, **options):
+        stamp = {"spec": {"template": {"metadata": {"annotations": {STAMP: rfc3339(self.time)}}}}}
+        self.record(name, {**stamp, **(also or {})}, outcome="rolling", **options)
 
     def settle(self, name, resource="deployments", **status):
         body = self.get(name, resource)
@@ -110,7 +112,7 @@ class Forger:
 
     def note(self, what, **details):
         note = json.dumps({"what": what, "at": self.time, **details})
-        self.write(OWNER, "configmaps", "soak-journal", {"data": {"note": note}})
+        self.write(OWNER, "configmaps", JOURNAL, {"data": {"note": note}})
 
     def _log(self, user, verb, resource, body, request, *, subresource="", query="", agent=""):
         self.time += 0.001

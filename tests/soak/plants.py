@@ -6,7 +6,7 @@ A plant with no rule is a control: its twin, short of the fault, must pass.
 import json
 from itertools import combinations
 
-from soak.check.snapshot import RESYNCED, STATE
+from soak.check.snapshot import RESYNCED, STAMP
 from soak.fleet import rfc3339
 from tests.soak.forgery import OWNER, REPLICA
 
@@ -99,10 +99,7 @@ def a_broken_config_applied(forger):
 @caught_as("resync due")
 def a_double_resync(forger):
     for _ in range(2):
-        body = forger.get(name := one(forger, "resync"))
-        annotations = {RESYNCED: rfc3339(forger.time), STATE: json.dumps({"written": rfc3339(forger.time)})}
-        patch = {"metadata": {"resourceVersion": body["metadata"]["resourceVersion"], "annotations": annotations}}
-        forger.write(REPLICA, "deployments", name, patch, query="?fieldManager=ticker")
+        forger.record(one(forger, "resync"), {"metadata": {"annotations": {RESYNCED: rfc3339(forger.time)}}})
         forger.time += 2
 
 
@@ -120,9 +117,7 @@ def a_passed_cap(forger):
 def a_cap_passed_behind_a_false_record(forger):
     restart_many(forger, 1, maxConcurrentRollouts=1)
     first, second, *_ = forger.names("plain")
-    record = json.dumps({"written": rfc3339(forger.time), "outcome": "completed"})
-    metadata = {"resourceVersion": forger.get(first)["metadata"]["resourceVersion"], "annotations": {STATE: record}}
-    forger.write(REPLICA, "deployments", first, {"metadata": metadata}, query="?fieldManager=ticker")
+    forger.record(first, outcome="completed")
     forger.restart(second)
 
 
@@ -212,7 +207,7 @@ def a_release_deleted(forger):
 def an_undo_that_stays_on_its_release(forger):
     restart_and_settle(forger, one(forger))
     forger.wait(60)
-    template = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": None}}}
+    template = {"metadata": {"annotations": {STAMP: None}}}
     forger.edit(one(forger), {"spec": {"template": template}}, agent="kubectl/v1")
 
 
