@@ -69,3 +69,4 @@ class Journal:
         """List everything into the log: a killed server can have stored a write and not logged it."""
         for kind in _KEPT_BY_THE_CONTROL_PLANE:
             self._api.get(samples.path(kind, None))
+        self.note("census")

@@ -23,8 +23,8 @@ class Leadership:
             self._verdict.checked["takeovers"] += bool(self._last_holder)
             self._last_holder = holder
 
-    def see_chaos(self, note: Json) -> None:
-        if note["kind"] == "stop_leader":
+    def see_note(self, note: Json) -> None:
+        if note.get("kind") == "stop_leader":
             self._stops.append(note)
 
     def judge(self, write: Write, subject: str, decided: float | None) -> float:

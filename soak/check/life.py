@@ -70,6 +70,10 @@ class Life:
         """False if the write was conditional on a version that the log lacks."""
         return write.condition in (None, self.now.metadata["resourceVersion"])
 
+    def has_caught_up(self, new: Snapshot) -> bool:
+        """Whether the status of `new` is about the latest rollout, and not left over from the one before."""
+        return new.observed >= self._generation
+
     def advance(self, new: Snapshot, write: Write, policy: Policy) -> bool:
         """Take in the next version. Returns whether it shows a restart that the log lacks."""
         old, self.now = self.now, new
@@ -129,7 +133,7 @@ class Life:
             self.cron_set = write.received
 
     def _see_status(self, new: Snapshot, write: Write) -> None:
-        if self.rolling and new.status.get("observedGeneration", 0) >= self._generation:
+        if self.rolling and self.has_caught_up(new):
             if new.rolled_out:
                 self.rolling, self.in_flight, self.settled = False, False, write.answered
             elif new.past_deadline:

@@ -66,10 +66,10 @@ class _Replay:
         return self._verdict
 
     def _see_note(self, note: Json) -> None:
+        self._surroundings.see_note(note)
+        self._leadership.see_note(note)
         if note["what"] == "chaos":
             self._verdict.chaos[note["kind"]] += 1
-            self._surroundings.see_chaos(note)
-            self._leadership.see_chaos(note)
         elif note["what"] == "crash":
             self._verdict.breach("no crash", note["at"], "ticker", note["text"])
         else:

@@ -46,7 +46,7 @@ class Revisions:
         owner = self._lives.get(revision.owner)
         since = self._surroundings.horizon(owner.now.resource, time) if owner else time
         detail = _why_not_deletable(write, revision, owner, since)
-        if detail == _MID_ROLLOUT:
+        if detail == _MID_ROLLOUT and self._surroundings.awaiting_census:
             self._suspect.setdefault(revision.owner, []).append(write)
         elif detail:
             self._convict(write, detail)
@@ -54,11 +54,12 @@ class Revisions:
     def see_owner(self, life: Life, write: Write, new: Snapshot) -> None:
         """The owner's next version settles the deletions that are suspect.
 
-        A kill can lose the status that ended a rollout. ticker's next patch then names a version that the log lacks,
-        and the server's reply shows that the rollout had ended.
+        A kill can lose the status that ended a rollout. The census then shows it, or else ticker's next patch names
+        a version that the log lacks, and the server's reply shows it.
         """
         suspect = self._suspect.pop(new.metadata["uid"], [])
-        if not (write.replica and not life.leads_to(write) and new.rolled_out):
+        shows_lost_write = write.verb == "list" or (write.replica and not life.leads_to(write))
+        if not (shows_lost_write and life.has_caught_up(new) and new.rolled_out):
             for deletion in suspect:
                 self._convict(deletion, _MID_ROLLOUT)
 

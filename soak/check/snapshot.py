@@ -59,6 +59,11 @@ class Snapshot:
         return json.loads(self.annotation(STATE) or "{}")
 
     @property
+    def observed(self) -> int:
+        """The generation that the status is about."""
+        return int(self.status.get("observedGeneration", 0))
+
+    @property
     def wanted(self) -> int:
         return int(self.spec.get("replicas") or self.status.get("desiredNumberScheduled") or 0)
 

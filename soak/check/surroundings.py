@@ -19,6 +19,8 @@ class Surroundings:
     def __init__(self, grace: float) -> None:
         self.grace = grace
         self.broken_since: float | None = None
+        self.awaiting_census = False
+        """From a kill of the API server to the census after it, the log may lack a write of the control plane's."""
         self._configs: Timeline[Json] = Timeline({})
         self._stopped_until = Timeline(-math.inf)
         self._budgets: dict[str, dict[str, Timeline[Budget | None]]] = defaultdict(dict)
@@ -44,9 +46,13 @@ class Surroundings:
         elif write.resource == "poddisruptionbudgets":
             self._see_budget(write)
 
-    def see_chaos(self, note: Json) -> None:
-        if note["kind"] == "silence_watches":
+    def see_note(self, note: Json) -> None:
+        if note.get("kind") == "silence_watches":
             self._silences.append(note)
+        elif note.get("kind") == "restart_apiserver":
+            self.awaiting_census = True
+        elif note["what"] == "census":
+            self.awaiting_census = False
 
     def horizon(self, resource: str, time: float) -> float:
         """At `time` ticker must know of every change to `resource` from before this."""

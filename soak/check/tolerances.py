@@ -1,6 +1,9 @@
 """Every allowance that the checker makes, in seconds unless it says otherwise.
 
 What is on the workload itself gets none: a patch is judged against the very version that it was conditional on.
+
+One allowance is not a number. Between a kill of the API server and the census after it, a revision may be deleted in
+what seems mid-rollout, if the owner's next version shows that the log lost the rollout's end.
 """
 
 ROUNDING = 1.0

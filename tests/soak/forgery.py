@@ -2,6 +2,7 @@
 
 import copy
 import json
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from soak.check.log import HOME, JOURNAL, instant, version
@@ -100,15 +101,31 @@ class Forger:
         status = {**counts, "observedGeneration": body["metadata"]["generation"], "conditions": [], **status}
         self.write(CONTROLLER_MANAGER, resource, name, {"status": status}, subresource="status")
 
-    def delete_revision(self, owner, image):
-        """An empty ReplicaSet of `owner`'s, with another stamp and this image, which ticker then deletes."""
+    def delete_revision(self, owner, image=None):
+        """An empty ReplicaSet of `owner`'s, with another stamp and any other image, which ticker then deletes."""
         body = self.get(owner)
         template = _merged(body["spec"]["template"], {"metadata": {"annotations": {STAMP: rfc3339(0)}}})
-        template["spec"]["containers"][0]["image"] = image
+        if image:
+            template["spec"]["containers"][0]["image"] = image
         metadata = {"uid": "forged", "ownerReferences": [{"uid": body["metadata"]["uid"], "controller": True}]}
         self.write(CONTROLLER_MANAGER, "replicasets", "forged", {"metadata": metadata, "spec": {"template": template}})
         conditions = {"preconditions": {"uid": "forged", "resourceVersion": str(self._version)}}
         self._log(REPLICA, "delete", "replicasets", self.get("forged", "replicasets"), conditions)
+
+    @contextmanager
+    def unlogged(self):
+        """What is written inside is stored, and missing from the log."""
+        logged = len(self.events)
+        yield
+        del self.events[logged:]
+
+    def kill_apiserver(self):
+        self.note("chaos", kind="restart_apiserver")
+
+    def census(self, name):
+        self._log(OWNER, "list", "deployments", self.get(name), None)
+        self.events[-1]["responseObject"] = {"items": [self.get(name)]}
+        self.note("census")
 
     def note(self, what, **details):
         note = json.dumps({"what": what, "at": self.time, **details})

@@ -194,13 +194,78 @@ def a_write_by_the_standby(forger):
 
 @caught_as()
 def a_stamp_only_revision_deleted(forger):
-    image = forger.get(one(forger))["spec"]["template"]["spec"]["containers"][0]["image"]
-    forger.delete_revision(one(forger), image)
+    forger.delete_revision(one(forger))
 
 
 @caught_as("deletions")
 def a_release_deleted(forger):
     forger.delete_revision(one(forger), "app:previous")
+
+
+def prune_after_a_lost_status(forger, *, kill=True, **status):
+    """A rollout, a status that the log lacks, and a deletion. Returns the owner's name."""
+    forger.restart(name := one(forger))
+    forger.wait(10)
+    if kill:
+        forger.kill_apiserver()
+    with forger.unlogged():
+        forger.settle(name, **status)
+    forger.delete_revision(name)
+    return name
+
+
+@caught_as()
+def a_deletion_after_a_rollout_whose_end_a_kill_lost(forger):
+    forger.record(prune_after_a_lost_status(forger), outcome="completed")
+
+
+@caught_as()
+def a_deletion_after_a_rollout_whose_end_only_the_census_shows(forger):
+    forger.restart(name := one(forger))
+    forger.wait(10)
+    forger.kill_apiserver()
+    forger.delete_revision(name)  # A deletion has no version, so it can sort before the last write that it followed.
+    with forger.unlogged():
+        forger.settle(name)
+    forger.census(name)
+
+
+@caught_as("deletions")
+def a_deletion_in_mid_rollout_with_no_kill(forger):
+    forger.record(prune_after_a_lost_status(forger, kill=False), outcome="completed")
+
+
+@caught_as("deletions")
+def a_deletion_in_mid_rollout_after_the_census(forger):
+    forger.kill_apiserver()
+    forger.census(one(forger))
+    a_deletion_in_mid_rollout_with_no_kill(forger)
+
+
+@caught_as("deletions")
+def a_deletion_near_a_kill_that_lost_an_unfinished_status(forger):
+    forger.record(prune_after_a_lost_status(forger, availableReplicas=0), outcome="completed")
+
+
+@caught_as("deletions")
+def a_deletion_near_a_kill_that_lost_a_status_of_the_rollout_before(forger):
+    generation = forger.get(one(forger))["metadata"]["generation"]
+    forger.record(prune_after_a_lost_status(forger, observedGeneration=generation), outcome="completed")
+
+
+@caught_as("deletions")
+def a_deletion_near_a_kill_with_nothing_to_clear_it(forger):
+    prune_after_a_lost_status(forger)
+
+
+@caught_as("deletions")
+def a_deletion_near_a_kill_before_the_rollout_ends(forger):
+    forger.restart(name := one(forger))
+    forger.wait(10)
+    forger.kill_apiserver()
+    forger.delete_revision(name)
+    forger.settle(name)
+    forger.record(name, outcome="completed")
 
 
 @caught_as("undo")
