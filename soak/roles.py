@@ -32,6 +32,7 @@ ROLES = [
     Role("annotated", labels={"pace": "cron"}, settings={"interval": "{interval}"}),
     *[Role("cron", labels={"pace": "cron"}, awaited=False)] * 2,
     Role("own-cron", settings={"cron": "* * * * *"}, awaited=False),
+    Role("windowed", labels={"pace": "windowed"}, awaited=False),
     Role("resync", settings={"resync-interval": "{interval}"}),
     Role("resync-only", settings={"interval": "never", "resync-interval": "{interval}"}),
     Role("on-request", settings={"interval": "never"}),

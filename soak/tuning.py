@@ -27,8 +27,9 @@ class Tuning:
 
     def retune(self) -> None:
         stretch, cap = self._random.choice([0.7, 1, 1.5]), self._random.randint(max(2, self._cap // 2), self._cap + 1)
-        self._stage.journal.chaos("retune", stretch=stretch, cap=cap)
-        self._apply(self._config(stretch, cap))
+        parity = self._random.choice([0, 0, 1])
+        self._stage.journal.chaos("retune", stretch=stretch, cap=cap, parity=parity)
+        self._apply(self._config(stretch, cap, parity))
 
     def break_config(self) -> None:
         """Where it can, the broken config asks for a stampede, so that applying any part of it would show."""
@@ -57,7 +58,7 @@ class Tuning:
         self._stage.journal.chaos("freeze_namespace", namespace=namespace)
         self._apply({**self._good, "freezes": [{**freeze, "match": {"namespace": namespace}}]})
 
-    def _config(self, stretch: float = 1, cap: int | None = None) -> Json:
+    def _config(self, stretch: float = 1, cap: int | None = None, parity: int = 0) -> Json:
         def interval(share: float) -> str:
             return f"{max(1, round(self._fleet.interval * share * stretch))}s"
 
@@ -67,6 +68,12 @@ class Tuning:
             "rules": [
                 {"name": "fast", "match": {"labels": {"pace": "fast"}}, "interval": interval(0.6)},
                 {"name": "cron", "match": {"labels": {"pace": "cron"}}, "cron": "* * * * *"},
+                {
+                    "name": "windowed",
+                    "match": {"labels": {"pace": "windowed"}},
+                    "interval": interval(0.4),
+                    "windows": _every_other_minute(parity),
+                },
                 {"name": "spread", "match": {"namespace": NAMESPACES[0]}, "interval": interval(0.8), "jitter": "3s"},
             ],
             "limits": {
@@ -93,3 +100,13 @@ class Tuning:
                 api.put(path, body)
             except ApiError:
                 api.post(samples.path("ConfigMap", HOME), body)
+
+
+def _every_other_minute(parity: int) -> list[str]:
+    """The even or the odd minutes of the coming hour. A list of windows is too short for a whole day's."""
+
+    def clock(minute: int) -> str:
+        return time.strftime("%H:%M", time.gmtime(minute * 60))
+
+    now = int(time.time() // 60)
+    return [f"{clock(minute)}-{clock(minute + 1)}" for minute in range(now, now + 60) if minute % 2 == parity]

@@ -12,6 +12,7 @@ _IN_A_LONG_RUN = [
     "restarts of daemonsets",
     "restarts that filled the cap",
     "restarts that filled the namespace cap",
+    "restarts that waited for a window",
     "restarts under a broken config",
     "rollouts recorded as failed",
     "rollouts recorded as superseded",

@@ -7,6 +7,7 @@ from soak.check.log import Json, instant
 from soak.check.settings import Policy, matches, seconds
 from soak.check.snapshot import Snapshot
 from soak.check.surroundings import Surroundings
+from soak.check.tolerances import ROUNDING
 
 
 def on_workload(life: Life, policy: Policy, time: float) -> Iterator[str]:
@@ -35,6 +36,11 @@ def around(now: Snapshot, surroundings: Surroundings, time: float, stamp: float)
         yield "frozen"
     if all(budget_holds(now, surroundings, surroundings.horizon("poddisruptionbudgets", time))):
         yield "budget exhausted"
+
+
+def outside_windows(policies: list[Policy], time: float, stamp: float) -> bool:
+    """A restart that is decided as a window closes is stamped, and arrives, a moment later."""
+    return not any(policy.is_open(stamp - ROUNDING) or policy.is_open(time) for policy in policies)
 
 
 def budget_holds(now: Snapshot, surroundings: Surroundings, since: float) -> list[bool]:

@@ -30,6 +30,8 @@ def judge(lives: Iterable[Life], start: float, end: float, surroundings: Surroun
         held = list(holds.on_workload(life, policy, since))
         if any(holds.budget_holds(life.now, surroundings, end)):
             held.append("budget exhausted")
+        if policy.windows:  # One can close while the workload waits in the queue.
+            held.append("windows")
         if life.restarted >= math.floor(start):
             verdict.checked["calm: had its turn"] += 1
         else:

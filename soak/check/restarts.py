@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from soak.check import due, holds
 from soak.check.life import Life
 from soak.check.log import Json
-from soak.check.settings import policy_of
+from soak.check.settings import Policy, policy_of
 from soak.check.surroundings import Surroundings
 from soak.check.tolerances import ROUNDING
 from soak.check.verdict import Verdict
@@ -31,7 +31,19 @@ def judge(
         life.serve_request()
     for hold in [*holds.on_workload(life, policies[0], time), *holds.around(life.now, surroundings, time, stamp)]:
         verdict.breach(f"hold: {hold}", time, life.label, f"restarted at status {life.now.status}")
+    _judge_windows(life, policies, time, stamp, verdict)
+    _judge_caps(life, lives, configs, time, verdict)
 
+
+def _judge_windows(life: Life, policies: list[Policy], time: float, stamp: float, verdict: Verdict) -> None:
+    last_minute = time // 60 * 60 - ROUNDING
+    if holds.outside_windows(policies, time, stamp):
+        verdict.breach("hold: outside its windows", time, life.label, "restarted while every window was closed")
+    elif not policies[0].is_open(last_minute) and due.cause(life, policies, last_minute, last_minute):
+        verdict.checked["restarts that waited for a window"] += 1
+
+
+def _judge_caps(life: Life, lives: Iterable[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
     others = [other for other in holds.in_flight(lives, configs, time) if other is not life]
     neighbours = [other for other in others if other.now.metadata["namespace"] == life.now.metadata["namespace"]]
     for rule, rolling, cap in (

@@ -9,6 +9,7 @@ from soak.check.log import Json
 
 CRON_PERIOD = 60
 
+_DAY = 86400
 _SECTIONS = {"defaults", "rules", "freezes", "limits"}
 _ANNOTATIONS = {
     "ticker.io/interval": "interval",
@@ -28,10 +29,16 @@ class Policy:
     jitter: float = 0
     resync: float | None = None
     allow_downtime: bool = False
+    windows: tuple[str, ...] = ()
+    """Each as `22:00-04:00`, daily and in UTC."""
 
     @property
     def scheduled(self) -> bool:
         return self.cron or self.interval is not None
+
+    def is_open(self, time: float) -> bool:
+        spans = map(_span, self.windows)
+        return not self.windows or any((time - start) % _DAY < (end - start) % _DAY for start, end in spans)
 
 
 def seconds(text: str) -> float:
@@ -87,4 +94,11 @@ def _policy(keys: Json) -> Policy:
         jitter=seconds(keys.get("jitter", "0s")),
         resync=period("resyncInterval"),
         allow_downtime=keys.get("allowDowntime") in (True, "true"),
+        windows=tuple(keys.get("windows", ())),
     )
+
+
+def _span(window: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d\d):(\d\d)-(\d\d):(\d\d)", window)):
+        raise NotImplementedError(f"the checker cannot read the window {window!r}")
+    return int(match[1]) * 3600 + int(match[2]) * 60, int(match[3]) * 3600 + int(match[4]) * 60

@@ -165,6 +165,44 @@ def a_freeze_behind_a_silenced_watch(forger):
     a_restart_in_a_freeze(forger)
 
 
+def set_window(forger, opens, closes):
+    """In minutes from the start of the present one, which is returned."""
+    minute = forger.time // 60 * 60
+    window = "-".join(rfc3339(minute + 60 * offset)[11:16] for offset in (opens, closes))
+    forger.configure(json.dumps({"defaults": {"interval": "10m", "windows": [window]}}))
+    return minute
+
+
+def restart_at(forger, time, name):
+    forger.wait(time - forger.time)
+    forger.restart(name)
+    forger.settle(name)
+
+
+@caught_as()
+def restarts_as_a_window_opens_and_as_it_closes(forger):
+    minute = set_window(forger, 1, 2)
+    first, second, *_ = forger.names("plain")
+    restart_at(forger, minute + 60.1, first)
+    restart_at(forger, minute + 120.1, second)
+
+
+@caught_as("hold: outside its windows")
+def a_restart_before_its_window(forger):
+    restart_at(forger, set_window(forger, 1, 2) + 59.5, one(forger))
+
+
+@caught_as("hold: outside its windows")
+def a_restart_after_its_window(forger):
+    restart_at(forger, set_window(forger, 1, 2) + 121.5, one(forger))
+
+
+@caught_as()
+def a_restart_just_as_a_retune_closes_its_window(forger):
+    set_window(forger, 1, 2)
+    forger.restart(one(forger))
+
+
 @caught_as("opt-in")
 def a_restart_after_an_opt_out(forger):
     forger.edit(one(forger), {"metadata": {"labels": {"ticker.io/enabled": None}}})

@@ -7,6 +7,7 @@ import pytest
 
 from soak.check.log import read_events
 from soak.check.replay import check
+from soak.roles import ROLES
 from tests.soak.forgery import Ending, Forger
 from tests.soak.plants import PLANTS
 
@@ -17,7 +18,7 @@ GRACE = 5  # Wider than the soak's own, because other tests compete for the core
 @pytest.mark.timeout(900)
 def test_a_short_soak_passes_and_faults_planted_in_its_log_are_caught(tmp_path):
     """One test, because a fixture's run would be repeated on each worker."""
-    flags = ["--duration=55s", "--workloads=32", f"--grace={GRACE}s", f"--out={tmp_path}", "--keep"]
+    flags = ["--duration=55s", f"--workloads={len(ROLES)}", f"--grace={GRACE}s", f"--out={tmp_path}", "--keep"]
     with subprocess.Popen([sys.executable, "-m", "soak", *flags], cwd=ROOT) as soak:
         try:
             assert soak.wait() == 0, "its report is in the captured output"
