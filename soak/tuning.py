@@ -27,9 +27,9 @@ class Tuning:
 
     def retune(self) -> None:
         stretch, cap = self._random.choice([0.7, 1, 1.5]), self._random.randint(max(2, self._cap // 2), self._cap + 1)
-        parity = self._random.choice([0, 0, 1])
-        self._stage.journal.chaos("retune", stretch=stretch, cap=cap, parity=parity)
-        self._apply(self._config(stretch, cap, parity))
+        parity, failures = self._random.choice([0, 0, 1]), self._random.randint(1, 3)
+        self._stage.journal.chaos("retune", stretch=stretch, cap=cap, parity=parity, failures=failures)
+        self._apply(self._config(stretch, cap, parity, failures))
 
     def break_config(self) -> None:
         """Where it can, the broken config asks for a stampede, so that applying any part of it would show."""
@@ -58,7 +58,7 @@ class Tuning:
         self._stage.journal.chaos("freeze_namespace", namespace=namespace)
         self._apply({**self._good, "freezes": [{**freeze, "match": {"namespace": namespace}}]})
 
-    def _config(self, stretch: float = 1, cap: int | None = None, parity: int = 0) -> Json:
+    def _config(self, stretch: float = 1, cap: int | None = None, parity: int = 0, failures: int = 3) -> Json:
         def interval(share: float) -> str:
             return f"{max(1, round(self._fleet.interval * share * stretch))}s"
 
@@ -80,6 +80,7 @@ class Tuning:
                 "minInterval": "1s",
                 "maxConcurrentRollouts": cap,
                 "maxConcurrentRolloutsPerNamespace": max(2, cap // 2 - 1),
+                "maxFailedRollouts": failures,
                 "rolloutTimeout": "15s",
             },
         }

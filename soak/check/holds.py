@@ -55,6 +55,17 @@ def in_flight(lives: Iterable[Life], configs: list[Json], time: float) -> list[L
     return [life for life in lives if life.in_flight and not life.deleted and time < life.restarted + timeout]
 
 
+def standing_failures(lives: Iterable[Life], surroundings: Surroundings, time: float) -> list[Life]:
+    """Only those that any leader must know of. A kill can lose the status with which one recovered."""
+    if surroundings.awaiting_census:
+        return []
+    return [
+        life
+        for life in lives
+        if life.failed is not None and not life.deleted and life.failed < surroundings.horizon(life.now.resource, time)
+    ]
+
+
 def _frozen(config: Json, now: Snapshot, time: float) -> bool:
     return any(
         instant(freeze["from"]) <= time < instant(freeze["until"]) and matches(freeze.get("match", {}), now.metadata)

@@ -1,4 +1,6 @@
-"""What has happened to one workload, told from its stored versions and never from ticker's record.
+"""What has happened to one workload, told from its stored versions and not from ticker's record.
+
+The record can only count against ticker: a failure that it has written down is one that it knows of.
 
 Where the log leaves a time uncertain, the clock takes the earliest, so that no rightful restart seems early.
 """
@@ -46,6 +48,8 @@ class Life:
         self.rolling = True
         self.in_flight = False
         """Rolling by ticker's doing, and not yet failed, superseded or out of ticker's sight."""
+        self.failed: float | None = None
+        """When ticker recorded its rollout as failed, while nothing has happened that could end that failure."""
         self.settled = NEVER
         self.touched = write.answered
         """When its owner last changed it."""
@@ -57,8 +61,12 @@ class Life:
         self._see_opt_in(first, write, policy)
 
     @property
+    def namespace(self) -> str:
+        return self.now.metadata["namespace"]
+
+    @property
     def label(self) -> str:
-        return f"{self.now.resource}/{self.now.metadata['namespace']}/{self.now.metadata['name']}"
+        return f"{self.now.resource}/{self.namespace}/{self.now.metadata['name']}"
 
     @property
     def request(self) -> float | None:
@@ -94,6 +102,7 @@ class Life:
             self._see_patch(old, new, write, policy)
         self._see_opt_in(new, write, policy)
         self._see_status(new, write)
+        self._see_failure(old, new, write)
         self.standing.set(write.answered, Standing(new.release, new.stamp, new.opted_in, self.rolling))
         return rolled and not stamped
 
@@ -138,6 +147,15 @@ class Life:
                 self.rolling, self.in_flight, self.settled = False, False, write.answered
             elif new.past_deadline:
                 self.in_flight = False
+
+    def _see_failure(self, old: Snapshot, new: Snapshot, write: Write) -> None:
+        edited = not write.replica and new.without_status != old.without_status
+        if edited or new.rolled_out or new.record.get("outcome") != "failed":
+            self.failed = None
+        elif write.replica and old.record.get("outcome") == "rolling":
+            # Until its controller has caught up, a new revision can still turn the failure into a superseded rollout.
+            current = write.condition == old.metadata["resourceVersion"] and old.observed >= old.metadata["generation"]
+            self.failed = write.answered if current else None
 
 
 def _writes_template(write: Write) -> bool:

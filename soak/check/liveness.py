@@ -57,7 +57,7 @@ def _due_at_the_latest(life: Life, policy: Policy, calm: float, free: float) -> 
 
 
 def _starved(life: Life, policies: dict[Life, Policy], due: float, end: float) -> str | None:
-    neighbours = [other for other in policies if other.now.metadata["namespace"] == life.now.metadata["namespace"]]
+    neighbours = [other for other in policies if other.namespace == life.namespace]
     if max(other.restarted for other in neighbours) + PATIENCE < end:
         return "nothing is being restarted in its namespace"
     for other in neighbours:

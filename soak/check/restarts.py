@@ -1,7 +1,8 @@
 """Judges each restart: was it due, was it free to start, and did it fit under the caps?"""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection
 
 from soak.check import due, holds
 from soak.check.life import Life
@@ -13,7 +14,7 @@ from soak.check.verdict import Verdict
 
 
 def judge(
-    life: Life, lives: Iterable[Life], time: float, stamp: float, surroundings: Surroundings, verdict: Verdict
+    life: Life, lives: Collection[Life], time: float, stamp: float, surroundings: Surroundings, verdict: Verdict
 ) -> None:
     """`life` is as it was just before the restart."""
     configs = surroundings.configs(time)
@@ -32,6 +33,7 @@ def judge(
     for hold in [*holds.on_workload(life, policies[0], time), *holds.around(life.now, surroundings, time, stamp)]:
         verdict.breach(f"hold: {hold}", time, life.label, f"restarted at status {life.now.status}")
     _judge_windows(life, policies, time, stamp, verdict)
+    _judge_failures(life, holds.standing_failures(lives, surroundings, time), configs, time, verdict)
     _judge_caps(life, lives, configs, time, verdict)
 
 
@@ -43,12 +45,21 @@ def _judge_windows(life: Life, policies: list[Policy], time: float, stamp: float
         verdict.checked["restarts that waited for a window"] += 1
 
 
-def _judge_caps(life: Life, lives: Iterable[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
+def _judge_failures(life: Life, failed: list[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
+    most = _limit(configs, "maxFailedRollouts", 3)
+    by_namespace = Counter(other.namespace for other in failed)
+    verdict.checked["restarts beside a standing failure"] += bool(failed)
+    if max(by_namespace[life.namespace], len(by_namespace)) >= most:
+        names = ", ".join(other.label for other in failed)
+        verdict.breach("hold: too many failures", time, life.label, f"restarted at a limit of {most:g}, after {names}")
+
+
+def _judge_caps(life: Life, lives: Collection[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
     others = [other for other in holds.in_flight(lives, configs, time) if other is not life]
-    neighbours = [other for other in others if other.now.metadata["namespace"] == life.now.metadata["namespace"]]
+    neighbours = [other for other in others if other.namespace == life.namespace]
     for rule, rolling, cap in (
-        ("cap", others, _cap(configs, "maxConcurrentRollouts", 5)),
-        ("namespace cap", neighbours, _cap(configs, "maxConcurrentRolloutsPerNamespace", math.inf)),
+        ("cap", others, _limit(configs, "maxConcurrentRollouts", 5)),
+        ("namespace cap", neighbours, _limit(configs, "maxConcurrentRolloutsPerNamespace", math.inf)),
     ):
         verdict.checked[f"restarts that filled the {rule}"] += len(rolling) + 1 == cap
         if len(rolling) >= cap:
@@ -56,5 +67,5 @@ def _judge_caps(life: Life, lives: Iterable[Life], configs: list[Json], time: fl
             verdict.breach(rule, time, life.label, f"restarted under a cap of {cap:g}, beside {names}")
 
 
-def _cap(configs: list[Json], key: str, default: float) -> float:
+def _limit(configs: list[Json], key: str, default: float) -> float:
     return max(config.get("limits", {}).get(key, default) for config in configs)

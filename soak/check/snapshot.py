@@ -43,6 +43,10 @@ class Snapshot:
         return self.body.get("status", {})
 
     @property
+    def without_status(self) -> list[Json | None]:
+        return [self.metadata.get("labels"), self.metadata.get("annotations"), self.spec]
+
+    @property
     def stamp(self) -> str:
         return stamp_of(self.spec["template"])
 

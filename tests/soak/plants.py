@@ -4,7 +4,7 @@ A plant with no rule is a control: its twin, short of the fault, must pass.
 """
 
 import json
-from itertools import combinations
+from itertools import permutations
 
 from soak.check.snapshot import RESYNCED, STAMP
 from soak.fleet import rfc3339
@@ -203,6 +203,77 @@ def a_restart_just_as_a_retune_closes_its_window(forger):
     forger.restart(one(forger))
 
 
+def fail(forger, names):
+    """Under a limit of two."""
+    forger.configure(config(maxFailedRollouts=2))
+    forger.wait(10)
+    for name in names:
+        forger.restart(name)
+        forger.settle(name, availableReplicas=0, conditions=[{"reason": "ProgressDeadlineExceeded"}])
+        forger.record(name, outcome="failed")
+    forger.wait(10)
+
+
+def neighbours_and_a_stranger(forger):
+    """Two plain workloads of one namespace, and one of another."""
+    namespaces = {name: forger.get(name)["metadata"]["namespace"] for name in forger.names("plain")}
+    return next(
+        (first, second, third)
+        for first, second, third in permutations(namespaces, 3)
+        if namespaces[first] == namespaces[second] != namespaces[third]
+    )
+
+
+def fail_in_two_namespaces(forger):
+    """Returns one that has failed, and one that is free but for the failures."""
+    first, second, stranger = neighbours_and_a_stranger(forger)
+    fail(forger, [first, stranger])
+    return first, second
+
+
+@caught_as("hold: too many failures")
+def a_restart_after_failures_in_two_namespaces(forger):
+    forger.restart(fail_in_two_namespaces(forger)[1])
+
+
+@caught_as("hold: too many failures", "hold: failed")
+def a_restart_in_a_namespace_with_two_failures(forger):
+    first, second, _ = neighbours_and_a_stranger(forger)
+    fail(forger, [first, second])
+    forger.wait(600)
+    forger.restart(first)
+
+
+@caught_as()
+def a_restart_outside_a_namespace_with_two_failures(forger):
+    first, second, stranger = neighbours_and_a_stranger(forger)
+    fail(forger, [first, second])
+    forger.restart(stranger)
+
+
+@caught_as()
+def a_restart_once_a_failure_has_recovered(forger):
+    failed, free = fail_in_two_namespaces(forger)
+    forger.settle(failed)
+    forger.restart(free)
+
+
+@caught_as()
+def a_restart_once_a_failure_is_suspended(forger):
+    failed, free = fail_in_two_namespaces(forger)
+    forger.edit(failed, {"metadata": {"labels": {"ticker.io/suspend": "true"}}})
+    forger.restart(free)
+
+
+@caught_as()
+def a_restart_after_a_recovery_that_a_kill_lost(forger):
+    failed, free = fail_in_two_namespaces(forger)
+    forger.kill_apiserver()
+    with forger.unlogged():
+        forger.settle(failed)
+    forger.restart(free)
+
+
 @caught_as("opt-in")
 def a_restart_after_an_opt_out(forger):
     forger.edit(one(forger), {"metadata": {"labels": {"ticker.io/enabled": None}}})
@@ -323,12 +394,7 @@ def a_calm_without_restarts(forger):
 
 def restart_one_of_two(forger, times):
     """All but two neighbours are opted out. One of the two is restarted, the last time near the end of the calm."""
-    plain = forger.names("plain")
-    pair = next(
-        pair
-        for pair in combinations(plain, 2)
-        if len({forger.get(name)["metadata"]["namespace"] for name in pair}) == 1
-    )
+    pair = neighbours_and_a_stranger(forger)[:2]
     forger.opt_out_all_but(pair)
     forger.configure(config("10s"))
     forger.note("calm")
