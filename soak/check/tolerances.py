@@ -3,14 +3,15 @@
 What is on the workload itself gets none: a patch is judged against the very version that it was conditional on.
 
 One allowance is not a number. Between a kill of the API server and the census after it, a revision may be deleted in
-what seems mid-rollout, if the owner's next version shows that the log lost the rollout's end.
+what seems mid-rollout, if the owner's next version shows that the log lost the rollout's end. No failure counts
+towards `maxFailedRollouts` then.
 """
 
 ROUNDING = 1.0
 """Stamps, requests and Kubernetes' own times are whole seconds, so a restart may seem this much early."""
 
 GRACE = 2.0
-"""How far ticker may lag behind another object: the config, a freeze, a budget, the Lease, a revision's owner.
+"""How far ticker may lag behind another object: the config, a freeze, a budget, the Lease, another workload.
 
 While the soak has silenced the watch on that resource, the lag counts from the start of the silence.
 """
