@@ -22,6 +22,7 @@ def test_a_pod_left_marked_for_deletion_goes_when_the_server_returns():
             name = f"pod-{next(numbers)}"
             spec = {"containers": [{"name": "app", "image": "app:1"}]}
             api.post(path("Pod", "default"), {"metadata": {"name": name}, "spec": spec})
+            cluster.pods.make_ready("default", name)  # Or the write that starts it would finish the deletion.
             with suppress(ApiError, OSError):
                 api.delete(path("Pod", "default", name), timeout=f"{allowed:.0f}us")
             left = pods().get(name)
