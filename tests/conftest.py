@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from tests.support.proxy import FaultProxy
 from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 
@@ -29,3 +30,11 @@ def own_world(tmp_path):
         world = World(cluster, tmp_path)
         yield world
         world.close()
+
+
+@pytest.fixture
+def proxy(world):
+    """In front of the world's cluster, with a kubeconfig that leads through it."""
+    with FaultProxy(world.cluster) as proxy:
+        proxy.kubeconfig = world.cluster.write_kubeconfig(world.folder / "proxied", server=proxy.url)
+        yield proxy

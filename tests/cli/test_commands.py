@@ -97,6 +97,7 @@ def test_an_audit_says_what_it_checked_and_fails_if_that_is_nothing(world):
     world.create("web", labels=MESH)
     assert "Checked 1 workload: none has" in world.cli("status", "-l", "mesh=true", "--older-than=8d").stderr
     assert "nothing was checked" in world.cli("status", "-l", "mesh=ture", "--older-than=8d", expect=1).stderr
+    assert "nothing was checked" in world.cli("status", "--older-than=8d", namespace="mistyped", expect=1).stderr
     assert "lacks the label" in world.cli("status", "-l", "mesh=true", "--older-than=8d", "--unmanaged").stderr
     assert "both ticker.io/enabled=true and mesh=ture" in world.cli("status", "-l", "mesh=ture").stderr
 

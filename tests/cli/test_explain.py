@@ -82,3 +82,18 @@ def test_a_tenant_can_tell_that_no_controller_is_at_work(world, tenant):
     assert (answer["reason"], "whether it is up" in answer["message"]) == ("Due", True)
     until = tenant("suspend", "deploy/web", "--for=1h").stdout.split()[-1]
     assert f"Suspended until {until}" in explained(tenant)["message"]
+
+
+def test_a_tenant_is_told_of_a_failure_only_while_it_stands(world, tenant):
+    team = world.namespaces[1]
+    world.configure(limits={"rolloutTimeout": "1s"})
+    world.create("web", namespace=team)
+    world.cluster.pods.set_readiness(team, "never")
+    world.start()
+    world.request("web", team)
+    world.wait_event("web", "RolloutFailed", team)
+    world.wait_outcome("web", "failed", namespace=team)
+    assert explained(tenant)["reason"] == "RolloutFailed"
+    world.cluster.pods.set_readiness(team, None)
+    world.wait_outcome("web", namespace=team)
+    assert explained(tenant)["reason"] == "NoSchedule"

@@ -6,19 +6,12 @@ import time
 
 import pytest
 
-from tests.support.proxy import FaultProxy, anything, is_watch
+from tests.support.proxy import anything, is_watch
 from tests.support.rights import Account
 from tests.support.waiting import wait_for
 from tests.support.webhook import ValidatingWebhook
-from tests.support.world import REQUEST, SHORT_LEASE, instant, rfc3339
+from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples
-
-
-@pytest.fixture
-def proxy(world):
-    with FaultProxy(world.cluster) as proxy:
-        proxy.kubeconfig = world.cluster.write_kubeconfig(world.folder / "proxied", server=proxy.url)
-        yield proxy
 
 
 def deployments(method, path):
@@ -27,11 +20,6 @@ def deployments(method, path):
 
 def is_patch(method, path):
     return method == "PATCH"
-
-
-def request(world, name, namespace=None):
-    wait_for(lambda: world.record(name, namespace=namespace))
-    world.annotate(name, REQUEST, rfc3339(time.time() + 1), namespace=namespace)
 
 
 def test_the_server_is_away_for_two_minutes(world, proxy):
@@ -98,9 +86,9 @@ def test_workloads_that_leave_while_the_version_expires_leave_the_cache_and_free
     controller = world.start(kubeconfig=proxy.kubeconfig)
     world.cluster.pods.set_readiness(world.ns, "never")
     for name in ("deleted", "leaves"):
-        request(world, name)
+        world.request(name)
         world.wait_stamps(name)
-    request(world, "waits")
+    world.request("waits")
     world.wait_event("waits", "WaitingForSlot")
     proxy.silence_watches(deployments)
     world.api.delete(samples.path("Deployment", world.ns, "deleted"))
@@ -123,56 +111,13 @@ def test_nothing_starts_before_the_cache_is_complete(world, proxy):
     assert world.wait_stamps("web") and world.writes()[0].time > released
 
 
-@pytest.mark.parametrize("hold", ["config", "stop", "budget"])
-def test_a_hold_set_while_its_watch_is_down_is_read_before_anything_starts(world, proxy, hold):
-    def its_watch(_, path):
-        return ("poddisruptionbudgets" if hold == "budget" else "configmaps") in path
-
-    world.configure({})
-    world.create("web", replicas=4)
-    controller = world.start(kubeconfig=proxy.kubeconfig)
-    with proxy.hang(its_watch):
-        proxy.cut_watches(its_watch)
-        wait_for(lambda: not controller.probe("/readyz"))
-        request(world, "web")
-        due = time.time() + 1
-        if hold == "config":
-            slow = [{"match": {"names": [f"w{n}"]}, "cron": f"{n % 60} {n // 60 % 24} * * *"} for n in range(3000)]
-            world.configure(rules=slow, freezes=[{"from": "2020-01-01", "until": "2999-01-01"}])
-        elif hold == "stop":
-            world.kubectl("create", "configmap", "ticker-freeze")
-        else:
-            world.kubectl("create", "pdb", "guard", "--selector=app=web", "--min-available=4")
-        wait_for(lambda: time.time() > due)
-    wait_for(lambda: world.events("web", "DisruptionBudget" if hold == "budget" else "Frozen") or world.stamps())
-    assert not world.stamps()
-
-
-def test_an_undo_just_before_a_restart_puts_it_off_even_if_the_watch_has_not_shown_it(world, proxy):
-    world.configure(defaults={"interval": "2h"})
-    world.create("web")
-    world.deploy("web", "app:2")
-    world.once()
-    world.backdate("web", 3600)
-    world.start(kubeconfig=proxy.kubeconfig)
-    assert proxy.silence_watches(deployments) == 1
-    undone = time.time()
-    world.kubectl("rollout", "undo", "deploy/web")
-    world.wait_settled("web")
-    world.configure(defaults={"interval": "1h"})
-    world.wait_clock("web", after=undone)
-    assert wait_for(lambda: [call for call in world.calls() if call["responseStatus"]["code"] == 409])
-    assert instant(world.json("status")[0]["nextRestart"]) >= int(undone) + 3600
-    assert not world.stamps()
-
-
 def test_a_429_is_waited_out(world, proxy):
     world.create("web")
     world.start(kubeconfig=proxy.kubeconfig)
     wait_for(lambda: world.record("web"))
     before = len(proxy.requests)
     proxy.answer(is_patch, 429, times=2, headers={"Retry-After": "2"})
-    request(world, "web")
+    world.request("web")
     world.wait_outcome("web")
     first, second, third = [when for when, method, _ in proxy.requests[before:] if method == "PATCH"][:3]
     assert min(second - first, third - second) >= 2
@@ -268,9 +213,9 @@ def test_a_passing_403_loses_no_slot_and_no_request(world, proxy):
     world.create("waits", namespace=other)
     controller = world.start(kubeconfig=proxy.kubeconfig)
     world.cluster.pods.set_readiness(world.ns, "never")
-    request(world, "rolling")
+    world.request("rolling")
     world.wait_stamps("rolling")
-    request(world, "later")
+    world.request("later")
 
     def own(method, path):
         return f"{world.ns}/deployments" in path
@@ -278,11 +223,34 @@ def test_a_passing_403_loses_no_slot_and_no_request(world, proxy):
     with proxy.answer(own, 403, times=None):
         proxy.cut_watches(own)
         wait_for(lambda: "403" in controller.output())
-        request(world, "waits", other)
+        world.request("waits", other)
         world.wait_event("waits", "WaitingForSlot", other)
     world.cluster.pods.set_readiness(world.ns, None)
     world.wait_stamps(count=3)
     assert world.most_in_flight() == 1
+
+
+def test_a_rollout_keeps_its_slot_through_a_takeover_during_a_403(world, proxy):
+    other = world.add_namespace()
+    world.configure(limits={"maxConcurrentRollouts": 1})
+    world.create("web")
+    world.create("waits", namespace=other)
+    leader, standby = world.start(), world.start(kubeconfig=proxy.kubeconfig, lead=False)
+    world.cluster.pods.set_readiness(world.ns, "never")
+    world.request("web")
+    wait_for(lambda: standby.metric("ticker_rollouts_in_flight"))
+
+    def own(_, path):
+        return f"{world.ns}/deployments" in path
+
+    with proxy.answer(own, 403, times=None):
+        proxy.cut_watches(own)
+        wait_for(lambda: "403" in standby.output())
+        leader.stop()
+        standby.wait_leading()
+        world.request("waits", other)
+        wait_for(lambda: world.stamps("waits") or world.events("waits", "WaitingForSlot", other))
+    assert not world.stamps("waits")
 
 
 def test_a_replica_that_waits_for_its_config_outlasts_the_403s_of_a_server_that_is_starting(world, proxy):

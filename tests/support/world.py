@@ -137,6 +137,13 @@ class World:
     def label(self, name, key, value, **where):
         return self.patch(name, {"metadata": {"labels": {key: value}}}, **where)
 
+    def request(self, name, namespace=None, seconds=1):
+        """Ask for a restart within `seconds`, once ticker knows the workload. Returns when it is due."""
+        wait_for(lambda: self.record(name, namespace=namespace), what=f"the record of {name}")
+        due = int(time.time() + seconds)
+        self.annotate(name, REQUEST, rfc3339(due), namespace=namespace)
+        return due
+
     def deploy(self, name, image, **where):
         self.patch(name, {"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}}, **where)
         self.wait_settled(name, **where)
@@ -242,7 +249,6 @@ class World:
         """
         name = f"witness-{secrets.token_hex(3)}"
         self.create(name, namespace=namespace, settings={"interval": "never", "windows": "always"})
-        wait_for(lambda: self.record(name, namespace=namespace), what="the witness's record")
-        self.annotate(name, REQUEST, rfc3339(time.time() + seconds + 1), namespace=namespace)
+        self.request(name, namespace, seconds + 1)
         self.wait_stamps(name, timeout=60 + seconds)
         self.api.delete(samples.path("Deployment", namespace or self.ns, name))

@@ -26,8 +26,8 @@ UNKNOWN = "Unknown"
 
 # By the core API, since that is the one which the built-in view role allows.
 _EVENTS = Resource("v1", "events", "Event")
-_REASONS = {reason.value for reason in Reason}
 _NO_HOLD = (Reason.NOT_DUE, Reason.NO_SCHEDULE, Happening.RESTARTED, Happening.MISSED)
+_TELLING = frozenset[str]({*Reason, *_NO_HOLD})
 
 
 class _Body(shapes.Shape):
@@ -73,7 +73,9 @@ def infer(workload: Workload, events: list[Event]) -> Inference:
         return Inference(hold.reason, hold.message)
     if record is None:
         return Inference(UNKNOWN, "No controller has seen it. Ask whoever runs ticker whether it is up and watches it.")
-    last = next((event for event in reversed(events) if event.reason in (*_REASONS, *_NO_HOLD)), None)
+    # A recovery has no Event, but a failure that stands shows on the workload.
+    telling = _TELLING if workload.pods.stalled else _TELLING - {Reason.ROLLOUT_FAILED}
+    last = next((event for event in reversed(events) if event.reason in telling), None)
     if last and last.reason not in _NO_HOLD and last.time >= record.clock - 1:
         return Inference(last.reason, last.message, [f"The controller said so {relative(last.time, now)}."])
     if not record.clock:

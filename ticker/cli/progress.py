@@ -53,8 +53,12 @@ def _lines(session: Session, holds: _Holds) -> list[str]:
 
 
 async def report_holds(session: Session) -> None:
-    for line in _lines(session, await _holds(session, await session.select())):
-        note(line)
+    """The requests stand whether or not this can be found out."""
+    try:
+        for line in _lines(session, await _holds(session, await session.select())):
+            note(line)
+    except Trouble as error:
+        session.warn(f"cannot tell whether anything holds the restart: {error}")
 
 
 def _stage(workload: Workload | None, request: str) -> str:

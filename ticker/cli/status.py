@@ -42,7 +42,7 @@ class Listing(Struct):
 def status(where: Where, question: Question, output: str, *, watch: bool) -> int:
     async def once(session: Session) -> int:
         listing = await load_listing(session, question)
-        if question.older_than and where.selector and not question.unmanaged and not listing.selected:
+        if question.older_than and not question.unmanaged and not listing.selected:
             raise Trouble(f"nothing was checked: {session.nothing_selected()}")  # A typo must not pass an audit.
         if output == "json":
             print_json([_json(listing, workload) for workload in listing.workloads])

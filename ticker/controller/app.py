@@ -101,6 +101,7 @@ class App:
             engine,
             self._writer,
             stream.queue,
+            watches,
             ready=self._ready,
             term=self._standing.term,
             retuned=self._retuned,

@@ -13,10 +13,13 @@ from ticker.core.jobs import Job
 from ticker.core.reasons import Notice
 from ticker.core.results import conclude
 from ticker.core.settings import Settings
+from ticker.kube.feed import Watches
 
 SLICE = 0.005
 """How long it decides between two turns of the event loop, so that the Lease and the watches go on."""
 LONGEST_SLEEP = 1.0
+STALL = LONGEST_SLEEP + 0.5
+"""Turns this far apart mean that the process stood still, while events piled up unread."""
 JUMP = 2.0
 STUCK_AFTER = 60.0
 
@@ -27,6 +30,7 @@ class TimeTicker:
         engine: Engine,
         writer: Writer,
         queue: asyncio.Queue[Settings],
+        watches: Watches,
         *,
         ready: Callable[[], bool],
         term: Callable[[], float | None],
@@ -34,7 +38,7 @@ class TimeTicker:
         report: Callable[[Notice], None],
     ) -> None:
         """`ready`: the cache is complete and current. `term`: which spell as leader this is, if it is one."""
-        self._engine, self._writer, self._queue = engine, writer, queue
+        self._engine, self._writer, self._queue, self._watches = engine, writer, queue, watches
         self._ready, self._term, self._retuned, self._report = ready, term, retuned, report
         self._led: float | None = None
         self._woken = asyncio.Event()
@@ -65,6 +69,8 @@ class TimeTicker:
     def _turn(self, jobs: asyncio.TaskGroup) -> float:
         """Returns how long to sleep."""
         engine, now, sleep = self._engine, time.time(), LONGEST_SLEEP
+        if (gap := time.monotonic() - self._beat) > STALL:
+            self._watches.allow_for(gap)
         self._beat = time.monotonic()
         if abs(now - self._beat - self._offset) > JUMP:
             engine.touch(engine.entries)
@@ -84,8 +90,8 @@ class TimeTicker:
         if self._ready() and term == self._led:
             until = time.monotonic() + SLICE
             self.caught_up = not engine.advance(now, lambda: time.monotonic() < until)
-            delay = 0.0
-            if not self.stopping:
+            delay = max(0.0, self._watches.replayed_at - time.monotonic())
+            if not self.stopping and not delay:
                 while not (delay := self._writer.delay()) and (job := self._next_job(now)):
                     self._writer.begin(job)
                     jobs.create_task(self._carry_out(job))

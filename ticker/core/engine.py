@@ -201,6 +201,9 @@ class Engine:
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
         """What is cached of it is stale, so nothing is decided; but its rollout may well be going on."""
         self.admission.leave(entry.workload.uid)
+        if self.adopting and entry.record and entry.record.outcome is Outcome.ROLLING:
+            self.admission.take(entry.workload)
+            entry.started = entry.record.restarted
         ends = entry.started + self.around.limits.rollout_timeout
         if now >= ends:
             self.admission.release(entry.workload.uid)

@@ -27,6 +27,10 @@ T = TypeVar("T", bound=shapes.Object)
 
 LONGEST_BACKOFF = 5.0
 STUCK_AFTER = 120.0
+REPLAY = 0.5
+"""A watch delivers what it missed only after it has opened. It gets as long as its gap lasted, up to this."""
+GONE_AFTER = 30.0
+"""A CRD's objects are deleted before it is. So while some are cached, its absence may be a server that is starting."""
 
 
 class Watches:
@@ -37,6 +41,11 @@ class Watches:
         self.recheck = 15.0
         """How soon a feed that is forbidden, or whose resource does not exist, tries again."""
         self.feeds: list[Feed[Any]] = []
+        self.replayed_at = 0.0
+        """Until then, on the monotonic clock, a freeze that was set during a gap may still be on its way."""
+
+    def allow_for(self, gap: float) -> None:
+        self.replayed_at = max(self.replayed_at, time.monotonic() + min(gap, REPLAY))
 
 
 class Feed(Generic[T]):
@@ -61,7 +70,7 @@ class Feed(Generic[T]):
         self.error: ApiError | None = None
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
-        self.beat = time.monotonic()
+        self.beat = self._closed = time.monotonic()
         watches.feeds.append(self)
 
     def __str__(self) -> str:
@@ -75,16 +84,19 @@ class Feed(Generic[T]):
         return time.monotonic() - self.beat > STUCK_AFTER
 
     async def run(self) -> None:
-        failures = 0
+        failures, gone_at = 0, 0.0
         while True:
             self.beat = started = time.monotonic()
             try:
                 if not await serves(self._watches.api, self.resource):
+                    if self._versions and started < (gone_at := gone_at or started + GONE_AFTER):
+                        raise ApiError(f"the API server does not serve {self.resource.full_name}")
                     self._clear()
                     self.listed = started
                     self.set_open(True)
                     await self._rest(self._watches.recheck)
                     continue
+                gone_at = 0.0
                 await self._watch()
             except ApiError as failure:
                 error = failure
@@ -109,8 +121,8 @@ class Feed(Generic[T]):
             self.beat = time.monotonic()
 
     def _fail(self, error: ApiError) -> None:
-        known, self.current, self.error = self.error, False, error
-        self._watches.changed()
+        known, self.error = self.error, error
+        self.set_open(False)
         if self.listed and (known is None or known.status != error.status):
             log.warning("Lost the watch of %s, and keeps trying: %s", self, error)
 
@@ -118,6 +130,10 @@ class Feed(Generic[T]):
         if is_open and self.error:
             log.info("Watching %s again.", self)
             self.error = None
+        if is_open and not self.current:
+            self._watches.allow_for(time.monotonic() - self._closed)
+        elif self.current and not is_open:
+            self._closed = time.monotonic()
         self.current = is_open
         self._watches.changed()
 

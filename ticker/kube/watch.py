@@ -22,8 +22,6 @@ from ticker.kube.errors import ApiError
 
 REOPEN_GAP = 1.0
 """kopf reopens a watch at once, which spins if something between closes each one straight away."""
-LONG_GAP = 0.5
-"""A watch replays what it missed only after it has opened. After a gap this long, a list catches up first."""
 MOST_REMEMBERED = 1000
 """kopf keeps a kilobyte for each object that it has seen an event of, as long as the operator lives."""
 _BEAT = 5.0
@@ -102,7 +100,6 @@ class _Tap:
         """kopf's discovery starts tasks that it does not cancel."""
 
     async def request(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        began = time.monotonic()
         if request.url.path.endswith(self._path):
             self._listener.set_open(False)
         elif task := asyncio.current_task():
@@ -112,6 +109,7 @@ class _Tap:
             if self._spent():
                 raise self._error or _Retired(int(request.url.query["resourceVersion"]))
             await asyncio.sleep(self._opened + REOPEN_GAP - time.monotonic())
+            self._opened = time.monotonic()
         try:
             async with asyncio.timeout(TIMEOUT):
                 response = await send(request)
@@ -122,19 +120,8 @@ class _Tap:
             raise await refusal(response)
         if is_watch:
             self._stream = response
-            if time.monotonic() > began + LONG_GAP:
-                await self._catch_up(response)
-            self._opened = time.monotonic()
             self._listener.set_open(True)
         return response
-
-    async def _catch_up(self, stream: aiohttp.ClientResponse) -> None:
-        """Or what fell due in the gap would start just before the event of a freeze that was set in it."""
-        try:
-            await self._listener.relist()
-        except BaseException:
-            stream.close()
-            raise
 
     async def reply(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         if not path.endswith(self._path):
