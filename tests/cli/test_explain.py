@@ -59,8 +59,9 @@ def test_a_tenant_who_may_not_read_the_config_learns_of_a_hold_and_of_its_end(wo
     world.create("web", namespace=team)
     world.start()
     world.wait_event("web", "Frozen", team)
-    answer = explained(tenant)
-    assert (answer["reason"], answer["settings"], "audit" in answer["message"]) == ("Frozen", {}, True)
+    viewer = f"--kubeconfig={tenant_kubeconfig(world, team, 'view')}"
+    for answer in (explained(tenant), explained(lambda *args: ticker(*args, viewer))):
+        assert (answer["reason"], answer["settings"], "audit" in answer["message"]) == ("Frozen", {}, True)
     assert "ticker explain" in tenant("status", expect=1).stderr
     assert "deploy/web waits (Frozen)" in tenant("restart", "deploy/web").stderr
     tenant("restart", "deploy/web", "--cancel")

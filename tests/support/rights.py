@@ -46,11 +46,11 @@ class Account:
 
 def tenant_kubeconfig(world, namespace, role):
     """For a service account that has one built-in role in one namespace."""
-    account = f"{namespace}:tenant"
-    world.kubectl("create", "serviceaccount", "tenant", namespace=namespace)
-    binding = ("tenant", f"--clusterrole={role}", f"--serviceaccount={account}")
+    account = f"{namespace}:{role}"
+    world.kubectl("create", "serviceaccount", role, namespace=namespace)
+    binding = (role, f"--clusterrole={role}", f"--serviceaccount={account}")
     world.kubectl("create", "rolebinding", *binding, namespace=namespace)
     question = ("auth", "can-i", "get", "deployments", f"--as=system:serviceaccount:{account}")
     wait_for(lambda: world.kubectl(*question, namespace=namespace, check=False).returncode == 0)
-    token = world.kubectl("create", "token", "tenant", namespace=namespace).stdout.strip()
-    return world.cluster.write_kubeconfig(world.folder / "tenant", token=token, namespace=namespace)
+    token = world.kubectl("create", "token", role, namespace=namespace).stdout.strip()
+    return world.cluster.write_kubeconfig(world.folder / role, token=token, namespace=namespace)
