@@ -112,8 +112,12 @@ def _set_up(cluster: Cluster) -> str:
 
 
 def _log(cluster: Cluster) -> list[str]:
-    """The controller's whole lines, cut down to the time and what happened."""
-    lines = (cluster.folder / "ticker.log").read_text().split("\n")[:-1]
+    """The controller's whole lines."""
+    return (cluster.folder / "ticker.log").read_text().split("\n")[:-1]
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    """Cut down to the time and what happened."""
     return [re.sub(r"^\S{11}(\S{8})\S* \w+ +", r"\1 ", line) for line in lines]
 
 
@@ -137,12 +141,11 @@ async def _show(cluster: Cluster, session: Session, duration: float | None) -> N
                 except Trouble as error:
                     # Someone who joined in may have broken the config, which is worth seeing too.
                     table = [str(error)]
-                screen = "\n".join(
-                    [*table, "", caption, "", *(line.replace(" Deployment ", " ") for line in log[-LOG_LINES:])]
-                )
+                latest = [line.replace(" Deployment ", " ") for line in _shortened(log[-LOG_LINES:])]
+                screen = "\n".join([*table, "", caption, "", *latest])
                 live.update(Text.from_ansi(screen, no_wrap=True, overflow="ellipsis"), refresh=True)
             elif log[printed:]:
-                print_lines(log[printed:])
+                print_lines(_shortened(log[printed:]))
                 printed = len(log)
             await asyncio.sleep(REFRESH)
     if not is_terminal():

@@ -5,7 +5,7 @@ import time
 from ticker.cli.flags import Where
 from ticker.cli.session import Session, connect, short_name
 from ticker.cli.terminal import count, print_lines, relative, say, table
-from ticker.config.loading import load_stop
+from ticker.config.stop import load_stop
 from ticker.core import names, shapes
 from ticker.core.instants import format_instant
 from ticker.core.record import Outcome

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from ticker.cli.files import read_config
 from ticker.cli.session import Session
 from ticker.config.flippers import FLIPPERS, load_flippers
-from ticker.config.loading import config_text, load_config, load_stop
+from ticker.config.loading import config_text, load_config
 from ticker.config.problems import Refused
+from ticker.config.stop import load_stop
 from ticker.core import names, shapes
 from ticker.core.budgets import BUDGETS
 from ticker.core.engine import Engine

@@ -13,8 +13,8 @@ from ticker.config.problems import Path, Problem, Refused
 from ticker.config.validation import Validation
 from ticker.config.values import TOPICS
 from ticker.core import names
-from ticker.core.durations import NEVER, parse_positive
-from ticker.core.instants import parse_instant, parse_zone
+from ticker.core.durations import parse_positive
+from ticker.core.instants import parse_zone
 from ticker.core.labels import pack_labels
 from ticker.core.match import Expression, Match
 from ticker.core.policy import KEYS, Context, Freeze, Layer, lay
@@ -145,11 +145,3 @@ def _match(parsed: model.Match, check: Validation, path: Path) -> Match:
         pack_labels(parsed.labels),
         tuple(Expression(e.key, e.operator, tuple(e.values)) for e in parsed.expressions),
     )
-
-
-def load_stop(data: dict[str, str]) -> Freeze:
-    """The emergency stop. An end that cannot be read leaves it in force."""
-    until = NEVER
-    with suppress(Invalid, KeyError):
-        until = parse_instant(data["until"], end=True)
-    return Freeze(0.0, until, data.get("reason", "no reason given")[:200])

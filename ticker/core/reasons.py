@@ -68,6 +68,7 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
 )
 DELIBERATE = frozenset({Reason.SUSPENDED, Reason.FROZEN, Reason.OUTSIDE_WINDOW, Reason.SCALED_TO_ZERO})
 """Holds that somebody asked for."""
+_QUIET = frozenset({Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Happening})
 
 
 def tone(topic: str) -> str:
@@ -76,8 +77,7 @@ def tone(topic: str) -> str:
         return "bad"
     if topic in (Reason.DUE, Reason.ROLLOUT_IN_PROGRESS):
         return "busy"
-    quiet = topic in (Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Happening)
-    return "quiet" if quiet else "held"
+    return "quiet" if topic in _QUIET else "held"
 
 
 class Subject(Struct, frozen=True, gc=False):

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from ticker.config.loading import config_text, load_config, load_stop
+from ticker.config.loading import config_text, load_config
+from ticker.config.stop import load_stop
 from ticker.core import names, shapes
 from ticker.core.policy import Freeze
 from ticker.core.reasons import Subject
