@@ -285,10 +285,14 @@ metadata:
     app.kubernetes.io/name: ticker
     app.kubernetes.io/version: "0.1.0"
 rules:
-  # Cache the opted-in deployments, and write the restart stamp and ticker's record on them.
+  # Cache the opted-in deployments, and write the restart stamp on them.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [get, list, watch, patch]
+  # Write records and resyncs by a way on which no mutating webhook can roll the pods.
+  - apiGroups: [apps]
+    resources: [deployments/status]
+    verbs: [patch]
   # Prune the empty ReplicaSets that restarts leave, so that `kubectl rollout undo` reaches the previous release.
   - apiGroups: [apps]
     resources: [replicasets]

@@ -18,6 +18,8 @@ def faults(write: Write, before: Snapshot | None, after: Snapshot) -> Iterator[t
         recorded = STATE in write.request.get("metadata", {}).get("annotations", {})
         if not recorded or after.record.get("outcome") != "rolling":
             yield "one conditional patch", "a stamp came without its record"
+    if ("spec" in write.request) == bool(write.subresource):
+        yield "only a restart rolls pods", f"a stamp goes to the object, and all else to its status: {write.uri}"
     if not after.opted_in:
         yield "opt-in", "a write to a workload that has not opted in"
     if before and (changed := _changes(_others(before.body), _others(after.body))):

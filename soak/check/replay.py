@@ -15,9 +15,9 @@ from soak.check.tolerances import GRACE
 from soak.check.verdict import Verdict
 
 _ALLOWED = {
-    *(("patch", resource) for resource in WORKLOADS),
-    *(("delete", resource) for resource in REVISIONS),
-    *((verb, "leases") for verb in ("create", "update", "patch")),
+    *(("patch", resource, part) for resource in WORKLOADS for part in ("", "status")),
+    *(("delete", resource, "") for resource in REVISIONS),
+    *((verb, "leases", "") for verb in ("create", "update", "patch")),
 }
 
 
@@ -40,7 +40,7 @@ class _Replay:
 
     def see(self, write: Write) -> None:
         key = write.key
-        if write.replica and (write.subresource or (write.verb, write.resource) not in _ALLOWED):
+        if write.replica and (write.verb, write.resource, write.subresource) not in _ALLOWED:
             self._verdict.breach("nothing else changes", write.received, "/".join(key), f"{write.verb} {write.uri}")
         if key == ("configmaps", "default", JOURNAL):
             if write.verb == "patch":

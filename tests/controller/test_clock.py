@@ -50,6 +50,7 @@ def test_an_interval_restarts_on_time_with_two_patches_and_changes_nothing_else(
     changes = {(e["verb"], e["objectRef"]["resource"], e["objectRef"].get("subresource")) for e in world.calls()}
     assert {change for change in changes if change[0] not in ("get", "list", "watch")} == {
         ("patch", "deployments", None),
+        ("patch", "deployments", "status"),
         ("delete", "replicasets", None),
         ("create", "events", None),
         ("create", "leases", None),

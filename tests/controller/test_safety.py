@@ -1,6 +1,7 @@
 """Never a stampede, never worse, never silent, and no fights, against the real Deployment controller."""
 
 import itertools
+import json
 import time
 
 import pytest
@@ -202,11 +203,13 @@ def test_a_webhook_that_strips_each_write_gets_backoff_and_no_loop(world, stripp
 def test_a_controller_that_removes_the_stamp_afterwards_gets_backoff(world):
     world.configure(defaults={"interval": "1s"})
     world.create("web")
-    world.start()
+    controller = world.start()
     for count in (1, 2, 3):
         world.wait_stamps("web", count)
         world.patch("web", {"spec": {"template": {"metadata": {"annotations": {STAMP: None}}}}})
     world.wait_event("web", "StampReverted")
+    assert "took the stamp" in world.wait_event("web", "Overdue")["message"]
+    assert controller.metric("ticker_workloads_overdue") - controller.metric("ticker_workloads_overdue_on_purpose") == 1
     wait_for(lambda: world.json("status", "deploy/web")[0]["reason"] == "StampReverted")
     world.let_pass(2)
     assert len(world.stamps("web")) == 3
@@ -222,3 +225,15 @@ def test_a_controller_that_removes_the_record_afterwards_gets_backoff(world):
     world.wait_event("web", "StampReverted")
     world.let_pass(1)
     assert (len(world.writes("web")), world.stamps("web")) == (3, [])
+
+
+def test_replaces_between_resyncs_that_stay_are_no_fight(world):
+    world.configure(defaults={"resyncInterval": "1s"})
+    world.create("web")
+    controller = world.start()
+    for _ in range(4):
+        written = len(world.writes("web"))
+        wait_for(lambda written=written: len(world.writes("web")) >= written + 2)
+        world.kubectl("replace", "-f-", input=json.dumps(samples.workload("web", world.ns)))
+    wait_for(lambda: len(controller.logs("ClockRestarted")) == 4 and world.record("web"))
+    assert not controller.logs("StampReverted")

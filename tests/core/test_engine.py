@@ -1,9 +1,13 @@
 """What one tenant, or a clock that jumps, can and cannot do to the engine."""
 
+import gc
+
+import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, settings, workload
+from tests.support.states import DAY, HOUR, NOON, budget, settings, workload
 from ticker.core.engine import Engine
+from ticker.core.jobs import Write
 from ticker.core.record import Outcome, Record
 from ticker.core.results import Conflict, Done, Failed, conclude
 
@@ -35,7 +39,7 @@ def jobs(engine, now):
 
 
 def restarts(engine, now):
-    return [job.workload.uid for job in jobs(engine, now) if job.cause]
+    return [job.workload.uid for job in jobs(engine, now) if isinstance(job, Write) and job.cause]
 
 
 def test_forged_rollouts_take_no_slot_from_a_running_leader():
@@ -84,7 +88,7 @@ def test_a_wall_clock_that_jumps_restarts_nothing_twice():
     (write,) = jobs(engine, NOON + 30 * DAY)
     done = replace(workload(revision=2, stamp=write.record.stamp, version=2), record=write.record)
     conclude(engine, write, Done(done), NOON + 30 * DAY)
-    engine.touch(engine.entries)
+    engine.step_clock(NOON + 60)
     assert restarts(engine, NOON + 60) == []
     assert engine.entries["shop/web"].due == NOON + 60 + HOUR
 
@@ -114,3 +118,92 @@ def test_a_hold_that_ends_with_nothing_due_is_followed_by_the_reason_that_stands
         engine.observe(replace(workload(version=version, **state), record=record), NOON)
         engine.advance(NOON)
     assert [notice.topic for notice in engine.notices] == ["InvalidSetting", "Suspended", "NotDue"]
+
+
+def landed(engine, write, now):
+    """The server's answer: for a stamp, with a rollout that has begun."""
+    old = write.workload
+    new = replace(old, version=old.version + 1, record=write.record)
+    if write.cause:
+        pods = replace(old.pods, rolling=True, complete=False)
+        new = replace(new, revision=str(int(old.revision) + 1), stamp=write.record.stamp, pods=pods)
+    conclude(engine, write, Done(new), now)
+
+
+def work(engine, now):
+    """Lands every write, and returns the names that were restarted."""
+    started = []
+    while batch := jobs(engine, now):
+        for write in batch:
+            started += [write.workload.name] * bool(write.cause)
+            landed(engine, write, now)
+    return started
+
+
+@pytest.mark.parametrize("step", [-120, -30 * DAY, -30, 2 * HOUR, 30 * DAY])
+@pytest.mark.parametrize("failover", [False, True])
+def test_a_clock_step_frees_no_slot(step, failover):
+    engine = leading(*(recorded(name, "shop", clock=NOON - HOUR - 600) for name in "abc"))
+    assert work(engine, NOON) == ["a", "b"]
+    engine.step_clock(NOON + step)
+    if failover:
+        engine.lead(True)
+    asked = workload("c", settings={"restart-requested-at": "2026-01-01T00:00:00Z"}, version=9)
+    engine.observe(replace(asked, record=engine.entries["shop/c"].workload.record), NOON + step)
+    assert work(engine, NOON + step) == work(engine, NOON + step + 1700) == []
+    assert sorted(engine.admission.in_flight) == ["shop/a", "shop/b"]
+    assert work(engine, NOON + step + 1840) == ["c"]
+
+
+def test_a_cron_time_is_not_served_again_after_the_clock_steps_back_over_it():
+    engine = leading(workload(settings={"cron": "0 13 * * *"}))
+    assert work(engine, NOON) + work(engine, NOON + HOUR) == ["web"]
+    engine.step_clock(NOON + HOUR - 120)
+    work(engine, NOON + HOUR - 120)
+    assert engine.entries["shop/web"].due == NOON + HOUR + DAY
+
+
+def test_an_answer_of_404_removes_nothing():
+    engine = leading(recorded("web", "shop"))
+    (write,) = jobs(engine, NOON)
+    conclude(engine, write, Conflict(None), NOON)
+    assert (restarts(engine, NOON), restarts(engine, NOON + 1)) == ([], ["shop/web"])
+
+
+def test_what_is_due_goes_before_bookkeeping():
+    engine = leading(*(workload(f"w{n}") for n in range(3000)), workload("sync", settings={"resync-interval": "1m"}))
+    engine.advance(NOON)
+    first = engine.next_job(NOON, lambda _: True)
+    assert first.workload.name == "sync"
+    landed(engine, first, NOON)
+    engine.advance(NOON + 60)
+    assert engine.next_job(NOON + 60, lambda _: True, spare=False).workload.name == "sync"
+    assert engine.next_job(NOON + 60, lambda _: True, spare=False) is None
+
+
+def test_namespaces_that_come_and_go_leave_nothing_behind():
+    def churn(numbers):
+        for n in numbers:
+            engine.circumstances.set_budget("guard", budget({}, namespace=f"n{n}"))
+            for subject in (
+                recorded("held", f"n{n}"),
+                replace(recorded("web", f"n{n}"), pods=workload(replicas=1).pods),
+            ):
+                engine.observe(subject, NOON)
+            for job in jobs(engine, NOON):
+                conclude(engine, job, Failed("denied"), NOON)
+            for name in ("held", "web"):
+                engine.forget(f"n{n}/{name}")
+        engine.advance(NOON + DAY)
+        engine.next_wake()
+        engine.notices.clear()
+        found, seen = [engine], {}
+        while found:
+            if id(each := found.pop()) not in seen and not callable(each):
+                seen[id(each)] = each
+                found += gc.get_referents(each)
+        return sum(len(each) for each in seen.values() if isinstance(each, dict | set | list))
+
+    engine = leading()
+    jobs(engine, NOON)
+    assert churn(range(5)) + 20 > churn(range(5, 300))

@@ -188,3 +188,9 @@ def test_jitter_that_would_keep_some_workloads_out_of_their_window_is_refused():
     settings = {"cron": "0 3 * * *", "windows": "03:00-03:30"}
     assert policy(workload(settings={**settings, "jitter": "30m"})).problem == ""
     assert "after a jitter of up to 1h" in policy(workload(settings={**settings, "jitter": "1h"})).problem
+
+
+def test_a_flipper_suspends_under_a_lock_too():
+    flippers = [("shop", "stop", {"suspend": True, "interval": "1h"})]
+    found = policy(workload(), {"rules": [{"interval": "7d", "locked": True}]}, flippers=flippers)
+    assert (found.suspend, found.sources["suspend"], found.interval) == (float("inf"), "Flipper shop/stop", 7 * 86400)

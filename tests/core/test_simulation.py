@@ -15,8 +15,8 @@ import pytest
 from tests.support.states import DAY, HOUR, NOON, settings, workload
 from ticker.core.engine import Engine
 from ticker.core.instants import format_instant
-from ticker.core.jobs import Prune
-from ticker.core.results import Conflict, Done, Failed, conclude
+from ticker.core.jobs import Prune, Write
+from ticker.core.results import Conflict, Done, Failed, Reviewed, conclude
 
 STATE, REQUEST = "ticker.io/state", "ticker.io/restart-requested-at"
 CAP, NAMESPACE_CAP, TIMEOUT = 3, 2, 1800
@@ -138,11 +138,13 @@ class Simulation:
         luck = self.rng.random() if self.now < CHAOS_ENDS else 1
 
         def arrive():
-            result = Done() if isinstance(job, Prune) else self.apply(job) if luck > 0.03 else None
+            result = Done() if isinstance(job, Prune) else Reviewed()
+            if isinstance(job, Write) and luck > 0.03:
+                result = self.apply(job)
             reply = Failed("lost", uncertain=True) if luck < 0.1 else result
             self.later(self.rng.random(), lambda: conclude(engine, job, reply, self.now))
 
-        if not isinstance(job, Prune) and job.cause:
+        if isinstance(job, Write) and job.cause:
             self.check_calendar(self.all[job.workload.uid])
         self.later(0.01, arrive)
 

@@ -48,7 +48,7 @@ def test_odd_objects_stop_nobody_else(own_world):
     assert first.stop() == 0
     second = world.start()
     wait_for(lambda: second.logs("Restarted", "web"))
-    assert "cannot be read, and is left alone" in second.output()
+    assert "cannot read it" in second.output()
     assert "Lost the watch" not in first.output() + second.output()
 
 

@@ -22,10 +22,16 @@ REPORTING = {
     "flippers.ticker.io/status": {"patch"},
 }
 WATCHING = {**REPORTING, "poddisruptionbudgets.policy": {"list", "watch"}}
-DEPLOYMENTS = {"deployments.apps": {*READ, "patch"}, "replicasets.apps": {"list", "delete"}}
+DEPLOYMENTS = {
+    "deployments.apps": {*READ, "patch"},
+    "deployments.apps/status": {"patch"},
+    "replicasets.apps": {"list", "delete"},
+}
 OTHER_KINDS = {
     "statefulsets.apps": {*READ, "patch"},
     "daemonsets.apps": {*READ, "patch"},
+    "statefulsets.apps/status": {"patch"},
+    "daemonsets.apps/status": {"patch"},
     "widgets.example.test": {*READ, "patch"},
     "controllerrevisions.apps": {"list", "delete"},
     "pods": {"list"},

@@ -7,6 +7,7 @@ from ticker.sandbox import samples
 
 _RIGHTS = {
     "deployments": ("apps", "get list watch patch"),
+    "deployments/status": ("apps", "patch"),
     "replicasets": ("apps", "list delete"),
     "poddisruptionbudgets": ("policy", "list watch"),
     "events": ("events.k8s.io", "create"),

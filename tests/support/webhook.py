@@ -1,4 +1,4 @@
-"""Admission webhooks on the real API server, for ticker's updates to one namespace's Deployments.
+"""Admission webhooks on the real API server, for ticker's updates to one namespace's workloads, status included.
 
 Entering returns once the server really calls the webhook, and leaving once it no longer does: a registration takes
 effect a moment after it is stored. Other field managers, the test's own included, never reach the webhook.
@@ -16,12 +16,16 @@ from tests.support.waiting import wait_for
 from ticker.sandbox.ports import LOOPBACK
 from ticker.sandbox.samples import path
 
+INJECTED = "/spec/template/metadata/labels/injected"
+
 
 class _Webhook:
     collection: str
+    group = "apps"
+    resources = tuple(kind + part for kind in ("deployments", "statefulsets", "daemonsets") for part in ("", "/status"))
 
     def __init__(self, cluster, namespace, timeout=30):
-        self.reviews = []  # The `request` of each AdmissionReview about a Deployment.
+        self.reviews = []  # The `request` of each AdmissionReview about a workload.
         self._cluster, self._namespace, self._timeout = cluster, namespace, timeout
         self._name = f"webhook-{secrets.token_hex(4)}"
         self._probes = 0
@@ -78,7 +82,12 @@ class _Webhook:
             },
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": self._namespace}},
             "rules": [
-                {"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["deployments"], "operations": ["UPDATE"]},
+                {
+                    "apiGroups": [self.group],
+                    "apiVersions": ["*"],
+                    "resources": self.resources,
+                    "operations": ["UPDATE"],
+                },
                 {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]},
             ],
             "matchConditions": [{"name": "ticker-or-probe", "expression": ours}],
@@ -136,10 +145,30 @@ class StrippingWebhook(_Webhook):
             *_removals("", deployment, self.annotations),
             *_removals("/spec/template", deployment["spec"]["template"], self.template_annotations),
         ]
-        if not patch:
-            return {"allowed": True}
-        encoded = base64.b64encode(json.dumps(patch).encode()).decode()
-        return {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
+        return _patched(patch)
+
+
+class InjectingWebhook(_Webhook):
+    """Sets a label of the pod template, or another field, to what `value` gives for the request unless that is None."""
+
+    collection = "mutatingwebhookconfigurations"
+
+    def __init__(self, cluster, namespace, value=lambda _: "yes", *, group="apps", path=INJECTED):
+        super().__init__(cluster, namespace)
+        self._value, self._path = value, path
+        if group != "apps":
+            self.group, self.resources = group, ["*"]
+
+    def _decide(self, request):
+        value = self._value(request)
+        return _patched([] if value is None else [{"op": "add", "path": self._path, "value": value}])
+
+
+def _patched(patch):
+    if not patch:
+        return {"allowed": True}
+    encoded = base64.b64encode(json.dumps(patch).encode()).decode()
+    return {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
 
 
 def _removals(pointer, owner, keys):

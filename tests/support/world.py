@@ -197,6 +197,7 @@ class World:
             Write(instant(event["requestReceivedTimestamp"]), ref["namespace"], ref["name"], event["requestObject"])
             for event in self.calls()
             if event["verb"] == "patch" and event["responseStatus"]["code"] == 200
+            if "dryRun" not in event["requestURI"]
             if (ref := event["objectRef"])["resource"] in resources
         ]
         found.sort(key=lambda write: write.time)

@@ -16,7 +16,7 @@ def forget(where: Where) -> None:
         # A workload that opted out still has its record, and so may one of a kind that is no longer watched.
         found = await session.select(opted_in=None, every_kind=True)
         marked = [w for w in found if w.record or w.record_fault or w.request]
-        await patch_all(session, marked, {"annotations": dict.fromkeys(_WRITTEN)}, "forgotten")
+        await patch_all(session, marked, lambda _: {"annotations": dict.fromkeys(_WRITTEN)}, "forgotten")
         say(f"Removed what ticker wrote from {count(len(marked), 'workload')}. Your own settings stay.")
 
     connect(where, work)

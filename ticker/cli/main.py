@@ -177,13 +177,14 @@ def resume(**where: Any) -> None:
 @cli.command()
 @click.option("--reason", required=True, help="Shown on every workload that is held.")
 @click.option("--for", "duration", type=DURATION, help="Default: until it is unfrozen.")
+@click.option("--timeout", type=DURATION, default="30s", show_default=True, help="How long to wait for the leaders.")
 @unscoped
 @connection
-def freeze(reason: str, duration: float | None, **where: Any) -> None:
+def freeze(reason: str, duration: float | None, timeout: float, **where: Any) -> None:
     """Stop all restarts now, in every namespace."""
     from ticker.cli.freeze import freeze
 
-    freeze(Where(**where), reason, duration)
+    freeze(Where(**where), reason, duration, timeout)
 
 
 @cli.command()

@@ -16,7 +16,6 @@ from ticker.core import names, shapes
 from ticker.core.kinds import KINDS, known_kind, read_workload
 from ticker.core.plan import as_healthy
 from ticker.core.settings import Config, Settings
-from ticker.core.text import Invalid
 from ticker.core.workload import Kind, Workload
 from ticker.kube.errors import Trouble
 from ticker.kube.scope import DEFAULT_OPT_IN
@@ -79,7 +78,7 @@ def _workload(document: Map, kind: Kind, where: Where) -> Workload:
     document.pop("status", None)
     body = _shaped(document, kind.shape, where)
     body.metadata.annotations.pop(names.STATE, None)
-    try:
-        return as_healthy(read_workload(kind, body))
-    except Invalid as error:
-        raise Refused([Problem(str(error), document.line)]) from None
+    workload = read_workload(kind, body)
+    if workload.pods.unreadable:
+        raise Refused([Problem(workload.pods.unreadable, document.line)])
+    return as_healthy(workload)

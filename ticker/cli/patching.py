@@ -1,45 +1,69 @@
-"""Sets labels or annotations on many workloads, for the commands that do."""
+"""Sets labels or annotations on many workloads, for the commands that do, without rolling any."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Raw
 
 from ticker.cli.session import Session
 from ticker.cli.terminal import note, say
-from ticker.core import shapes
+from ticker.core.kinds import read_workload
 from ticker.core.workload import Workload
-from ticker.kube.api import Api
+from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.marking import Json, Marker, TemplateAtRisk
 
 AT_ONCE = 16
+TRIES = 8
+
+BY_STATUS = "someone who may patch its status subresource, as a cluster admin may, can run this safely"
+BY_FLIPPER = "a Flipper with suspend: true holds a workload without writing to it"
+
+Change = Callable[[Workload], Json]
+"""Gives the metadata to patch. It is asked again after a conflict."""
 
 
-async def patch_all(session: Session, workloads: Sequence[Workload], metadata: dict[str, object], done: str) -> None:
-    """Goes on past failures, so that one refusal does not leave the rest undone."""
-    waiting, failures = iter(workloads), []
+async def patch_all(
+    session: Session, workloads: Sequence[Workload], change: Change, done: str, otherwise: str = BY_STATUS
+) -> None:
+    """Goes on past failures, so that one refusal does not leave the rest undone.
+
+    `otherwise` is the way out where a webhook would roll the pods.
+    """
+
+    async def send(path: str, body: object, **params: Any) -> Raw:
+        return await session.api.call("PATCH", path, Raw, body, **params)
+
+    marker, waiting, failures = Marker(session.api, send), iter(workloads), list[Trouble]()
 
     async def work() -> None:
         for workload in waiting:
             try:
-                await _patch(session.api, workload, metadata)
-            except ApiError as error:
+                await _patch(session, marker, workload, change)
+            except (ApiError, TemplateAtRisk) as error:
                 note(f"error: {session.name(workload)}: {error}")
-                failures.append(workload)
+                failures.append(error)
             else:
                 if done:
                     say(f"{session.name(workload)} {done}")
 
     await asyncio.gather(*(work() for _ in range(AT_ONCE)))
     if failures:
-        raise Trouble(f"{len(failures)} of {len(workloads)} could not be changed")
+        way_out = f"; {otherwise}" * any(isinstance(error, TemplateAtRisk) for error in failures)
+        raise Trouble(f"{len(failures)} of {len(workloads)} could not be changed{way_out}")
 
 
-async def _patch(api: Api, workload: Workload, metadata: dict[str, object]) -> None:
-    for tries_left in reversed(range(5)):
+async def _patch(session: Session, marker: Marker, workload: Workload, change: Change) -> None:
+    uid = workload.uid
+    for tries_left in reversed(range(TRIES)):
         try:
-            # With the uid, a workload that was re-created under the same name is refused.
-            await api.call("PATCH", workload.path, shapes.Shape, {"metadata": {**metadata, "uid": workload.uid}})
+            if metadata := change(workload):
+                # With the uid, a workload that was re-created under the same name is refused.
+                await marker.patch(workload, {**metadata, "uid": uid})
             return
         except ApiError as error:
-            if not (error.retry_after and tries_left):
+            if error.status != 409 or not tries_left:
                 raise
-            await asyncio.sleep(error.retry_after)
+        body = await session.api.call("GET", workload.path, Raw)
+        workload = read_workload(workload.kind, shaped(body, workload.kind.shape))

@@ -14,7 +14,7 @@ async def oldest_pods(session: Session, workloads: Sequence[Workload]) -> dict[s
     uids = {(workload.namespace, workload.kind.name, workload.name): workload.uid for workload in workloads}
     oldest: dict[str, float] = {}
     live = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
-    async for page in session.api.pages(PODS.path(session.namespace), shapes.Pod, live):
+    async for page in session.api.pages(PODS.path(session.namespace), shapes.Owned, live):
         for meta in (pod.metadata for pod in page.items or ()):
             owner = meta.controller()
             kind, name = owner.kind, owner.name

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from ticker.cli.flags import Where
-from ticker.cli.patching import patch_all
+from ticker.cli.patching import BY_FLIPPER, BY_STATUS, patch_all
 from ticker.cli.progress import report_holds, wait_for_outcomes
 from ticker.cli.session import Session, connect, short_name
 from ticker.cli.terminal import count, note, say
@@ -21,7 +21,9 @@ def restart(where: Where, *, wait: bool, timeout: float | None, ignore_windows: 
         workloads = _restartable(session, await session.select())
         request = format_exact(time.time() - 0.001)
         annotations = {names.REQUEST: request, names.IGNORE_WINDOWS: request if ignore_windows else None}
-        await patch_all(session, workloads, {"annotations": annotations}, "" if wait else "restart requested")
+        otherwise = f"{BY_STATUS}, and a Flipper can set a schedule"
+        done = "" if wait else "restart requested"
+        await patch_all(session, workloads, lambda _: {"annotations": annotations}, done, otherwise)
         if wait:
             try:
                 await wait_for_outcomes(session, workloads, request, time.monotonic() + (timeout or NEVER))
@@ -55,9 +57,8 @@ def cancel(where: Where) -> None:
     async def work(session: Session) -> None:
         workloads = await session.select()
         pending = [w for w in workloads if w.request and not (w.record and w.record.request == w.request)]
-        await patch_all(
-            session, pending, {"annotations": {names.REQUEST: None, names.IGNORE_WINDOWS: None}}, "request withdrawn"
-        )
+        withdrawn = {"annotations": {names.REQUEST: None, names.IGNORE_WINDOWS: None}}
+        await patch_all(session, pending, lambda _: withdrawn, "request withdrawn", f"{BY_STATUS}, and {BY_FLIPPER}")
         rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)
         say(f"Withdrew {count(len(pending), 'request')}; {count(rolling, 'rollout')} had started and will finish.")
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
 import click
+from msgspec import Raw
 
 from ticker.cli.flags import Where, parse_name
 from ticker.cli.leaders import Leaders, find_leaders
@@ -14,6 +15,7 @@ from ticker.core.text import Invalid, quote
 from ticker.core.workload import Kind, Workload
 from ticker.kube.api import Api
 from ticker.kube.credentials import Credentials
+from ticker.kube.decoding import shaped
 from ticker.kube.discovery import find_home, find_kinds
 from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.scope import DEFAULT_OPT_IN
@@ -108,10 +110,10 @@ class Session:
         if self.namespace is None:
             raise click.UsageError("a workload cannot be found by name across all namespaces; give -n")
         (kind,) = await find_kinds(self.api, [word])
-        body = await self.api.get(kind.resource.path(self.namespace, name), kind.shape)
+        body = await self.api.get(kind.resource.path(self.namespace, name), Raw)
         if body is None:
             raise Trouble(f"there is no {kind.name} {name} in the namespace {self.namespace}; is -n right?")
-        return read_workload(kind, body)
+        return read_workload(kind, shaped(body, kind.shape))
 
 
 def _pairs(targets: Sequence[str]) -> list[tuple[str, str]]:

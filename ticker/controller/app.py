@@ -78,7 +78,7 @@ class App:
                 named(options.lease_name),
             )
 
-        self._writer = Writer(api, scope, options.workers, self._time_left, dry_run=options.dry_run)
+        self._writer = Writer(watches, scope, options.workers, self._time_left, dry_run=options.dry_run)
         self._metrics = Metrics(scope.shard)
         self._events = Events(api, identity, lambda: self._writer.running > 0)
         self._notifications = Notifications(self._metrics.dropped.inc)
@@ -92,6 +92,7 @@ class App:
         cluster_wide = [] if scope.namespaces else [*reconciler.workloads, *reconciler.budgets]
         self._standing = Standing(
             stream,
+            watches,
             self._elector,
             essential=[*sources.essential, *cluster_wide],
             workloads=reconciler.workloads,
@@ -106,6 +107,7 @@ class App:
             term=self._standing.term,
             retuned=self._retuned,
             report=self._reporter.report,
+            stopped=self._elector.nudge if self._elector else lambda: None,
         )
         self._alerts = AlertWatcher(self._alert_changed)
         self._statuses = Statuses(api, engine, sources.flippers, scope.shard, self._may_write_statuses)

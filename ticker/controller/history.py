@@ -1,8 +1,10 @@
 """A workload's revisions: pruning those that restarts left behind, and spotting an undo that the object hides."""
 
+from collections.abc import Awaitable, Callable
+
 from ticker.core import revisions, shapes
-from ticker.core.jobs import Write
 from ticker.core.kinds import CONTROLLER_REVISIONS
+from ticker.core.results import Reviewed
 from ticker.core.workload import Resource, Workload
 from ticker.kube.api import Api
 from ticker.kube.discovery import PODS
@@ -18,7 +20,7 @@ async def _revisions(api: Api, history: Resource, workload: Workload) -> list[sh
     return await api.list(history.path(workload.namespace), shapes.Revision, **_selector(workload))
 
 
-async def prune(api: Api, workload: Workload) -> bool:
+async def prune(api: Api, workload: Workload, delete: Callable[[str, object], Awaitable[object]]) -> bool:
     """True if nothing is left to do."""
     history = workload.kind.history
     if history is None:
@@ -29,7 +31,7 @@ async def prune(api: Api, workload: Workload) -> bool:
         # Deleting a ReplicaSet is conditional on the version that says it is empty. This has no such guard, so
         # the pods are read afresh.
         selector = _selector(workload)["labelSelector"]
-        pods = await api.list(PODS.path(workload.namespace), shapes.Pod, labelSelector=selector)
+        pods = await api.list(PODS.path(workload.namespace), shapes.Owned, labelSelector=selector)
         owned = (pod.metadata for pod in pods if pod.metadata.controller().uid == workload.uid)
         in_use = {meta.labels.get(revisions.HASH_LABEL, "") for meta in owned}
     doomed, finished = revisions.redundant(workload, found, in_use)
@@ -37,7 +39,7 @@ async def prune(api: Api, workload: Workload) -> bool:
         # An undo makes an old revision the current one; the version then differs, and the server refuses.
         options = {"preconditions": {"uid": meta.uid, "resourceVersion": meta.resource_version}}
         try:
-            await api.call("DELETE", history.path(workload.namespace, meta.name), shapes.Shape, options)
+            await delete(history.path(workload.namespace, meta.name), options)
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
@@ -45,14 +47,17 @@ async def prune(api: Api, workload: Workload) -> bool:
     return finished
 
 
-async def unseen_rollout(api: Api, write: Write) -> float:
-    """When the workload last rolled out, if that is later than its record knew; else zero.
-
-    A StatefulSet that was deployed and undone while no ticker watched looks exactly as it did before.
-    """
-    workload = write.workload
-    if workload.kind.numbered or workload.kind.history is None:
-        return 0.0
-    newest = revisions.current(workload, await _revisions(api, workload.kind.history, workload))
-    when = revisions.last_promoted(newest) if newest else 0.0
-    return when if when > write.known_until + 1 else 0.0
+async def review(api: Api, workload: Workload) -> Reviewed:
+    history = workload.kind.history
+    if history is None:
+        return Reviewed()
+    if not workload.kind.rewinds:
+        newest = revisions.current(workload, await _revisions(api, history, workload))
+        return Reviewed(rolled=revisions.last_promoted(newest) if newest else 0.0)
+    try:
+        found = await api.list(history.path(workload.namespace), shapes.Owned, **_selector(workload))
+    except ApiError as error:
+        if error.status != 403:  # Whoever does not prune need not grant this.
+            raise
+        found = []
+    return Reviewed(taken=revisions.taken_settings(workload, found))

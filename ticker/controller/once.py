@@ -34,7 +34,8 @@ async def finish(
             quiet_since = time.monotonic()
             continue
         entries = engine.entries.values()
-        if any(0 < entry.failures < TRIES for entry in entries):
+        # One that is held by the time of its next try, as by a freeze, gets none.
+        if any(0 < entry.failures < TRIES and entry.wake <= entry.retry_at for entry in entries):
             continue
         unseen = any(e.reason is Reason.ROLLOUT_IN_PROGRESS and not e.workload.pods.observed for e in entries)
         if not unseen or time.monotonic() > quiet_since + SETTLE:
@@ -42,5 +43,5 @@ async def finish(
     failed = [
         e for e in entries if e.record and e.record.outcome is Outcome.FAILED and e.record.ended >= engine.horizon
     ]
-    if troubled := failed + [entry for entry in entries if entry.failures]:
+    if troubled := failed + [entry for entry in entries if entry.failures or entry.unrecordable_until]:
         raise Trouble(f"restarts or writes failed: {len(troubled)}, among them {troubled[0].workload.subject}")

@@ -37,9 +37,8 @@ class Overview(Struct, frozen=True):
         if config is None:
             return None
         in_flight = len(self.engine.admission.in_flight)
-        note = Note(
-            self.options.scope, config.digest, self.sources.config_map, around.alert, around.all_halted, in_flight
-        )
+        scope, stop = self.options.scope, self.ticker.stop_in_force
+        note = Note(scope, config.digest, self.sources.config_map, around.alert, around.all_halted, in_flight, stop)
         return msgspec.json.encode(note).decode()
 
     def vitals(self) -> Vitals:

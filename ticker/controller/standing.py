@@ -8,7 +8,7 @@ from typing import Any
 
 from ticker.flipper.stream import Stream
 from ticker.kube.errors import Trouble
-from ticker.kube.feed import Feed
+from ticker.kube.feed import Feed, Watches
 from ticker.kube.lease import Elector
 
 log = logging.getLogger(__name__)
@@ -18,6 +18,7 @@ class Standing:
     def __init__(
         self,
         stream: Stream,
+        watches: Watches,
         elector: Elector | None,
         *,
         essential: Sequence[Feed[Any]],
@@ -25,7 +26,7 @@ class Standing:
         others: Sequence[Feed[Any]],
     ) -> None:
         """A 403 on an `essential` feed stops everything. On the rest it affects that feed's namespace alone."""
-        self._stream, self._elector = stream, elector
+        self._stream, self._watches, self._elector = stream, watches, elector
         self._essential, self._workloads = essential, workloads
         self._feeds = list(dict.fromkeys([*essential, *workloads, *others]))
         self._warned: set[Feed[Any]] = set()
@@ -51,9 +52,11 @@ class Standing:
 
     def term(self) -> float | None:
         """A new leader's watches may lag behind the old leader's last writes, so it lists before it counts."""
-        if self._elector is None:
-            return 0.0
-        return self._elector.term if self._elector.leading() and self._oldest_list >= self._elector.term else None
+        return self._since() if self.leading() and self._oldest_list >= self._since() else None
+
+    def _since(self) -> float:
+        """After a restore, too, nothing that this process remembers holds."""
+        return max(self._elector.term if self._elector else 0.0, self._watches.restored)
 
     def leading(self) -> bool:
         return self._elector is None or self._elector.leading()
@@ -69,8 +72,8 @@ class Standing:
             self._check_rights()
             if not self.not_ready():
                 self._tell()
-            if self._elector and self._elector.leading() and self.term() is None:
-                await self.verify(self._elector.term)
+            if self.leading() and self.term() is None:
+                await self.verify(self._since())
 
     def _check_rights(self) -> None:
         """An API server that is starting refuses everything for a moment, so what has once worked is waited for."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from ticker.controller.writer import Writer
 from ticker.core.engine import Engine
-from ticker.core.jobs import Job
+from ticker.core.jobs import Job, Write
 from ticker.core.reasons import Notice
 from ticker.core.results import conclude
 from ticker.core.settings import Settings
@@ -36,6 +36,7 @@ class TimeTicker:
         term: Callable[[], float | None],
         retuned: Callable[[Settings], None],
         report: Callable[[Notice], None],
+        stopped: Callable[[], None],
     ) -> None:
         """`ready`: the cache is complete and current. `term`: which spell as leader this is, if it is one."""
         self._engine, self._writer, self._queue, self._watches = engine, writer, queue, watches
@@ -44,6 +45,11 @@ class TimeTicker:
         self._woken = asyncio.Event()
         self._beat = time.monotonic()
         self._offset = time.time() - self._beat
+        self._stopped = stopped
+        self._out: dict[str, int] = {}
+        """For each stamp that is not answered yet, the version of the emergency stop under which it was decided."""
+        self.stop_in_force = 0
+        """The version of the emergency stop, once every stamp from before it has been answered."""
         self.stopping = False
         self.caught_up = False
         """Every workload has been decided under the settings in force."""
@@ -73,7 +79,7 @@ class TimeTicker:
             self._watches.allow_for(gap)
         self._beat = time.monotonic()
         if abs(now - self._beat - self._offset) > JUMP:
-            engine.touch(engine.entries)
+            engine.step_clock(now)
         self._offset = now - self._beat
         while not self._queue.empty():
             settings = self._queue.get_nowait()
@@ -95,15 +101,23 @@ class TimeTicker:
                 while not (delay := self._writer.delay()) and (job := self._next_job(now)):
                     self._writer.begin(job)
                     jobs.create_task(self._carry_out(job))
+                    if isinstance(job, Write) and job.cause:
+                        self._out[job.workload.uid] = engine.settings.stop_version
+                delay = delay or self._writer.delay(spare=True)
                 engine.announce_waiting()
             sleep = min(sleep, engine.next_wake() - time.time()) if self.caught_up else 0
             if delay and not engine.idle():
                 sleep = min(sleep, delay)
+        if (stop := engine.settings.stop_version) != self.stop_in_force and {*self._out.values()} <= {stop}:
+            self.stop_in_force = stop
+            self._stopped()
         self._flush()
         return sleep
 
     def _next_job(self, now: float) -> Job | None:
-        return self._engine.next_job(now, self._writer.has_room) if self._writer.has_worker() else None
+        writer = self._writer
+        spare = writer.has_worker(spare=True) and not writer.delay(spare=True)
+        return self._engine.next_job(now, writer.has_room, spare=spare) if writer.has_worker() else None
 
     def _flush(self) -> None:
         notices, self._engine.notices = self._engine.notices, []
@@ -112,5 +126,6 @@ class TimeTicker:
 
     async def _carry_out(self, job: Job) -> None:
         result = await self._writer.finish(job)
+        self._out.pop(job.workload.uid, None)
         conclude(self._engine, job, result, time.time())
         self.wake()

@@ -1,44 +1,59 @@
 """The one writer. The write rate, the number of workers, dry run and "only while leading" each live here alone."""
 
-import asyncio
+import functools
 import logging
 import time
 from collections import Counter
 from collections.abc import Callable
 
+from msgspec import Raw
+
 from ticker.controller import history
-from ticker.core.jobs import Job, Prune, Write
+from ticker.core.jobs import Job, Prune, Review, Write
 from ticker.core.kinds import read_workload
-from ticker.core.results import Conflict, Done, Failed, Overtaken, Rehearsed, Result
-from ticker.core.workload import Workload
-from ticker.kube.api import TIMEOUT, Api
+from ticker.core.results import Conflict, Done, Failed, Rehearsed, Result, WouldRoll
+from ticker.core.workload import Kind, Workload
+from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
+from ticker.kube.feed import Watches
+from ticker.kube.marking import Marker, TemplateAtRisk
 from ticker.kube.scope import Scope
 
 log = logging.getLogger(__name__)
 
-HISTORY_TIMEOUT = 3.0
-"""Short, because a rollout keeps its slot while it is pruned, and a decision goes stale while a stamp waits."""
+LONGEST_WRITE = 34.0
+"""The API server's own limit."""
 BURST = 0.1
 """Seconds' worth of writes that may go at once."""
 
 
+class _NotLeading(Exception):
+    pass
+
+
 class Writer:
-    def __init__(self, api: Api, scope: Scope, workers: int, time_left: Callable[[], float], *, dry_run: bool) -> None:
-        self._api, self._scope, self._workers = api, scope, workers
+    def __init__(
+        self, watches: Watches, scope: Scope, workers: int, time_left: Callable[[], float], *, dry_run: bool
+    ) -> None:
+        self._watches, self._api, self._scope, self._workers = watches, watches.api, scope, workers
         self._time_left, self._dry_run = time_left, dry_run
+        self._patch = functools.partial(self._send, "PATCH")
+        self._marker = Marker(self._api, self._patch, _warn_closed)
         self._busy: Counter[str] = Counter()
         self.running = 0
         self.rate = 1.0
         self._paid_until = self._paused_until = 0.0
 
-    def delay(self) -> float:
-        """How long until the rate, or the server's Retry-After, allows another job."""
-        burst = max(0.0, BURST - 1 / self.rate)
+    def delay(self, *, spare: bool = False) -> float:
+        """How long until the rate, or the server's Retry-After, allows another job.
+
+        Bookkeeping waits for what is `spare`: it leaves half of the burst to whatever falls due.
+        """
+        burst = max(0.0, BURST - 1 / self.rate) / (2 if spare else 1)
         return max(0.0, max(self._paid_until - burst, self._paused_until) - time.monotonic())
 
-    def has_worker(self) -> bool:
-        return self.running < self._workers
+    def has_worker(self, *, spare: bool = False) -> bool:
+        return self.running < (max(1, self._workers // 2) if spare else self._workers)
 
     def has_room(self, namespace: str) -> bool:
         """No namespace gets every worker: its admission webhook may hang."""
@@ -53,19 +68,25 @@ class Writer:
     async def finish(self, job: Job) -> Result:
         """Carry out a job that `begin` was called for."""
         try:
+            if isinstance(job, Review):
+                return await history.review(self._api, job.workload)
             if self._dry_run:
                 return Rehearsed()
             return await (self._write(job) if isinstance(job, Write) else self._prune(job))
+        except _NotLeading:
+            return Failed("")
+        except TemplateAtRisk as risk:
+            kind = job.workload.kind
+            grant = f"Grant ticker patch on {kind.resource.plural}/status, or exempt" if kind.inspect else "Exempt"
+            return WouldRoll(f"{risk}. {grant} ticker's requests from that webhook.")
         except ApiError as error:
             if error.status == 429 and error.retry_after:
                 self._paused_until = max(self._paused_until, time.monotonic() + error.retry_after)
                 return Failed("")
             return Failed(str(error), error.uncertain)
-        except TimeoutError:
-            return Failed(f"no answer about its revisions within {HISTORY_TIMEOUT:.0f}s")
         except Exception as error:
             # Revisions and replies hold what tenants wrote. Whatever that breaks, it breaks for one workload.
-            log.debug("A job for %s broke.", job.workload.subject, exc_info=True)
+            log.exception("A job for %s broke.", job.workload.subject)
             return Failed(f"an unexpected {type(error).__name__}", uncertain=True)
         finally:
             self.running -= 1
@@ -73,32 +94,46 @@ class Writer:
             if not self._busy[job.workload.namespace]:
                 del self._busy[job.workload.namespace]
 
-    async def _write(self, write: Write) -> Result:
-        workload = write.workload
-        async with asyncio.timeout(HISTORY_TIMEOUT):
-            if write.cause and (when := await history.unseen_rollout(self._api, write)):
-                return Overtaken(when)
-        timeout = min(TIMEOUT, self._time_left())
+    async def _send(self, method: str, path: str, body: object, **params: str) -> Raw:
+        """It lands before another replica can lead, or not at all."""
+        timeout = min(LONGEST_WRITE, self._time_left())
         if timeout <= 0:
-            return Failed("")
+            raise _NotLeading
+        return await self._api.call(method, path, Raw, body, timeout=timeout, **params)
+
+    async def _write(self, write: Write) -> Result:
+        workload, patch = write.workload, write.patch()
         try:
-            reply = await self._api.call("PATCH", workload.path, workload.kind.shape, write.patch(), timeout=timeout)
+            sent = self._patch(workload.path, patch) if write.cause else self._marker.patch(workload, patch["metadata"])
+            reply = shaped(await sent, workload.kind.shape)
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
-            return await self._reread(workload)
+            return Conflict(await self._reread(workload))
         reply.metadata.uid = workload.uid  # The same text, which the cache's keys already hold.
         return Done(read_workload(workload.kind, reply))
 
-    async def _reread(self, workload: Workload) -> Result:
+    async def _reread(self, workload: Workload) -> Workload | None:
         """The watch would bring the new version too, unless it has gone silent."""
-        body = await self._api.get(workload.path, workload.kind.shape)
-        if body is None or body.metadata.uid != workload.uid or not self._scope.selects(body.metadata.labels):
-            return Conflict(None)
-        return Conflict(None if body.metadata.deletion_timestamp else read_workload(workload.kind, body))
+        began, raw = time.monotonic(), await self._api.get(workload.path, Raw)
+        body = None if raw is None else shaped(raw, workload.kind.shape)
+        if body is None or body.metadata.uid != workload.uid:
+            return None
+        if int(body.metadata.resource_version) < workload.version and self._watches.restored < began:
+            self._watches.note_restore()
+        if body.metadata.deletion_timestamp or not self._scope.selects(body.metadata.labels):
+            return None
+        return read_workload(workload.kind, body)
 
     async def _prune(self, job: Prune) -> Result:
-        if self._time_left() <= 0:
-            return Failed("")
-        async with asyncio.timeout(min(HISTORY_TIMEOUT, self._time_left())):
-            return Done() if await history.prune(self._api, job.workload) else Failed("")
+        finished = await history.prune(self._api, job.workload, functools.partial(self._send, "DELETE"))
+        return Done() if finished else Failed("")
+
+
+@functools.cache
+def _warn_closed(kind: Kind) -> None:
+    log.warning(
+        "May not patch %s/status, so each record and resync is first tried as a dry run, and is left out where a "
+        "webhook would roll the pods. Grant that right, as manifests/install.yaml does.",
+        kind.resource.plural,
+    )

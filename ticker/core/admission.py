@@ -50,6 +50,10 @@ class Admission:
         if restarted > self._served.get(namespace, 0):
             self._served[namespace] = restarted
 
+    def forget_namespace(self, namespace: str) -> None:
+        self._served.pop(namespace, None)
+        self._narrowed.discard(namespace)
+
     def narrow(self, namespace: str, narrowed: bool) -> None:
         """One at a time for a namespace whose writes fail, so that a hanging webhook cannot sit on every slot."""
         if narrowed:

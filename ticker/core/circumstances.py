@@ -26,8 +26,12 @@ class Circumstances:
         self._unwatched: set[tuple[str, str]] = set()
 
     def set_limits(self, limits: Limits) -> None:
-        self.around = replace(self.around, limits=limits)
+        patience = replace(self.around.patience, timeout=limits.rollout_timeout)
+        self.around = replace(self.around, limits=limits, patience=patience)
         self._count_failures()
+
+    def set_stepped(self, now: float) -> None:
+        self.around = replace(self.around, patience=replace(self.around.patience, stepped=now))
 
     def set_alert(self, alert: str) -> None:
         if alert != self.around.alert:
@@ -70,6 +74,9 @@ class Circumstances:
         self._budget_held.get(workload.namespace, set()).discard(workload.uid)
         if self._failed.pop(workload.uid, None):
             self._count_failures()
+
+    def forget_namespace(self, namespace: str) -> None:
+        self._budget_held.pop(namespace, None)
 
     def _count_failures(self) -> None:
         halted, all_halted = halts(Counter(self._failed.values()), self.around.limits)

@@ -33,9 +33,12 @@ class Decision(Struct, frozen=True, gc=False):
 def decide(workload: Workload, policy: Policy, record: Record | None, around: Surroundings, now: float) -> Decision:
     """`record` is the workload's own, or a later one that is not written yet."""
     notices: list[Notice] = []
-    record = clock.settle(workload, policy, record, around.limits.rollout_timeout, now, notices)
+    record = clock.settle(workload, policy, record, around.patience, now, notices)
     due, overdue = timing.scheduled(workload, policy, record)
     instants = [due.at, due.expires, overdue]
+    if record.reverts:
+        overdue = min(overdue, timing.overdue_by_reverts(policy, record))
+        instants += (overdue, clock.stamp_holds_at(record))
     if workload.request and (request := timing.requested(workload, policy, record)).at != NEVER:
         overdue = min(overdue, request.at + timing.REQUEST_PATIENCE)
         instants += (request.at, overdue)
@@ -50,7 +53,7 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
         reason = hold.reason
         instants += (hold.until, clock.failure_stands_until(record))
         if record.outcome is Outcome.ROLLING:
-            instants.append(record.restarted + around.limits.rollout_timeout)
+            instants.append(around.patience.ends(record.restarted))
     else:
         reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if due.at == NEVER else Reason.NOT_DUE
 
@@ -72,13 +75,21 @@ def describe_trigger(policy: Policy, trigger: Trigger) -> str:
     return f"{trigger} {schedule} from {policy.sources.get(trigger)}"
 
 
+def describe_reverts(record: Record) -> str:
+    if record.reverts < 2:
+        return ""
+    return f"Something took the stamp of its last {record.reverts} restarts off again, so its pods may be the old ones."
+
+
 def describe(workload: Workload, policy: Policy, decision: Decision) -> str:
     if decision.hold:
         return decision.hold.message
     if decision.due.at != NEVER:
         cause = describe_trigger(policy, decision.due.trigger)
         tense = "since" if decision.reason is Reason.DUE else "at"
-        return f"Due {tense} {format_instant(decision.due.at)}, by {cause}."
+        return (
+            f"Due {tense} {format_instant(decision.due.at)}, by {cause}. {describe_reverts(decision.record)}".rstrip()
+        )
     if workload.kind.inspect is None:
         return f"A {workload.kind.name} is resynced and never restarted."
     if source := policy.sources.get("interval"):

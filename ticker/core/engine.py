@@ -14,9 +14,9 @@ from ticker.core.admission import Admission
 from ticker.core.circumstances import Circumstances
 from ticker.core.decision import Decision, decide
 from ticker.core.durations import NEVER
-from ticker.core.entry import Entry
+from ticker.core.entry import DOUBT_LASTS, UNWITNESSED, Entry
 from ticker.core.gates import Surroundings
-from ticker.core.jobs import Backlog, Job, Prune, Write
+from ticker.core.jobs import Backlog, Job, Prune, Review, Write
 from ticker.core.policy import Policy
 from ticker.core.reasons import Notice, Reason
 from ticker.core.record import Outcome
@@ -48,7 +48,8 @@ class Engine:
         self._unretuned: list[str] = []
         self.adopting = False
         """It has begun to lead, and has not yet counted what is in flight."""
-        self._outcomes, self._upkeep = Backlog(), Backlog()
+        self._backlogs = self._outcomes, self._due, self._first_resyncs, self._upkeep = [Backlog() for _ in range(4)]
+        self._namespaces: Counter[str] = Counter()
         self._unannounced: dict[str, set[str]] = {}
 
     @property
@@ -59,6 +60,9 @@ class Engine:
         entry = self.entries.get(workload.uid)
         if entry is None:
             entry = self.entries[workload.uid] = Entry(workload, _UNRESOLVED, workload.record, workload.record)
+            self._namespaces[workload.namespace] += 1
+            if workload.kind.rewinds and workload.revision not in ("", entry.record.revision if entry.record else "1"):
+                entry.reviewed = UNWITNESSED
             if entry.record and self.leading and not self.adopting and not self.circumstances.unwatched(workload):
                 entry.record = clock.ignore_request(workload, entry.record, "it was there at opt-in", self.notices)
                 entry.dirty = entry.record is not entry.stored
@@ -71,6 +75,22 @@ class Engine:
             self.admission.leave(uid)
             self.admission.release(uid)
             self.circumstances.forget(entry.workload)
+            namespace = entry.workload.namespace
+            self._unannounced.get(namespace, set()).discard(uid)
+            self._namespaces[namespace] -= 1
+            if not self._namespaces[namespace]:
+                del self._namespaces[namespace]
+                self._unannounced.pop(namespace, None)
+                self.admission.forget_namespace(namespace)
+                self.circumstances.forget_namespace(namespace)
+
+    def step_clock(self, now: float) -> None:
+        """The wall clock has jumped, so waits that were timed by it begin again."""
+        self.circumstances.set_stepped(now)
+        for entry in self.entries.values():
+            entry.doubt_ends = now + DOUBT_LASTS
+            entry.retry_at, entry.prune_at = min(entry.retry_at, now), min(entry.prune_at, now)
+        self.touch(self.entries)
 
     def touch(self, uids: Iterable[str]) -> None:
         """Have these decided again."""
@@ -113,8 +133,11 @@ class Engine:
     def next_wake(self) -> float:
         return 0.0 if self._changed else self._timers.next()
 
-    def next_job(self, now: float, has_room: Callable[[str], bool]) -> Job | None:
-        """Restarts first, then what frees a slot, then the rest. `has_room` is asked about a namespace."""
+    def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
+        """Restarts first, then what frees a slot, then what else is due, and with `spare` the bookkeeping.
+
+        `has_room` is asked about a namespace.
+        """
         # Those due at one instant must all be in line before the first is picked, or the order would be chance.
         if not self.leading or self.adopting or self._changed or self._timers.next() <= now:
             return None
@@ -123,13 +146,13 @@ class Engine:
             if decision and self.admission.next() == uid:
                 self.admission.take(entry.workload)
                 return self._hand_out(entry, decision, now, restart=True)
-        for backlog in (self._outcomes, self._upkeep):
+        for backlog in self._backlogs if spare else (self._outcomes, self._due):
             while uid := backlog.pop(has_room):
                 if (found := self.entries.get(uid)) and (decision := self._decide(found, now, queue=False)):
-                    if found.needs_prune(now):
+                    if (prune := found.needs_prune(now)) or found.needs_review(decision, now):
                         found.busy = True
                         self.admission.leave(uid)
-                        return Prune(found.workload)
+                        return (Prune if prune else Review)(found.workload)
                     if found.needs_write(decision, now, self.horizon):
                         return self._hand_out(found, decision, now, restart=found.doubt is not None)
         return None
@@ -145,7 +168,7 @@ class Engine:
                     entry.say(entry.reason, waiting_message(self.around.limits), self.notices)
 
     def idle(self) -> bool:
-        return not (self._changed or self._unretuned or self._outcomes or self._upkeep or len(self.admission))
+        return not (self._changed or self._unretuned or any(self._backlogs) or len(self.admission))
 
     def snapshot(self) -> Snapshot:
         for entry in self.entries.values():
@@ -175,6 +198,8 @@ class Engine:
         workload = entry.workload
         decision = decide(workload, entry.policy, entry.record, self.around, now)
         if decision.record is not entry.record:
+            if entry.record and entry.record.restarted == entry.started:
+                entry.started = decision.record.restarted  # It moves when the clock has stepped back.
             entry.record, entry.dirty = decision.record, True
         entry.tell(decision, now, self.notices)
         entry.outlast_doubt(now)
@@ -183,7 +208,8 @@ class Engine:
 
         backoff = entry.backoff_ends()
         ready = decision.reason is Reason.DUE and decision.due.at <= self.horizon and backoff <= now
-        if ready and workload.uid not in self.admission.in_flight:
+        review = self.leading and entry.needs_review(decision, now)
+        if ready and not review and workload.uid not in self.admission.in_flight:
             self.admission.join(workload, decision.record.restarted, decision.due.trigger is Trigger.CRON)
             if entry.reason is not Reason.WAITING_FOR_SLOT:
                 entry.reason = Reason.DUE
@@ -192,11 +218,22 @@ class Engine:
             self.admission.leave(workload.uid)
             self._unannounced.get(workload.namespace, set()).discard(workload.uid)
             entry.reason = decision.reason
-        if queue and self.leading and (entry.needs_write(decision, now, self.horizon) or entry.needs_prune(now)):
-            (self._outcomes if workload.uid in self.admission.in_flight else self._upkeep).add(workload)
+        if (
+            queue
+            and self.leading
+            and (review or entry.needs_write(decision, now, self.horizon) or entry.needs_prune(now))
+        ):
+            self._backlog(workload, decision, now, review=review and ready).add(workload)
         entry.due = decision.due.at
         self._timers.set(entry, min(decision.wake, entry.next_try(now)))
         return decision
+
+    def _backlog(self, workload: Workload, decision: Decision, now: float, *, review: bool) -> Backlog:
+        if workload.uid in self.admission.in_flight:
+            return self._outcomes
+        if review or (decision.resync <= now and decision.record.resynced):
+            return self._due
+        return self._first_resyncs if decision.resync <= now else self._upkeep
 
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
         """What is cached of it is stale, so nothing is decided; but its rollout may well be going on."""
@@ -204,7 +241,7 @@ class Engine:
         if self.adopting and entry.record and entry.record.outcome is Outcome.ROLLING:
             self.admission.take(entry.workload)
             entry.started = entry.record.restarted
-        ends = entry.started + self.around.limits.rollout_timeout
+        ends = self.around.patience.ends(entry.started)
         if now >= ends:
             self.admission.release(entry.workload.uid)
         self._timers.set(entry, ends if now < ends else NEVER)
@@ -221,7 +258,8 @@ class Engine:
         if uid not in self.admission.in_flight or entry.doubt:
             return
         # An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest.
-        recording = unrecorded and not rolling and self.leading and entry.backoff_ends() <= now and not entry.failures
+        writable = self.leading and max(entry.backoff_ends(), entry.unrecordable_until) <= now and not entry.failures
+        recording = unrecorded and not rolling and writable
         if not recording and not (rolling and record.restarted == entry.started):
             self.admission.release(uid)
 

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core import clock
-from ticker.core.decision import Decision, describe, describe_trigger
+from ticker.core.decision import Decision, describe, describe_reverts, describe_trigger
 from ticker.core.durations import NEVER, format_duration
 from ticker.core.instants import round_up
 from ticker.core.jobs import Write
@@ -13,11 +13,13 @@ from ticker.core.reasons import Happening, Notice, Reason
 from ticker.core.record import Outcome, Record
 from ticker.core.workload import Workload
 
-DOUBT_LASTS = 30.0
-"""Longer than the API server works on a request of ticker's."""
+DOUBT_LASTS = 35.0
+"""Longer than the API server works on any write."""
 DOUBTFUL_TRIES = 3
+UNWITNESSED = -1
+"""It was rolled out before this process saw it, perhaps by an undo that took its settings."""
 
-_ALWAYS_TOLD = (Reason.INVALID_SETTING, Reason.STAMP_REVERTED)
+_ALWAYS_TOLD = (Reason.INVALID_SETTING, Reason.SETTINGS_REVERTED, Reason.STAMP_REVERTED)
 
 
 class Entry(Struct, gc=False):
@@ -42,6 +44,13 @@ class Entry(Struct, gc=False):
     busy: bool = False
     doubt: Write | None = None
     """A restart whose reply was lost. It may have landed, and still may until the object's version moves."""
+    doubt_ends: float = 0.0
+    before: Workload | None = None
+    """While a job is running: the version that the record was last compared with."""
+    reviewed: int = 0
+    """The generation at which its revisions were last read, or UNWITNESSED."""
+    unrecordable_until: float = 0.0
+    """A write that is no restart would roll its pods. Restarts go on meanwhile."""
     conflicts: int = 0
     failures: int = 0
     retry_at: float = 0.0
@@ -55,7 +64,9 @@ class Entry(Struct, gc=False):
             if (workload.labels, workload.settings) != (before.labels, before.settings):
                 self.epoch = -1
             self.workload = workload
+        before, self.before = self.before or before, None
         if self.busy:
+            self.before = before
             return
         self._resolve_doubt(now, notices)
         stored = self.workload.record
@@ -65,7 +76,7 @@ class Entry(Struct, gc=False):
         elif self.record is None or (stored is not None and stored.serial > self.record.serial):
             self.record, self.dirty, self.lost = stored, False, False
         else:
-            self.record = clock.recover(self.record, self.workload, before.request, now, notices)
+            self.record = clock.recover(self.record, before, self.workload, now, notices)
             self.dirty = self.lost = True
         self.stored = stored
 
@@ -81,13 +92,18 @@ class Entry(Struct, gc=False):
             self.landed(write, now, notices)
 
     def outlast_doubt(self, now: float) -> None:
-        if self.doubt and now >= self.doubt.record.written + DOUBT_LASTS:
+        if self.doubt and now >= self.doubt_ends:
             self.doubt = None
 
     def start_over(self) -> None:
         """Believe only the object: another leader may have acted since this process last did."""
+        unwritten = self.record if self.lost and self.record and self.record.taken else None
         self.record = self.stored = self.workload.record
         self.dirty = self.lost = self.overdue = False
+        if unwritten:
+            # Only this process saw the settings go.
+            self.record = replace(self.stored or unwritten, settings=unwritten.settings, taken=unwritten.taken)
+            self.dirty = True
         self.told = self.doubt = None
         self.reason = Reason.DUE if self.reason is Reason.WAITING_FOR_SLOT else self.reason
         self.failures = self.conflicts = 0
@@ -99,17 +115,27 @@ class Entry(Struct, gc=False):
 
     def next_try(self, now: float) -> float:
         """When a backoff or a doubt next ends."""
-        if not (self.retry_at or self.lost or self.prune_at or self.doubt):
+        if not (self.retry_at or self.lost or self.prune_at or self.doubt or self.unrecordable_until):
             return NEVER
-        doubt_ends = self.doubt.record.written + DOUBT_LASTS if self.doubt else 0.0
-        return min((end for end in (self.backoff_ends(), self.prune_at, doubt_ends) if end > now), default=NEVER)
+        ends = (self.backoff_ends(), self.prune_at, self.doubt_ends if self.doubt else 0.0, self.unrecordable_until)
+        return min((end for end in ends if end > now), default=NEVER)
+
+    def needs_review(self, decision: Decision, now: float) -> bool:
+        workload = self.workload
+        if self.reviewed == UNWITNESSED:
+            return self.backoff_ends() <= now
+        # A kind that does not count its rollouts looks, after a deploy and an undo, exactly as it did before.
+        hidden = workload.kind.history is not None and not workload.kind.numbered
+        return (
+            hidden and decision.reason is Reason.DUE and self.reviewed != workload.generation and self.retry_at <= now
+        )
 
     def needs_write(self, decision: Decision, now: float, horizon: float) -> bool:
         """Other than a first try at a restart, which goes through admission."""
         if self.doubt:
             wanted = decision.reason is Reason.DUE and self.failures < DOUBTFUL_TRIES
         else:
-            wanted = self.dirty or decision.resync_due(now, horizon)
+            wanted = (self.dirty or decision.resync_due(now, horizon)) and self.unrecordable_until <= now
         return wanted and self.backoff_ends() <= now
 
     def needs_prune(self, now: float) -> bool:
@@ -127,9 +153,10 @@ class Entry(Struct, gc=False):
             self.started = record.restarted
         now = round_up(now)
         record = replace(record, serial=record.serial + 1, written=now, resynced=now if resync else record.resynced)
+        if record.losses and not self.lost:
+            record = replace(record, losses=0)  # The write before this one has stayed.
         key = self.policy.resync_annotation if resync else ""
-        known_until = max(decision.record.clock, decision.record.rolled, decision.record.ended)
-        return Write(self.workload, record, cause, decision.due.at, key, decision.resync, known_until)
+        return Write(self.workload, record, cause, decision.due.at, key, decision.resync)
 
     def landed(self, write: Write, now: float, notices: list[Notice]) -> None:
         self.record = self.stored = write.record
@@ -160,9 +187,10 @@ class Entry(Struct, gc=False):
                 self.say(decision.reason, describe(self.workload, self.policy, decision), notices)
             self.told = None
         # After an outage a restart is late without being held, and simply runs.
-        if decision.overdue and not self.overdue and (self.told or self.failures or not due):
+        if decision.overdue and not self.overdue and (self.told or self.failures or not due or decision.record.reverts):
             self.overdue = True
             why = hold.message if hold else f"Last held by {self.told}." if self.told else "It could not start in time."
+            why = describe_reverts(decision.record) or why
             period = format_duration(self.policy.interval) if self.policy.interval != NEVER else "a whole period"
             message = f"The restart is overdue by {period} or more. {why}"
             notices.append(Notice(Happening.OVERDUE, message, self.workload.subject))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from msgspec import Struct, field
 
-from ticker.core import clock, timing
+from ticker.core import clock, own_settings, timing
 from ticker.core.budgets import Budgets
 from ticker.core.durations import NEVER
 from ticker.core.instants import format_instant
@@ -28,6 +28,7 @@ class Surroundings(Struct, frozen=True):
     halted: frozenset[str] = frozenset()
     """Namespaces with too many standing failures."""
     all_halted: bool = False
+    patience: clock.Patience = clock.Patience(Limits().rollout_timeout)
 
 
 class Case(Struct, frozen=True, gc=False):
@@ -55,6 +56,8 @@ def _until(instant: float) -> str:
 def invalid(case: Case) -> Hold | None:
     if case.policy.problem:
         return Hold(Reason.INVALID_SETTING, f"Held until this is fixed: {case.policy.problem}")
+    if fault := case.workload.pods.unreadable:
+        return Hold(Reason.INVALID_SETTING, f"Held until this is fixed: ticker cannot read it: {fault}")
     return None
 
 
@@ -67,11 +70,23 @@ def suspended(case: Case) -> Hold | None:
     return Hold(Reason.SUSPENDED, f"{message} {release} to release it.", case.policy.suspend)
 
 
-def reverted(case: Case) -> Hold | None:
-    if not case.record.reverts or (until := clock.backoff_ends(case.record)) <= case.now:
+def settings_reverted(case: Case) -> Hold | None:
+    # Under a lock its annotations never applied, and only its suspend label can be missed.
+    if not (taken := case.record.taken) or (case.policy.locked_by and own_settings.SUSPENSION not in taken):
         return None
     message = (
-        f"Something reverted ticker's last {case.record.reverts} writes, so ticker backs off{_until(until)}. "
+        f"An undo or a replace changed its own settings. Before, it had {taken}. "
+        "Write them again, or run ticker resume to go on without them."
+    )
+    return Hold(Reason.SETTINGS_REVERTED, message)
+
+
+def reverted(case: Case) -> Hold | None:
+    count = max(case.record.reverts, case.record.losses)
+    if not count or (until := clock.backoff_ends(case.record)) <= case.now:
+        return None
+    message = (
+        f"Something reverted ticker's last {count} writes, so ticker backs off{_until(until)}. "
         "Tell the tool that manages this workload to leave the field manager ticker alone."
     )
     return Hold(Reason.STAMP_REVERTED, message, until)
@@ -190,7 +205,7 @@ def unsettled(case: Case) -> Hold | None:
 
 Gate = Callable[[Case], Hold | None]
 
-STANDING: tuple[Gate, ...] = (invalid, suspended, reverted, own_rollout)
+STANDING: tuple[Gate, ...] = (invalid, suspended, settings_reverted, reverted, own_rollout)
 """These give the reason even when nothing is due."""
 GATES: tuple[Gate, ...] = (
     frozen,

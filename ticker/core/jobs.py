@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
@@ -19,15 +20,13 @@ class Write(Struct, frozen=True, gc=False):
     due: float = 0.0
     resync_key: str = ""
     resync_due: float = 0.0
-    known_until: float = 0.0
-    """Rollouts up to this instant were allowed for when the restart was found due."""
 
-    def patch(self) -> dict[str, object]:
+    def patch(self) -> dict[str, Any]:
         """The version makes it conditional: sent twice, or by two leaders, it lands once."""
         annotations = {names.STATE: encode_record(self.record)}
         if self.resync_key:
             annotations[self.resync_key] = format_instant(self.record.resynced)
-        patch: dict[str, object] = {
+        patch: dict[str, Any] = {
             "metadata": {"resourceVersion": str(self.workload.version), "annotations": annotations}
         }
         if self.cause:
@@ -39,7 +38,13 @@ class Prune(Struct, frozen=True, gc=False):
     workload: Workload
 
 
-Job = Write | Prune
+class Review(Struct, frozen=True, gc=False):
+    """Read a workload's revisions for what an undo hid while ticker was not watching."""
+
+    workload: Workload
+
+
+Job = Write | Prune | Review
 
 
 class Backlog:

@@ -3,14 +3,14 @@
 import functools
 import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 
 from ticker.core import names, shapes
 from ticker.core.annotations import MOST_ANNOTATIONS
 from ticker.core.labels import pack_labels
-from ticker.core.record import decode_record
+from ticker.core.record import Record, decode_record
 from ticker.core.text import Invalid, quote, shared
 from ticker.core.workload import Kind, Pods, Resource, Template, Workload
 
@@ -142,22 +142,40 @@ def resync_kind(resource: Resource, *short: str) -> Kind:
     return Kind(resource, aliases_of(resource, *short), shapes.Object)
 
 
+def read_settings(annotations: Mapping[str, str]) -> list[tuple[str, str]]:
+    # A prefix in the wrong letter case is still meant for ticker; ignoring it would drop a window or a hold.
+    return [
+        (shared(key), shared(value[:1024]))
+        for key, value in annotations.items()
+        if key[: len(names.PREFIX)].lower() == names.PREFIX and key not in (names.STATE, names.RESYNCED)
+    ][: MOST_ANNOTATIONS + 1]
+
+
+def _inspect(kind: Kind, body: shapes.Object, record: Record | None) -> Template:
+    if kind.inspect is None:
+        return _NO_TEMPLATE
+    if not (fault := body.metadata.fault):
+        try:
+            return kind.inspect(body)
+        except Invalid as error:
+            fault = str(error)
+    # As its record last described it, so that a rollout of ticker's keeps its slot.
+    pods = Pods(observed=False, complete=False, unreadable=fault)
+    return Template(pods, record.revision, stamp=record.stamp) if record else Template(pods)
+
+
 def read_workload(kind: Kind, body: shapes.Object) -> Workload:
+    """Never fails: a workload that cannot be read says so in its pods, and is held."""
     meta = body.metadata
-    template = kind.inspect(body) if kind.inspect else _NO_TEMPLATE
-    record, fault, settings = None, "", []
-    for key, value in meta.annotations.items():
-        if key == names.STATE:
-            try:
-                record = decode_record(value, meta.uid)
-            except Invalid as error:
-                fault = str(error)
-        # A prefix in the wrong letter case is still meant for ticker; ignoring it would drop a window or a hold.
-        elif key[: len(names.PREFIX)].lower() == names.PREFIX and key != names.RESYNCED:
-            settings.append((shared(key), shared(value[:1024])))
-    del settings[MOST_ANNOTATIONS + 1 :]
+    record, fault, settings = None, "", read_settings(meta.annotations)
+    if names.STATE in meta.annotations:
+        try:
+            record = decode_record(meta.annotations[names.STATE], meta.uid)
+        except Invalid as error:
+            fault = str(error)
     if names.SUSPEND in meta.labels:
         settings.append(("", meta.labels[names.SUSPEND]))
+    template = _inspect(kind, body, record)
     labels, pod_labels = pack_labels(meta.labels), pack_labels(template.labels)
     return Workload(
         kind,
@@ -165,6 +183,7 @@ def read_workload(kind: Kind, body: shapes.Object) -> Workload:
         meta.name,
         meta.uid,
         int(meta.resource_version),
+        meta.generation,
         labels,
         tuple(settings),
         shared(meta.annotations.get(names.REQUEST, "")[:64]),

@@ -13,6 +13,7 @@ class Reason(StrEnum):
     NO_SCHEDULE = "NoSchedule"
     INVALID_SETTING = "InvalidSetting"
     SUSPENDED = "Suspended"
+    SETTINGS_REVERTED = "SettingsReverted"
     FROZEN = "Frozen"
     OUTSIDE_WINDOW = "OutsideWindow"
     PAUSED = "Paused"
@@ -59,6 +60,7 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Reason.UNSUPPORTED_STRATEGY,
         Reason.TOO_MANY_FAILURES,
         Reason.STAMP_REVERTED,
+        Reason.SETTINGS_REVERTED,
         Happening.MISSED,
         Happening.OVERDUE,
         Happening.WRITE_FAILED,

@@ -58,20 +58,37 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """The last restart request that was served or ignored."""
     resynced: float = 0.0
     reverts: _Count = 0
+    """How many stamps in a row were taken off again."""
     reverted: float = 0.0
+    unserved: float = 0.0
+    """When the first of those was set."""
+    losses: _Count = 0
+    """How many times in a row this record was removed or rewound."""
+    lost: float = 0.0
+    generation: _Count = 0
+    """While ticker's own rollout is rolling: the generation that its patch made, whatever a webhook added to it."""
+    settings: str = ""
+    """A hash of the workload's own settings."""
+    taken: str = ""
+    """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
 
     def latest(self) -> float:
+        """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         return max(
             self.written,
             self.rolled,
             self.clock,
             self.since,
-            self.missed,
             self.restarted,
             self.ended,
             self.resynced,
             self.reverted,
+            self.unserved,
+            self.lost,
         )
+
+    def no_later_than(self, now: float) -> "Record":
+        return msgspec.structs.replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})
 
 
 _INSTANTS = tuple(field.name for field in msgspec.structs.fields(Record) if field.type is float)

@@ -40,6 +40,9 @@ class Resolver:
         governors: dict[str, str] = {}
         shadowed, locked_out, stops = [], [], [own.label]
         for flipper in (self._flippers[n] for what, n in found if what == _FLIPPER):
+            # Whoever adds a Flipper to stop restarts must not be overruled by a lock, or by one that is older.
+            if "suspend" in flipper.layer.values:
+                stops.append(Layer(flipper.layer.source, {"suspend": flipper.layer.values["suspend"]}))
             if layers[-1].locked and flipper.namespace not in governors:
                 locked_out.append(flipper.key)
                 continue
@@ -47,9 +50,6 @@ class Resolver:
                 problems.append(f"{flipper.layer.source}: {flipper.problem}")
             if flipper.namespace in governors:
                 shadowed.append(flipper.key)
-                # Whoever adds a Flipper to stop restarts must not be overruled by one that is merely older.
-                if "suspend" in flipper.layer.values:
-                    stops.append(Layer(flipper.layer.source, {"suspend": flipper.layer.values["suspend"]}))
             else:
                 governors[flipper.namespace] = flipper.key
                 layers.append(flipper.layer)

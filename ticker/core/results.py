@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from ticker.core import clock
 from ticker.core.engine import Engine
-from ticker.core.entry import Entry
-from ticker.core.jobs import Job, Write
+from ticker.core.entry import DOUBT_LASTS, Entry
+from ticker.core.jobs import Job, Prune, Review, Write
 from ticker.core.reasons import Happening, Notice
 from ticker.core.workload import Workload
 
@@ -26,13 +26,22 @@ class Rehearsed(Struct, frozen=True):
 
 class Conflict(Struct, frozen=True):
     workload: Workload | None
-    """The object as it is now, or None if it is gone or has opted out."""
+    """The object as it is now, or None if it seems to be gone or to have opted out."""
 
 
-class Overtaken(Struct, frozen=True):
-    """Not sent: the revision history shows a rollout that the object does not."""
+class Reviewed(Struct, frozen=True):
+    """What a workload's revisions show that the object does not."""
 
-    when: float
+    rolled: float = 0.0
+    """When it last rolled out."""
+    taken: str = ""
+    """The settings that an undo or a replace took away."""
+
+
+class WouldRoll(Struct, frozen=True):
+    """Not sent: it is no restart, and a webhook would have changed the pod template."""
+
+    message: str
 
 
 class Failed(Struct, frozen=True):
@@ -41,7 +50,7 @@ class Failed(Struct, frozen=True):
     uncertain: bool = False
 
 
-Result = Done | Rehearsed | Conflict | Overtaken | Failed
+Result = Done | Rehearsed | Conflict | Reviewed | WouldRoll | Failed
 
 
 def conclude(engine: Engine, job: Job, result: Result, now: float) -> None:
@@ -49,13 +58,12 @@ def conclude(engine: Engine, job: Job, result: Result, now: float) -> None:
     entry = engine.entries.get(uid)
     if entry is None or not entry.busy:
         return
-    if isinstance(result, Conflict) and result.workload is None:
-        engine.forget(uid)
-        return
     if isinstance(job, Write):
         _conclude_write(engine, entry, job, result, now)
-    else:
+    elif isinstance(job, Prune):
         _conclude_prune(engine, entry, result, now)
+    else:
+        _conclude_review(engine, entry, job, result, now)
     entry.busy = False
     entry.see(result.workload if isinstance(result, Done | Conflict) else None, now, engine.notices)
     engine.touch([uid])
@@ -71,29 +79,51 @@ def _conclude_write(engine: Engine, entry: Entry, write: Write, result: Result, 
         case Done():
             entry.landed(write, now, engine.notices)
             engine.admission.narrow(workload.namespace, False)
+            if not write.cause:
+                entry.unrecordable_until = 0.0
         case Rehearsed():
             stored = entry.stored
             entry.landed(write, now, engine.notices)
             record = clock.rehearsed(workload, write.record) if write.cause else write.record
             entry.record, entry.stored = replace(record, serial=record.serial - 1), stored
-        case Overtaken(when) if entry.record:
-            entry.record = clock.redeployed(workload, entry.policy, entry.record, min(when, now), engine.notices)
-            entry.dirty, entry.retry_at = True, min(when, now + clock.SKEW)
-        case Conflict():
+        case WouldRoll(message):
+            what = "The resync is not made" if write.resync_key else "The record is not written"
+            repeat = bool(entry.unrecordable_until)
+            engine.notices.append(Notice(Happening.WRITE_FAILED, f"{what}: {message}", workload.subject, repeat=repeat))
+            entry.unrecordable_until = now + LONGEST_BACKOFF
+        case Conflict(current):
+            # Only a watch or a list removes a workload: a gateway can answer 404 for one that is there.
             entry.conflicts += 1
-            if entry.conflicts >= CONFLICTS_TOLERATED:
-                entry.conflicts, entry.failures = 0, entry.failures + 1
-                entry.retry_at = now + _backoff(engine, entry.failures, LONGEST_BACKOFF)
+            if entry.conflicts >= CONFLICTS_TOLERATED or current is None:
+                entry.conflicts = 0
+                _fail(engine, entry, "", "", now)
         case Failed(message, uncertain):
-            entry.failures += 1
-            entry.retry_at = now + _backoff(engine, entry.failures, LONGEST_BACKOFF)
             if write.cause and uncertain:
-                entry.doubt = write
+                entry.doubt, entry.doubt_ends = write, now + DOUBT_LASTS
             if message:
                 engine.admission.narrow(workload.namespace, True)
-                what = "The restart" if write.cause else "The resync" if write.resync_key else "Writing the record"
-                text = f"{what} failed and is tried again with backoff: {message}"
-                engine.notices.append(Notice(Happening.WRITE_FAILED, text, workload.subject, repeat=entry.failures > 1))
+            what = "The restart" if write.cause else "The resync" if write.resync_key else "Writing the record"
+            _fail(engine, entry, what, message, now)
+
+
+def _fail(engine: Engine, entry: Entry, what: str, message: str, now: float) -> None:
+    entry.failures += 1
+    entry.retry_at = now + _backoff(engine, entry.failures, LONGEST_BACKOFF)
+    if message:
+        text = f"{what} failed and is tried again with backoff: {message}"
+        engine.notices.append(Notice(Happening.WRITE_FAILED, text, entry.workload.subject, repeat=entry.failures > 1))
+
+
+def _conclude_review(engine: Engine, entry: Entry, job: Review, result: Result, now: float) -> None:
+    if isinstance(result, Failed):
+        _fail(engine, entry, "Reading its revisions", result.message, now)
+    elif isinstance(result, Reviewed) and (record := entry.record):
+        entry.reviewed, entry.failures = job.workload.generation, 0
+        if result.rolled > max(record.clock, record.rolled, record.ended) + 1:
+            entry.record = clock.redeployed(job.workload, entry.policy, record, min(result.rolled, now), engine.notices)
+            entry.dirty, entry.retry_at = True, min(result.rolled, now + clock.SKEW)
+        if result.taken:
+            entry.record, entry.dirty = clock.without_settings(job.workload, record, result.taken), True
 
 
 def _conclude_prune(engine: Engine, entry: Entry, result: Result, now: float) -> None:

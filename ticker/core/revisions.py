@@ -1,10 +1,13 @@
 """Which old revisions a restart has made redundant. This is the only place that picks anything for deletion."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
-from ticker.core import names, shapes
-from ticker.core.kinds import REVISION
+from ticker.core import names, own_settings, shapes
+from ticker.core.kinds import REVISION, read_settings
+from ticker.core.record import decode_record
+from ticker.core.text import Invalid
 from ticker.core.workload import Workload
 
 HASH_LABEL = "controller-revision-hash"
@@ -69,3 +72,19 @@ def redundant(
 def last_promoted(revision: shapes.Revision) -> float:
     """When a ControllerRevision last became the newest: its controller rewrites the number then."""
     return max((manager.time.timestamp() for manager in revision.metadata.managed_fields if manager.time), default=0.0)
+
+
+def taken_settings(workload: Workload, replica_sets: Sequence[shapes.Owned]) -> str:
+    """The settings that went with a later record than the workload's own, which only an old ReplicaSet still has."""
+    latest, annotations = workload.record, None
+    for meta in (replica_set.metadata for replica_set in replica_sets):
+        with suppress(Invalid, KeyError):
+            record = decode_record(meta.annotations[names.STATE], workload.uid)
+            if meta.annotations[REVISION] != workload.revision and record.written > (latest.written if latest else 0):
+                latest, annotations = record, meta.annotations
+    if latest is None or annotations is None:
+        return ""
+    if latest.settings == own_settings.mark(workload.settings):
+        return latest.taken
+    changes = own_settings.differences(tuple(read_settings(annotations)), workload.settings)
+    return own_settings.listed(changes) if latest.settings else ""

@@ -72,3 +72,5 @@ class Settings(Struct, frozen=True):
     """The controller's namespace."""
     stop: Freeze | None = None
     """The emergency stop."""
+    stop_version: int = 0
+    """Of its ConfigMap."""

@@ -23,6 +23,8 @@ class Meta(Shape):
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
+    fault: str = ""
+    """Not from the server: why the rest of the object could not be read, and is left at its defaults."""
 
 
 class Object(Shape):
@@ -167,14 +169,17 @@ class Manager(Shape):
 
 class OwnedMeta(Meta):
     owner_references: list[Owner] = []
-    managed_fields: list[Manager] = []
 
     def controller(self) -> Owner:
         return next((owner for owner in self.owner_references if owner.controller), Owner())
 
 
-class Pod(Shape):
+class Owned(Shape):
     metadata: OwnedMeta = field(default_factory=OwnedMeta)
+
+
+class RevisionMeta(OwnedMeta):
+    managed_fields: list[Manager] = []
 
 
 class RevisionSpec(Shape):
@@ -189,7 +194,7 @@ class RevisionData(Shape):
 class Revision(Shape):
     """A ReplicaSet (`spec`, `status`) or a ControllerRevision (`data`, `revision`)."""
 
-    metadata: OwnedMeta = field(default_factory=OwnedMeta)
+    metadata: RevisionMeta = field(default_factory=RevisionMeta)
     spec: RevisionSpec | None = None
     status: ReplicaStatus | None = None
     data: RevisionData = field(default_factory=RevisionData)

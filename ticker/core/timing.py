@@ -56,6 +56,15 @@ def scheduled(workload: Workload, policy: Policy, record: Record) -> tuple[Due, 
     return Due(slot + jitter, Trigger.CRON, slot + jitter + policy.starting_deadline), overdue
 
 
+def overdue_by_reverts(policy: Policy, record: Record) -> float:
+    """A stamp that is taken off again restarts the clock, but may have replaced no pod."""
+    if record.reverts < 2 or not record.unserved:
+        return NEVER
+    if policy.cron:
+        return policy.cron.next_after(record.unserved, policy.timezone)
+    return record.unserved + policy.interval
+
+
 def requested(workload: Workload, policy: Policy, record: Record) -> Due:
     if not workload.request or workload.request == record.request or workload.kind.inspect is None:
         return NOTHING_DUE

@@ -52,6 +52,8 @@ class Pods(Struct, frozen=True, gc=False):
     stalled: bool = False
     paused: bool = False
     unsupported: str = ""
+    unreadable: str = ""
+    """Why nothing is known of them."""
 
 
 class Template(Struct, frozen=True, gc=False):
@@ -78,6 +80,11 @@ class Kind(Struct, frozen=True):
     def name(self) -> str:
         return self.resource.kind
 
+    @property
+    def rewinds(self) -> bool:
+        """Its revisions keep a copy of its annotations, and an undo puts that copy back."""
+        return self.history is not None and self.history.kind == "ReplicaSet"
+
 
 class Workload(Struct, frozen=True, gc=False):
     kind: Kind
@@ -85,6 +92,7 @@ class Workload(Struct, frozen=True, gc=False):
     name: str
     uid: str
     version: int
+    generation: int
     labels: Labels
     settings: tuple[tuple[str, str], ...]
     """Its `ticker.io/` annotations but the record, and its suspend label."""

@@ -42,19 +42,20 @@ class ConfigMapSource(Source):
 
 class StopSource(Source):
     def __init__(self, watches: Watches, stream: Stream, home: str) -> None:
-        self._stream, self._uid = stream, ""
+        self._stream, self._uid, self._version = stream, "", 0
         self._stop: Freeze | None = None
         only = named(names.FREEZE_MAP)
         self.feeds = [Feed(watches, CONFIG_MAPS, home, shapes.ConfigMap, self._put, self._drop, only)]
 
     def amend(self, settings: Settings) -> Settings:
-        return replace(settings, stop=self._stop)
+        return replace(settings, stop=self._stop, stop_version=self._version)
 
     def _put(self, body: shapes.ConfigMap) -> None:
         self._uid, self._stop = body.metadata.uid, load_stop(body.data)
+        self._version = int(body.metadata.resource_version)
         self._stream.refresh()
 
     def _drop(self, uid: str) -> None:
         if uid == self._uid:
-            self._stop = None
+            self._stop, self._version = None, 0
             self._stream.refresh()

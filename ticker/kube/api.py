@@ -4,11 +4,10 @@ Replies are decoded straight into small shapes; the generated client's models co
 """
 
 import asyncio
-import functools
 import logging
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 import aiohttp
@@ -18,6 +17,8 @@ from msgspec import Raw, Struct, field
 from ticker import __version__
 from ticker.core import names
 from ticker.kube.credentials import Credentials
+from ticker.kube.decoding import decoder as _decoder
+from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
 from ticker.kube.threads import in_thread
 
@@ -46,25 +47,6 @@ class Page(Struct, Generic[T]):
 
 class _Status(Struct):
     message: str = ""
-
-
-@functools.cache
-def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(shape)
-
-
-def readable(decode: Callable[[Any], T], body: object, where: object) -> T | None:
-    """One object that cannot be read is left out, so that it does not take the rest of the cluster with it."""
-    try:
-        return decode(body)
-    except msgspec.ValidationError as error:
-        _warn_once(f"An object in {where} cannot be read, and is left alone: {error}")
-        return None
-
-
-@functools.lru_cache(maxsize=100)
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)
 
 
 class Api:
@@ -175,8 +157,7 @@ class Api:
             return asyncio.create_task(self.call("GET", path, Page[Raw], timeout=PAGE_TIMEOUT, **query))
 
         def read(page: Page[Raw]) -> Page[T]:
-            items = (readable(_decoder(shape).decode, item, path) for item in page.items or ())  # type: ignore[arg-type]
-            return Page([item for item in items if item is not None], page.metadata)
+            return Page([shaped(item, shape) for item in page.items or ()], page.metadata)
 
         coming = fetch()
         try:

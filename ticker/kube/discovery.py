@@ -44,11 +44,19 @@ async def _served(api: Api, api_version: str) -> list[_Served]:
     return found.resources if found else []
 
 
-async def serves(api: Api, resource: Resource) -> bool:
-    """Listing would not tell: without the right to list it, a resource that is absent answers 403."""
+async def serves(api: Api, resource: Resource, *, was_absent: bool = False) -> bool:
+    """A gateway, or a server that is starting, can answer one question with a false 404. So a first no needs three."""
     if not resource.group or resource.group in ("apps", "policy", LEASES.group):
         return True
-    return any(served.name == resource.plural for served in await _served(api, resource.api_version))
+    served = await _served(api, resource.api_version)
+    if any(each.name == resource.plural for each in served):
+        return True
+    if was_absent:
+        return False
+    groups, listed = await asyncio.gather(api.call("GET", "/apis", _Groups), _exists(api, resource.path() + "?limit=1"))
+    announced = any(each.group_version == resource.api_version for group in groups.groups for each in group.versions)
+    # Without the right to list it, even a resource that is absent answers 403.
+    return bool(listed) or (announced and not served)
 
 
 async def find_kinds(api: Api, words: Iterable[str]) -> tuple[Kind, ...]:

@@ -12,11 +12,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, NoReturn, TypeVar
 
-import msgspec
-
 from ticker.core import shapes
 from ticker.core.workload import Resource
-from ticker.kube.api import Api, readable
+from ticker.kube.api import Api
+from ticker.kube.decoding import shaped
 from ticker.kube.discovery import serves
 from ticker.kube.errors import ApiError
 from ticker.kube.watch import watch
@@ -26,7 +25,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T", bound=shapes.Object)
 
 LONGEST_BACKOFF = 5.0
-STUCK_AFTER = 120.0
+STUCK_AFTER = 300.0
 REPLAY = 0.5
 """A watch delivers what it missed only after it has opened. It gets as long as its gap lasted, up to this."""
 GONE_AFTER = 30.0
@@ -43,6 +42,14 @@ class Watches:
         self.feeds: list[Feed[Any]] = []
         self.replayed_at = 0.0
         """Until then, on the monotonic clock, a freeze that was set during a gap may still be on its way."""
+        self.restored = 0.0
+        """When a restore was last noticed, on the monotonic clock. No list from before then can be trusted."""
+
+    def note_restore(self) -> None:
+        """Versions have gone backwards: etcd was restored from a backup, and what is cached is from its future."""
+        log.warning("The cluster has gone back to an earlier state. Reading everything again.")
+        self.restored = time.monotonic()
+        self.changed()
 
     def allow_for(self, gap: float) -> None:
         self.replayed_at = max(self.replayed_at, time.monotonic() + min(gap, REPLAY))
@@ -84,11 +91,11 @@ class Feed(Generic[T]):
         return time.monotonic() - self.beat > STUCK_AFTER
 
     async def run(self) -> None:
-        failures, gone_at = 0, 0.0
+        failures, gone_at, absent = 0, 0.0, False
         while True:
             self.beat = started = time.monotonic()
             try:
-                if not await serves(self._watches.api, self.resource):
+                if absent := not await serves(self._watches.api, self.resource, was_absent=absent):
                     if self._versions and started < (gone_at := gone_at or started + GONE_AFTER):
                         raise ApiError(f"the API server does not serve {self.resource.full_name}")
                     self._clear()
@@ -142,42 +149,45 @@ class Feed(Generic[T]):
         uid, version = meta["uid"], int(meta["resourceVersion"])
         if version <= self._floor or version < self._versions.get(uid, 0):
             return
-        if not deleted and (shaped := readable(self._convert, body, self)):
-            self._store(shaped, version)
+        if not deleted:
+            self._store(shaped(body, self._shape), version)
         else:
             self._remove(uid)
             if self._deleted is not None:
                 self._deleted[uid] = version
-
-    def _convert(self, body: object) -> T:
-        return msgspec.convert(body, self._shape)
 
     async def relist(self) -> int:
         async with self._listing:
             started, version, unseen = time.monotonic(), 0, set(self._versions)
             self._deleted = {}
             newest = max(self._floor, max(self._versions.values(), default=0))
+            stale = self.listed < self._watches.restored
             try:
                 path = self.resource.path(self.namespace)
                 async for page in self._watches.api.pages(path, self._shape, self.selectors):
                     version = int(page.metadata.version)
-                    if version < newest:
-                        # The cluster was restored from a backup, and all that is cached is from its future.
-                        self._clear()
-                        newest = 0
+                    if not stale and (version < newest or any(self._went_back(b, version) for b in page.items or ())):
+                        stale = True
+                        self._watches.note_restore()
                     for body in page.items or ():
                         uid, own = body.metadata.uid, int(body.metadata.resource_version)
                         unseen.discard(uid)
+                        if stale and self._versions.get(uid, 0) <= max(version, newest):
+                            self._remove(uid)
                         if own > self._versions.get(uid, 0) and own > self._deleted.get(uid, 0):
                             self._store(body, own)
             finally:
                 self._deleted = None
             for uid in unseen:
-                if self._versions.get(uid, 0) <= version:
+                if self._versions.get(uid, 0) <= max(version, newest):
                     self._remove(uid)
             self._floor, self.listed = version, started
             self._watches.changed()
             return version
+
+    def _went_back(self, body: T, list_version: int) -> bool:
+        """A restore can raise the list's version. But no list shows an object older than it was before that list."""
+        return int(body.metadata.resource_version) < self._versions.get(body.metadata.uid, 0) <= list_version
 
     async def verify(self, since: float) -> None:
         """Make sure of a list that began after `since`. A failure is the watch's to notice and mend."""

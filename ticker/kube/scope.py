@@ -41,6 +41,8 @@ class Note(Struct, frozen=True, rename="camel"):
     alert: str = ""
     all_halted: bool = False
     in_flight: int = 0
+    stop: int | None = None
+    """The version of the emergency stop that is in force, or zero. None from a ticker that does not say."""
 
 
 def read_note(annotations: Mapping[str, Any]) -> Note | None:

@@ -7,6 +7,7 @@ import base64
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -158,13 +159,43 @@ class Cluster:
         """Make every earlier resourceVersion answer 410. Only a restart empties the watch cache, so this does one."""
         self.stop_apiserver()
         # A write first, so that even the newest version that a client holds is in the past.
-        written = self._etcd("/v3/kv/put", {"key": base64.b64encode(b"/sandbox/compacted").decode()})
-        self._etcd("/v3/kv/compaction", {"revision": written["header"]["revision"], "physical": True})
+        self._etcd("/v3/kv/compaction", {"revision": self._bump(), "physical": True})
         self.start_apiserver()
+
+    def back_up(self) -> None:
+        """Copy etcd's data, for `restore`."""
+        self._swap_etcd("etcd", "backup")
+        self.start_apiserver()
+
+    def restore(self, *, bump: bool) -> None:
+        """Go back to the backup. With `bump`, as etcdutl's --bump-revision and --mark-compacted leave it."""
+        newest = self._swap_etcd("backup", "etcd")
+        if bump:
+            while (revision := self._bump()) <= newest:
+                pass
+            self._etcd("/v3/kv/compaction", {"revision": revision, "physical": True})
+        self.start_apiserver()
+
+    def _swap_etcd(self, source: str, target: str) -> int:
+        """Returns the revision that etcd had reached."""
+        self.stop_apiserver()
+        revision = self._bump()
+        self._processes.stop("etcd")
+        shutil.rmtree(self.folder / target, ignore_errors=True)
+        shutil.copytree(self.folder / source, self.folder / target)
+        self._start_etcd()
+        return revision
+
+    def _bump(self) -> int:
+        return int(self._etcd("/v3/kv/put", {"key": base64.b64encode(b"/sandbox/bump").decode()})["header"]["revision"])
+
+    def _start_etcd(self) -> None:
+        arguments = flags.etcd(self._etcd_port, self._peer_port)
+        self._processes.start("etcd", arguments, ready=self._etcd_is_ready, variables=flags.ETCD_ENVIRONMENT)
 
     def _start(self, binaries: Path) -> Self:
         with ExitStack() as cleanup:
-            self._port, self._etcd_port, peer_port = ports = Port(), Port(), Port()
+            self._port, self._etcd_port, self._peer_port = ports = Port(), Port(), Port()
             for port in ports:
                 cleanup.callback(port.release)
             self.server = self._port.url("https")
@@ -183,12 +214,7 @@ class Cluster:
                 for close in (self.api.close, self.quiet_api.close, self.pods.stop):
                     cleanup.callback(close)
                 cleanup.push(processes.pop_all())  # Last in, first out: the pod watch ends only with the server.
-            self._processes.start(
-                "etcd",
-                flags.etcd(self._etcd_port, peer_port),
-                ready=self._etcd_is_ready,
-                variables=flags.ETCD_ENVIRONMENT,
-            )
+            self._start_etcd()
             self.start_apiserver()
             self._cleanup = cleanup.pop_all()
         return self

@@ -52,11 +52,17 @@ subjects:
 - apiGroups: [{{ $parts._1 | quote }}]
   resources: [{{ $parts._0 | quote }}]
 {{- else }}
-# Cache the opted-in {{ . }}, and write the restart stamp and ticker's record on them.
+# Cache the opted-in {{ . }}, and write the restart stamp on them.
 - apiGroups: [apps]
   resources: [{{ . }}]
 {{- end }}
   verbs: [get, list, watch, patch]
+{{- if not (contains "." .) }}
+# Write records and resyncs by a way on which no mutating webhook can roll the pods.
+- apiGroups: [apps]
+  resources: [{{ . }}/status]
+  verbs: [patch]
+{{- end }}
 {{- end }}
 {{- if has "deployments" $kinds }}
 # Prune the empty ReplicaSets that restarts leave, so that `kubectl rollout undo` reaches the previous release.
