@@ -103,7 +103,7 @@ def test_as_typed(typed, clean):
         ("# nothing yet\n", "is empty"),
         ("- interval: 1h", "expected keys and values"),
         ("{}\n---\nrules: []", "line 3: has a second document"),
-        ("interval: 1h", 'line 1: interval: "1h": is not a key here; indent it under defaults'),
+        ("interval: 1h", "line 1: interval: is not a key here; indent it under defaults"),
         ("defaults:\n  interval:", "line 2: defaults.interval: has no value"),
         ("defaults:\n  interval:1h", "space after the colon"),
         ("defaults:\n\tinterval: 1h", "line 2: is not valid YAML.*spaces, not tabs"),
@@ -166,7 +166,7 @@ def test_all_errors_are_listed_at_once_with_line_key_value_and_suggestion(tmp_pa
         "freezes:\n  - {from: 2027-02-01, until: 2027-01-01}\n"
     )
     assert ticker("check", path, expect=1).stderr.splitlines() == [
-        f'{path}: line 2: defaults.intervall: "1h": is not a key here; did you mean interval?',
+        f"{path}: line 2: defaults.intervall: is not a key here; did you mean interval?",
         f'{path}: line 3: defaults.timezone: "Europe/Berln": is not an IANA time zone; did you mean Europe/Berlin?',
         f'{path}: line 6: rules[0].interval: "daily": is not a duration; did you mean 24h?',
         f"{path}: line 8: freezes[0].until: is not after from; swap them, or check the year",

@@ -11,7 +11,6 @@ from typing import Any
 import yaml
 
 from ticker.config.problems import Problem, Refused
-from ticker.core.text import quote
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 64
@@ -91,7 +90,8 @@ class _Builder:
         value: Any
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                raise Refused([Problem(f"{quote('*' + str(event.anchor))} is not an anchor above; quote it", line)])
+                # Neither an alias nor a tag is named: a password that starts with * or ! is read as one.
+                raise Refused([Problem("has a * word that is not an anchor above; put the value in quotes", line)])
             value, size = self._anchors[event.anchor]
             self._aliased += size
             self._count(size, line)
@@ -99,7 +99,7 @@ class _Builder:
         self._count(1 + len(getattr(event, "value", "")) // 256, line)
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             # Dropping the tag would turn `!legacy` into nothing and `!Ref name` into a literal.
-            raise Refused([Problem(f"has the tag {quote(event.tag)}; quote a value that starts with !", line)])
+            raise Refused([Problem("has a YAML tag; quote a value that starts with !", line)])
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else None if event.value in _NULLS else Plain(event.value)
         elif depth >= MAX_DEPTH:

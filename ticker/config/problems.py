@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ticker.core.text import Invalid, hide_urls, printable
+from ticker.core.text import Invalid, printable, shown_key
 
 Path = tuple[str | int, ...]
 
@@ -17,9 +17,10 @@ class Problem(Struct, frozen=True):
     path: Path = ()
 
     def __str__(self) -> str:
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in self.path).lstrip(".")
+        steps = (f"[{part}]" if isinstance(part, int) else f".{shown_key(part)}" for part in self.path)
+        key = "".join(steps).removeprefix(".")
         parts = (f"line {self.line}" if self.line else "", key, self.message)
-        return printable(hide_urls(": ".join(part for part in parts if part)))
+        return printable(": ".join(part for part in parts if part))
 
 
 class Refused(Invalid):

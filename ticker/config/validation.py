@@ -9,7 +9,7 @@ from ticker.config.documents import Map, Seq
 from ticker.config.model import Config, Model
 from ticker.config.problems import MOST_LISTED, Path, Problem
 from ticker.core.policy import KEYS, Context
-from ticker.core.text import fold, quote, suggest
+from ticker.core.text import complaint, fold, suggest
 
 M = TypeVar("M", bound=Model)
 
@@ -35,9 +35,13 @@ _SHAPES = {
     "dict_type": "expected keys and values, as in {app: web}",
     "model_type": "expected keys and values, each as key: value with a plain space after the colon",
 }
+_WITH_URLS = {"alerts", "notifications"}
+"""The sections in which any text may be a password, whatever it looks like."""
 
 
 class Validation:
+    """The problems of one document, and the line of each of its keys."""
+
     def __init__(self) -> None:
         self.problems: list[Problem] = []
         self._lines: dict[Path, int] = {}
@@ -55,12 +59,13 @@ class Validation:
         fields, result = _fields(model), dict[str, Any]()
         lines, repeats = (tree.lines, tree.repeats) if isinstance(tree, Map) else ({}, [])
         for key, line in repeats:
-            self.complain((*path, key), f"is also set on line {lines[key]}; keep one", line)
+            if fold(key) in fields:
+                self.complain((*path, key), f"is also set on line {lines[key]}; keep one", line)
         for key, value in tree.items():
             name, inner, many = fields.get(fold(key), ("", None, False))
             if not name:
                 if len(self.problems) < MOST_LISTED * 2:
-                    self.complain((*path, key), _unknown(key, value, model, path), lines.get(key, 0))
+                    self._unknown(key, value, model, path, lines.get(key, 0))
             elif name in result:
                 self.complain((*path, key), f"is also set as {name}; keep one", lines.get(key, 0))
             elif name not in _MAY_BE_EMPTY or not _is_empty(value):
@@ -69,6 +74,15 @@ class Validation:
         if model.exclusive and all(name in result for name in model.exclusive):
             self.complain((*path, model.exclusive[1]), "cannot be set beside {}; keep one".format(*model.exclusive))
         return result
+
+    def _unknown(self, key: str, value: object, model: type[Model], path: Path, line: int) -> None:
+        if value is None and ":" not in key and _WITH_URLS.intersection(path):
+            # Inside { }, YAML ends a URL at a comma and takes the rest of it for a key.
+            self.complain(
+                path, "has an unknown key with no value; remove it, or put a URL with a comma in quotes", line
+            )
+        else:
+            self.complain((*path, key), f"is not a key here; {_hint(key, model)}", line)
 
     def _descend(self, value: Any, model: type[Model] | None, many: bool, path: Path) -> Any:
         if isinstance(value, Seq):
@@ -92,7 +106,9 @@ class Validation:
                 message = _SHAPES.get(error["type"]) or str(error.get("ctx", {}).get("error", error["msg"]))
                 if error["input"] is None and error["type"] != "value_error":
                     message = "is empty; fill it in, or remove it"
-                self.complain(where, _shown(error["input"], where) + message)
+                elif error["type"] == "value_error" and _may_quote(error["loc"]):
+                    message = complaint(error["input"], message)
+                self.complain(where, message)
         return None
 
 
@@ -100,14 +116,12 @@ def _is_empty(value: object) -> bool:
     return value is None or (isinstance(value, str) and value.lower() in ("", "none"))
 
 
-def _shown(value: object, path: Path) -> str:
-    secret = path[:1] == ("notifications",) and not {"format", "events"} & set(path)
-    if secret or "url" in path or not isinstance(value, str | int | float):
-        return ""
-    return f"{quote(value)}: "
+def _may_quote(place: Path) -> bool:
+    """A wrong key is already in the problem's path, cut where a secret could begin."""
+    return "[key]" not in place and (not _WITH_URLS.intersection(place[:1]) or "format" in place or "events" in place)
 
 
-def _unknown(key: str, value: object, model: type[Model], path: Path) -> str:
+def _hint(key: str, model: type[Model]) -> str:
     names = [name for name, _, _ in _fields(model).values()]
     word = fold(key)
     if word in map(fold, KEYS) and model is Config:
@@ -120,7 +134,7 @@ def _unknown(key: str, value: object, model: type[Model], path: Path) -> str:
         hint = "put a space after the colon"
     else:
         hint = suggest(key, names, "use one of " + ", ".join(names))
-    return f"{_shown(value, (*path, key))}is not a key here; {hint}"
+    return hint
 
 
 @functools.cache

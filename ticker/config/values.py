@@ -17,7 +17,7 @@ from ticker.core.labels import parse_label_key, parse_label_value
 from ticker.core.match import OPERATORS
 from ticker.core.policy import KEYS, Context
 from ticker.core.reasons import Happening, Reason, Topic
-from ticker.core.text import Invalid, fold, parse_bool, suggest, tidy
+from ticker.core.text import HIDDEN, Invalid, fold, hide_secrets, looks_secret, parse_bool, suggest, tidy
 from ticker.core.windows import has_hours
 
 _SCALAR = ["string", "number", "boolean"]
@@ -145,7 +145,7 @@ def parse_url(value: object) -> str:
 
 
 def _variable(value: object) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text := tidy(value)):
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text := tidy(value)) or looks_secret(text):
         raise Invalid("is not the name of an environment variable; write one such as SLACK_WEBHOOK")
     return text
 
@@ -160,7 +160,10 @@ def parse_window_list(value: object, context: Context) -> Any:
 
 
 def _without_secrets(url: str) -> str:
-    return f"{urlsplit(url).scheme}://{urlsplit(url).hostname}/..."
+    parts = urlsplit(url)
+    # A / ? or # in a password ends the host early, and what is then read as the host is a part of the login.
+    host = HIDDEN if "@" in parts.path + parts.query + parts.fragment else hide_secrets(parts.hostname or "")
+    return f"{parts.scheme}://{host}/..."
 
 
 Count = Annotated[int, _plain(_count, type="integer", minimum=1)]

@@ -8,7 +8,7 @@ from ticker.core import names
 from ticker.core.durations import NEVER
 from ticker.core.instants import parse_instant
 from ticker.core.policy import BOTH_SCHEDULES, KEYS, Context, Layer
-from ticker.core.text import Invalid, fold, printable, quote, suggest
+from ticker.core.text import Invalid, complaint, fold, printable, shown_key, suggest
 
 MOST_ANNOTATIONS = 20
 """More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""
@@ -21,7 +21,13 @@ _KNOWN = [
 ]
 
 
+class _WrongName(Invalid):
+    """An annotation that is not a setting. Its value could be anything, a password too, so it is never shown."""
+
+
 class Own(Struct, frozen=True):
+    """What a workload says of itself."""
+
     annotations: Layer
     label: Layer
     requested: float
@@ -51,8 +57,8 @@ def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
                 seen.add(key)
                 values[key] = KEYS[key].parse(text, context)
         except Invalid as error:
-            where = f"annotation {printable(name)}" if name else f"label {names.SUSPEND}"
-            problems.append(f"{where}: {quote(text)}: {error}")
+            where = f"annotation {printable(shown_key(name))}" if name else f"label {names.SUSPEND}"
+            problems.append(f"{where}: {error if isinstance(error, _WrongName) else complaint(text, str(error))}")
     if "interval" in values and "cron" in values:
         problems.append(f"annotations ticker.io/interval and ticker.io/cron: {BOTH_SCHEDULES}")
         del values["cron"]
@@ -63,12 +69,12 @@ def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
 
 def _key(name: str) -> str:
     if name.lower() in _LABELS:
-        raise Invalid("is a label, not an annotation; move it to metadata.labels")
+        raise _WrongName("is a label, not an annotation; move it to metadata.labels")
     word = name[len(names.PREFIX) :]
     key = _KEYS.get(fold(word))
     if key is None:
         hint = suggest(word, _KNOWN, "use one of " + ", ".join(_KNOWN)).replace("mean ", f"mean {names.PREFIX}")
-        raise Invalid(f"is not a setting; {hint}")
+        raise _WrongName(f"is not a setting; {hint}")
     if key.config_only:
-        raise Invalid("can be set only in the controller's config")
+        raise _WrongName("can be set only in the controller's config")
     return key.name

@@ -7,9 +7,25 @@ import unicodedata
 from collections.abc import Iterable
 
 MAX_VALUE = 256
+HIDDEN = "<hidden>"
 
 _DASHES = re.compile("[\u2010-\u2015\u2212]")
-_URL = re.compile(r"[a-z][a-z0-9+.-]{0,15}://[^\s\"]+", re.IGNORECASE)
+_URL = re.compile(r"[a-z][a-z0-9+.-]{0,15}://\S+", re.IGNORECASE)
+_SECRET = re.compile(
+    r"""
+      :/ | \w//                                                    # a scheme, also mistyped
+    | [^\s"']@[\w\[]                                               # user:password@host
+    | \w\.[a-z]{2,63} (?<!\bticker\.io) (?<!\bkubernetes\.io) (?<!\bk8s\.io)
+      [/?] (?!v\d\w*$)                                             # host/path, but no Kubernetes key or API version
+    | (?: :\d{1,5} | \.\d{1,3}\.\d{1,3} | \] | localhost ) [/?]    # the same, after a port or an address
+    | (?<![^\s"'(]) /[a-z]                                         # a path alone
+    | (?:tok|passw|secret|key|authorization) \w{0,20} ["']? [ ]? [:=] | \bbearer[ ]
+    | (?<![a-z\d]) (?=[a-z]*\d) (?=\d*[a-z]) [a-z\d]{17}           # a long run of letters and digits
+    | [a-f\d]{4}-[a-f\d]{4}-[a-f\d]{12}                            # a UUID
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_SEARCHED = 4096
 
 
 class Invalid(ValueError):
@@ -62,10 +78,44 @@ def printable(text: str) -> str:
 
 
 def quote(value: object) -> str:
-    text = hide_urls(str(value)[: MAX_VALUE * 4])
+    text = hide_secrets(str(value))
     return f'"{printable(text if len(text) <= 80 else text[:77] + "...")}"'
 
 
+def looks_secret(text: str) -> bool:
+    """Whether it has a URL, with or without a scheme, or what looks like a token or a password."""
+    return bool(_SECRET.search(text, 0, _SEARCHED))
+
+
+def hide_secrets(text: str) -> str:
+    """Other people's text, up to its first secret. Nothing says where a secret ends, so the rest goes too."""
+    found = _SECRET.search(text, 0, _SEARCHED)
+    if not found:
+        return text[:_SEARCHED]
+    # Only plain words are kept: a password with a space in it begins before the word that gave it away.
+    before = re.split(r"[/@=]|:\S", text[: found.start()])[0]
+    return before[: max(map(before.rfind, " \n")) + 1] + HIDDEN
+
+
 def hide_urls(text: str) -> str:
-    """A webhook's URL is its password."""
+    """For ticker's own sentences, whose URLs are whole. A webhook's URL is its password."""
     return _URL.sub("<url>", text)
+
+
+def shown_key(key: str) -> str:
+    """A key for a message. Typed without the space, `token:abc` is all key, and shows as `token:...`."""
+    if re.fullmatch(r"[\w./-]{0,80}", key) and not looks_secret(key):
+        return key
+    word = re.split(r"[^\w.-]", key)[0][:80]
+    return HIDDEN if "@" in key or looks_secret(word) else f"{key[: len(word) + 1]}..."
+
+
+def complaint(value: object, message: str) -> str:
+    """A refused value, and a parser's message about it. Parsers quote parts of a value, so both may have to go."""
+    text = str(value)
+    if not looks_secret(text):
+        return f"{quote(value)}: {message}" if isinstance(value, str | int | float) else message
+    parts = re.findall(r"(?=(\w{4}))", text[:_SEARCHED].lower())
+    if any(part in message.lower() for part in parts):
+        return "is not valid here; it looks like a URL or a secret, so it is not shown"
+    return message
