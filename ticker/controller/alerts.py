@@ -1,59 +1,110 @@
-"""The alert query. Anything but a prompt, empty answer from Prometheus holds restarts."""
+"""The alert query. Anything but a prompt, whole and empty answer from Prometheus holds restarts."""
 
-import asyncio
+import base64
+import logging
+import re
 from collections.abc import Callable
+from urllib.parse import unquote, unquote_plus, urlencode, urlsplit
 
 import msgspec
-import requests
 from msgspec import Struct
 
 from ticker.core.settings import AlertQuery
-from ticker.core.text import hide_urls, quote
-from ticker.kube.threads import in_thread
+from ticker.core.text import HIDDEN, hide_secrets, printable, quote
+from ticker.report.exchange import NoReply, Reply, exchange
 
-TIMEOUT = 5.0
+log = logging.getLogger(__name__)
+
+TIMEOUT = 10.0
 MAX_REPLY = 1 << 20
 
+_API = "/api/v1/query"
 _NOT_ASKED = "The alert query has not been answered yet."
 
 
 class _Series(Struct):
+    """One row of a result."""
+
     metric: dict[str, str] = {}
 
 
 class _Data(Struct):
-    result: list[_Series | float | str]
+    """A result: series, or the time and value of a scalar."""
+
+    result: list[_Series | float | str] | None = None
 
 
-class _Reply(Struct):
+class _Answer(Struct):
+    """The body of a reply from Prometheus. Its `infos` are advice on the query, and are not read."""
+
     status: str
     error: str = ""
+    warnings: list[str] | None = None
     data: _Data | None = None
 
 
-def ask(alerts: AlertQuery) -> str:
-    """Why restarts are held, or nothing. The URL may carry a password, so the library's own errors are not shown."""
-    url = alerts.url.rstrip("/").removesuffix("/api/v1/query") + "/api/v1/query"
+async def ask(alerts: AlertQuery) -> str:
+    """Why restarts are held, or nothing."""
     try:
-        with requests.get(url, params={"query": alerts.query}, timeout=TIMEOUT, stream=True) as response:
-            body = response.raw.read(MAX_REPLY, decode_content=True)
-        reply = msgspec.json.decode(body, type=_Reply)
-    except msgspec.MsgspecError:
-        if len(body) >= MAX_REPLY:
-            return "The alert query returns very many series."
-        return f"The alert query failed: HTTP {response.status_code} with no Prometheus result."
+        return _verdict(await exchange("GET", _query_url(alerts), TIMEOUT, most=MAX_REPLY), alerts.url)
+    except NoReply as error:
+        return _failed(str(error))
     except Exception as error:
-        return f"The alert query failed: {type(error).__name__}."
-    if reply.status != "success" or reply.data is None:
-        return f"The alert query failed: {hide_urls(reply.error[:200])}."
-    if not reply.data.result:
-        return ""
-    first = reply.data.result[0]
-    name = first.metric.get("alertname") if isinstance(first, _Series) else None
-    return f"The alert query returns {quote(name) if name else 'a result'}."
+        log.exception("The alert query broke.")
+        return _failed(f"an unexpected {type(error).__name__}")
+
+
+def _query_url(alerts: AlertQuery) -> str:
+    parts = urlsplit(alerts.url)
+    # Of two `query` parameters Prometheus takes the first, which would be one that was pasted with the URL.
+    kept = [pair for pair in parts.query.split("&") if pair and pair.partition("=")[0] != "query"]
+    path, query = parts.path.rstrip("/").removesuffix(_API) + _API, urlencode({"query": alerts.query})
+    return parts._replace(path=path, query="&".join([*kept, query]), fragment="").geturl()
+
+
+def _verdict(reply: Reply, url: str) -> str:
+    if 300 <= reply.status < 400:
+        return _failed(f"HTTP {reply.status}, a redirect; set alerts.url to where it leads")
+    try:
+        answer = msgspec.json.decode(reply.body, type=_Answer)
+    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+        if len(reply.body) >= MAX_REPLY and reply.status == 200:
+            return "The alert query returns very many series."
+        answer = _Answer("unreadable")
+    result = answer.data.result if answer.data else None
+    if answer.error:
+        return _failed(_safe(answer.error, url))
+    if reply.status != 200 or answer.status != "success" or result is None:
+        return _failed(f"HTTP {reply.status} with no Prometheus result")
+    if result:
+        name = result[0].metric.get("alertname") if isinstance(result[0], _Series) else None
+        return f"The alert query returns {quote(_safe(name, url)) if name else 'a result'}."
+    if answer.warnings:
+        # Thanos answers so when a store is down, and the alert may be in that store.
+        return _failed(f"the answer may be partial, since it has the warning {quote(_safe(answer.warnings[0], url))}")
+    return ""
+
+
+def _failed(why: str) -> str:
+    return f"The alert query failed: {why}."
+
+
+def _safe(text: str, url: str) -> str:
+    """The endpoint's own words. They go into Events and the Lease, and may repeat any part of the request."""
+    parts = urlsplit(url)
+    user, password = parts.username or "", parts.password or ""
+    login = base64.b64encode(unquote(f"{user}:{password}").encode("latin-1", "replace")).decode()
+    values = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+    # Hiding the likes of the 1 in `dedup=1` would garble the text.
+    others = [part for part in (user, login, *parts.path.removesuffix(_API).split("/"), *values) if len(part) > 3]
+    secrets = {spell(part) for part in (password, *others) if part for spell in (str, unquote, unquote_plus)}
+    text = re.sub("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))), HIDDEN, text)
+    return printable(hide_secrets(text)[:200])
 
 
 class AlertWatcher:
+    """Asks the config's alert query, and publishes why restarts are held, or nothing."""
+
     def __init__(self, publish: Callable[[str], None]) -> None:
         self._publish = publish
         self._alerts: AlertQuery | None = None
@@ -69,10 +120,7 @@ class AlertWatcher:
 
     async def poll(self) -> None:
         if alerts := self._alerts:
-            try:
-                answer = await asyncio.wait_for(in_thread(lambda: ask(alerts)), 2 * TIMEOUT)
-            except TimeoutError:
-                answer = "The alert query failed: Timeout."
+            answer = await ask(alerts)
             if alerts == self._alerts:
                 self.answered = True
                 self._publish(answer)

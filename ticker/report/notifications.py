@@ -4,7 +4,6 @@ A URL is a secret: errors name the endpoint by its place in the config, and the 
 """
 
 import asyncio
-import functools
 import html
 import logging
 import time
@@ -12,13 +11,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-import requests
-
 from ticker.core.instants import format_instant
 from ticker.core.reasons import Notice
 from ticker.core.settings import Endpoint
 from ticker.core.text import printable
-from ticker.kube.threads import in_thread
+from ticker.report.exchange import NoReply, exchange
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +26,7 @@ MOST_QUEUED = 1000
 SLACK_LINES = 20
 TIMEOUT = 10.0
 BACKOFFS = (1.0, 4.0, 15.0)
+LONGEST_RETRY_AFTER = 3600.0
 
 Batch = list[tuple[float, Notice]]
 
@@ -57,21 +55,15 @@ def as_slack(batch: Batch, dropped: int) -> dict[str, object]:
     return {"text": html.escape("\n".join(lines), quote=False), "mrkdwn": False, "unfurl_links": False}
 
 
-def _post(url: str, payload: object) -> tuple[str, bool]:
-    """What went wrong, if anything, and whether to try again."""
-    try:
-        with requests.post(url, json=payload, timeout=TIMEOUT, allow_redirects=False, stream=True) as response:
-            status = response.status_code
-    except (requests.RequestException, ValueError) as error:
-        return type(error).__name__, True
-    return ("", False) if status < 300 else (f"HTTP {status}", status >= 500 or status in (408, 429))
-
-
 class _Outbox:
+    """One endpoint's queue, and the task that sends it."""
+
     def __init__(self, endpoint: Endpoint, name: str, lose: Callable[[int], None]) -> None:
         self.endpoint, self.name, self._lose = endpoint, name, lose
         self._batch: Batch = []
         self._dropped = 0
+        self._not_before = 0.0
+        """The monotonic time at which the endpoint's last Retry-After ends."""
         self._queued, self._closing = asyncio.Event(), asyncio.Event()
         self.task = asyncio.create_task(self._run())
 
@@ -97,27 +89,43 @@ class _Outbox:
             await self._pause(GATHER)
             batch, dropped, self._batch, self._dropped = self._batch, self._dropped, [], 0
             self._queued.clear()
-            if batch:
-                await self._send(batch, dropped)
+            if batch and (failure := await self._send(batch, dropped)):
+                self._lose(len(batch))
+                log.warning("Could not deliver %d notifications to %s: %s", len(batch), self.name, failure)
             await self._pause(SPACING - GATHER)
 
-    async def _send(self, batch: Batch, dropped: int) -> None:
-        payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped)
-        for backoff in (*BACKOFFS, 0):
-            try:
-                post = functools.partial(_post, self.endpoint.url, payload)
-                failure, again = await asyncio.wait_for(in_thread(post), 3 * TIMEOUT)
-            except TimeoutError:
-                failure, again = "Timeout", False
-            if not again:
-                break
-            await self._pause(backoff)
-        if failure:
-            self._lose(len(batch))
-            log.warning("Could not deliver %d notifications to %s: %s", len(batch), self.name, failure)
+    async def _send(self, batch: Batch, dropped: int) -> str:
+        """What went wrong, if anything."""
+        try:
+            payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped)
+            for backoff in (0, *BACKOFFS):
+                await self._pause(backoff)
+                failure, again = await self._post(payload)
+                if not again:
+                    break
+        except Exception as error:
+            # Nothing awaits this task, so the error would silence the endpoint for good, unseen.
+            log.exception("Sending to %s broke.", self.name)
+            return f"an unexpected {type(error).__name__}"
+        return failure
+
+    async def _post(self, payload: object) -> tuple[str, bool]:
+        """What went wrong, if anything, and whether to try again."""
+        # Unlike a backoff, this wait is not cut short by closing: the endpoint would only refuse again.
+        await asyncio.sleep(self._not_before - time.monotonic())
+        try:
+            reply = await exchange("POST", self.endpoint.url, TIMEOUT, json=payload)
+        except NoReply as error:
+            return str(error), True
+        if reply.status < 300:
+            return "", False
+        self._not_before = time.monotonic() + min(reply.retry_after, LONGEST_RETRY_AFTER)
+        return f"HTTP {reply.status}", reply.status >= 500 or reply.status in (408, 429)
 
 
 class Notifications:
+    """The outboxes of the endpoints in the config."""
+
     def __init__(self, lose: Callable[[int], None]) -> None:
         self._lose = lose
         self._outboxes: dict[Endpoint, _Outbox] = {}
