@@ -247,6 +247,10 @@ spec:
                       description: The next restart of a workload that it governs.
                     problem:
                       type: string
+                    lease:
+                      type: string
+                      description: The name of the shard's Lease, if --lease-name
+                        sets it.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -21,6 +21,11 @@ _COUNTS = {
     "locked": {"type": "integer", "description": "How many it matches that are under a locked rule."},
     "nextRestart": {"type": "string", "description": "The next restart of a workload that it governs."},
 }
+_SHARD = {
+    **_COUNTS,
+    "problem": {"type": "string"},
+    "lease": {"type": "string", "description": "The name of the shard's Lease, if --lease-name sets it."},
+}
 _CONDITION = {
     **{name: {"type": "string"} for name in ("type", "status", "reason", "message", "lastTransitionTime")},
     "observedGeneration": {"type": "integer"},
@@ -76,7 +81,7 @@ def crd():
         "shards": {
             "type": "object",
             "description": "Each shard's own entry.",
-            "additionalProperties": {"type": "object", "properties": {**_COUNTS, "problem": {"type": "string"}}},
+            "additionalProperties": {"type": "object", "properties": _SHARD},
         },
     }
     schema = {

@@ -1,9 +1,13 @@
 import json
+import time
 
 import pytest
 
 from tests.support.crds import install_flippers
+from tests.support.rights import Account
 from tests.support.waiting import wait_for
+from tests.support.world import rfc3339
+from ticker.sandbox import samples
 from ticker.sandbox.cluster import Cluster
 from tools.generate import CRD
 
@@ -96,6 +100,94 @@ def test_one_in_the_controllers_namespace_reaches_all_and_each_shard_writes_its_
     world.start("--shard-id=blue")
     shards = status(world, "central", workloads=3)["shards"]
     assert {name: entry["workloads"] for name, entry in shards.items()} == {"_default": 1, "blue": 2}
+
+
+def lease_path(world, name=""):
+    return f"/apis/coordination.k8s.io/v1/namespaces/{world.ns}/leases/{name}".rstrip("/")
+
+
+def add_entries(world, name, **entries):
+    """As shards that have stopped left them, each with one workload."""
+    entry = {"observedGeneration": 1, "workloads": 1, "nextRestart": "2020-01-01T00:00:00Z"}
+    path = f"/apis/ticker.io/v1alpha1/namespaces/{world.ns}/flippers/{name}/status"
+    world.api.patch(path, {"status": {"shards": {shard: entry | more for shard, more in entries.items()}}})
+
+
+def test_retired_shards_leave_the_status_and_live_ones_do_not_fight(world):
+    def add_lease(name, age, shard):
+        note = {"ticker.io/leader": json.dumps({"scope": {"shard": shard}, "config": ""})}
+        spec = {"renewTime": rfc3339(time.time() - age).replace("Z", ".000000Z"), "leaseDurationSeconds": 15}
+        world.api.post(lease_path(world), {"metadata": {"name": name, "annotations": note}, "spec": spec})
+
+    def wait_shards(*names):
+        wait_for(lambda: set(status(world, "f")["shards"]) == set(names), what=f"the entries {names}")
+        return status(world, "f", workloads=len(names))
+
+    def drops():
+        entries = [write.body["status"]["shards"].items() for write in world.writes(resources=["flippers"])]
+        return [shard for items in entries for shard, entry in items if entry is None]
+
+    world.configure(periods={"poll": "200ms"})
+    for shard in ("named", "bare"):
+        world.create(shard, labels={"ticker.io/shard": shard}, wait=False)
+    apply(world, "f", {"interval": "12h"})
+    add_lease("ticker-expired", 3600, "expired")
+    add_lease("ticker-upgrading", 60, "upgrading")
+    add_lease("reused", 0, "other")
+    add_entries(world, "f", absent={}, expired={}, upgrading={}, renamed={"lease": "reused"}, odd={"lease": "../x"})
+    named = world.launch(*world.flags(), "--shard-id=named", "--lease-name=custom")
+    world.start("--shard-id=bare", "--no-leader-elect")
+    wait_for(lambda: "bare" in drops(), what="the shard with no Lease to be taken for retired")
+    assert wait_shards("named", "bare", "upgrading")["shards"]["named"]["lease"] == "custom"
+    world.api.delete(lease_path(world, "ticker-upgrading"))
+    assert wait_shards("named", "bare")["nextRestart"] > rfc3339(time.time())
+
+    def looks():
+        return sum(call["objectRef"].get("name") == "ticker-bare" for call in world.calls())
+
+    written, looked = len(world.writes(resources=["flippers"])), looks()
+    wait_for(lambda: looks() >= looked + 4, what="more looks at the Lease")
+    assert len(world.writes(resources=["flippers"])) == written
+    assert sorted(drops()) == ["absent", "bare", "expired", "odd", "renamed", "upgrading"]
+
+    assert named.stop() == 0
+    world.api.delete(lease_path(world, "custom"))
+    wait_shards("bare")
+
+
+def test_a_shard_whose_lease_is_forbidden_is_retired(world):
+    world.configure({})
+    apply(world, "f", {"interval": "12h"})
+    add_entries(world, "f", blue={})
+    account = Account(world, without={"leases": ["get"]})
+    rules = [
+        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": ["ticker"], "verbs": ["get"]},
+        {"apiGroups": ["ticker.io"], "resources": ["flippers/status"], "verbs": ["patch"]},
+    ]
+    world.api.post(samples.path("Role", world.ns), {"metadata": {"name": "own"}, "rules": rules})
+    world.kubectl("create", "rolebinding", "own", "--role=own", f"--user={account.user}")
+    world.start(kubeconfig=account.kubeconfig)
+    assert list(status(world, "f", workloads=0)["shards"]) == ["_default"]
+    looks = [call for call in world.calls() if call["objectRef"].get("name") == "ticker-blue"]
+    assert {call["responseStatus"]["code"] for call in looks} == {403}
+
+
+def test_a_secret_under_a_wrong_key_is_in_no_output(world):
+    world.configure({})
+    world.create("web", settings={"token": "SECRET"}, wait=False)
+    world.create("api", wait=False)
+    apply(world, "f", {"match": {"names": "api"}, "password": "SECRET", "token:SECRET": 1, "cron": "h.example/SECRET"})
+    controller = world.start("--log-level=debug")
+    assert "spec.password: is not a key" in status(world, "f", reason="InvalidSetting")["message"]
+    assert "ticker.io/token: is not a setting" in world.wait_event("web", "InvalidSetting")["message"]
+    world.wait_event("api", "InvalidSetting")
+    world.configure(alerts={"url": "http://localhost", "query": "up", "bearerTokn": "SECRET"})
+    assert "alerts.bearerTokn: is not a key" in world.wait_event("ticker", "ConfigInvalid")["message"]
+    page = controller.get("ui", "/api/status").text
+    assert "bearerTokn" in page
+    command = world.cli("status", "-o", "json", expect=None)
+    seen = [page, controller.output(), world.events(), status(world, "f"), world.api.get(lease_path(world))]
+    assert "secret" not in str([*seen, command.stdout, command.stderr]).replace("or a secret", "").lower()
 
 
 def test_the_crd_may_arrive_later_and_go_again(own_world):

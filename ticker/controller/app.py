@@ -110,7 +110,7 @@ class App:
             stopped=self._elector.nudge if self._elector else lambda: None,
         )
         self._alerts = AlertWatcher(self._alert_changed)
-        self._statuses = Statuses(api, engine, sources.flippers, scope.shard, self._may_write_statuses)
+        self._statuses = Statuses(api, engine, sources.flippers, options, home, self._may_write_statuses)
         self._alert_chore = Chore("poll", self._alerts.poll)
         self._chores = Chores(
             self._alert_chore,

@@ -1,7 +1,7 @@
 """What each Flipper's status should say. Each shard owns one entry; the rest is derived from all the entries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -23,6 +23,8 @@ class ShardStatus(Struct, rename="camel"):
     locked: int = 0
     next_restart: str | None = None
     problem: str = ""
+    lease: str | None = None
+    """The name of the shard's Lease, if that is not the usual one."""
 
 
 class Condition(Struct, rename="camel"):
@@ -49,6 +51,10 @@ def read_status(raw: object) -> Status:
         return msgspec.convert(raw, Status)
     except msgspec.ValidationError:
         return Status()
+
+
+def without(status: Status, shards: Collection[str]) -> Status:
+    return msgspec.structs.replace(status, shards={k: v for k, v in status.shards.items() if k not in shards})
 
 
 def tally(entries: Iterable[Entry], now: float) -> Mapping[str, ShardStatus]:

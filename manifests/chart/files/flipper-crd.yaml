@@ -190,3 +190,7 @@ spec:
                       description: The next restart of a workload that it governs.
                     problem:
                       type: string
+                    lease:
+                      type: string
+                      description: The name of the shard's Lease, if --lease-name
+                        sets it.
