@@ -1,10 +1,16 @@
 """Blocking work, off the event loop."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
+
+from ticker.core.text import Invalid
+from ticker.kube.errors import Trouble
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -21,4 +27,14 @@ async def in_thread(work: Callable[[], T]) -> T:
                 future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    try:
+        return await asyncio.wrap_future(future)
+    except asyncio.CancelledError:
+        future.add_done_callback(_log_unread)
+        raise
+
+
+def _log_unread(future: Future[T]) -> None:
+    error = None if future.cancelled() else future.exception()
+    if error and not isinstance(error, Trouble | Invalid):
+        log.error("Work that nothing waits for any more has failed.", exc_info=error)
