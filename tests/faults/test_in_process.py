@@ -76,8 +76,9 @@ def test_healthz_fails_when_a_part_is_stuck(world, serve, monkeypatch, owner, na
 def test_in_a_pod_it_uses_the_service_account_and_its_namespace(world, serve, monkeypatch, tmp_path):
     (tmp_path / "token").write_text(Account(world).token())
     (tmp_path / "namespace").write_text(world.ns)
-    monkeypatch.setattr(credentials.incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
-    monkeypatch.setattr(credentials.incluster_config, "SERVICE_CERT_FILENAME", str(world.cluster.ca_file))
+    (tmp_path / "ca.crt").write_bytes(world.cluster.ca_file.read_bytes())
+    monkeypatch.setattr(credentials, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.delenv("POD_NAMESPACE", raising=False)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", LOOPBACK)
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", world.cluster.server.rpartition(":")[2])

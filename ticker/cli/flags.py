@@ -49,6 +49,12 @@ def _label(text: str) -> str:
     return text
 
 
+def _subject(text: str) -> str:
+    if not text.strip():
+        raise Invalid("is empty; is a variable unset?")
+    return text
+
+
 def _address(text: str) -> tuple[str, int] | tuple[()]:
     found = re.fullmatch(r"(?:\[(.*)\]|([^:]*)):([0-9]{1,5})", text)
     if text != "0" and (not found or int(found[3]) > 65535):
@@ -57,6 +63,7 @@ def _address(text: str) -> tuple[str, int] | tuple[()]:
 
 
 NAME = Parsed("name", parse_name)
+SUBJECT = Parsed("name", _subject)
 KIND = Parsed("kind", str)
 DURATION = Parsed("duration", parse_positive)
 DURATION_OR_ZERO = Parsed("duration", parse_duration)
@@ -81,6 +88,8 @@ def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 connection = _all(
     flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
     flag("--context", metavar="NAME", help="As for kubectl."),
+    flag("--as", "as_user", type=SUBJECT, help="Act as this user, as for kubectl."),
+    flag("--as-group", "as_groups", type=SUBJECT, multiple=True, help="With --as, act in this group; repeatable."),
     flag(
         "--controller-namespace",
         "home",
@@ -115,6 +124,8 @@ class Where:
 
     kubeconfig: str | None = None
     context: str | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
     home: str | None = None
     config_file: Path | None = None
     config_map: tuple[str, str] | None = None

@@ -24,7 +24,7 @@ from ticker.cli.flags import (
 from ticker.core.text import Invalid, printable
 from ticker.kube.errors import Trouble
 
-_TAKE_A_VALUE = ("-n", "--namespace", "--context", "--kubeconfig", "--controller-namespace")
+_TAKE_A_VALUE = ("-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "--controller-namespace")
 
 
 @click.group(

@@ -31,6 +31,8 @@ def run(**flags: Any) -> None:
     options = Options(
         kubeconfig=flags["kubeconfig"],
         context=flags["context"],
+        as_user=flags["as_user"],
+        as_groups=flags["as_groups"],
         home=flags["home"],
         config_file=where.config_file,
         config_map=where.config_map,

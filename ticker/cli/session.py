@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from ticker.cli.flags import Where, parse_name
 from ticker.cli.leaders import Leaders, find_leaders
-from ticker.cli.terminal import warn
+from ticker.cli.terminal import note, warn
 from ticker.core.kinds import DEFAULT_KIND, KINDS, read_workload
 from ticker.core.text import Invalid, quote
 from ticker.core.workload import Kind, Workload
@@ -29,7 +29,7 @@ def short_name(workload: Workload) -> str:
 
 def connect(where: Where, work: Callable[["Session"], Awaitable[T]]) -> T:
     async def main() -> T:
-        async with Api(Credentials(where.kubeconfig, where.context)) as api:
+        async with Api(Credentials(where.kubeconfig, where.context, where.as_user, where.as_groups)) as api:
             home = await find_home(api, where.home, visitor=True)
             return await work(Session(api, where, await find_leaders(api, home)))
 
@@ -37,6 +37,8 @@ def connect(where: Where, work: Callable[["Session"], Awaitable[T]]) -> T:
 
 
 class Session:
+    """What a command knows once it has connected."""
+
     def __init__(self, api: Api, where: Where, leaders: Leaders) -> None:
         self.api, self.where, self.leaders, self.home = api, where, leaders, leaders.home
         self.namespace = None if where.all_namespaces else where.namespace or api.credentials.namespace
@@ -57,6 +59,10 @@ class Session:
     def nothing_selected(self) -> str:
         labels = f"both {self.opt_in} and {self.where.selector}" if self.where.selector else f"the label {self.opt_in}"
         return f"no workload {self.place} has {labels}"
+
+    def announce(self) -> None:
+        """For commands that write: say which cluster they write to, and as whom."""
+        note(f"Using {self.api.credentials}.")
 
     def warn(self, text: str) -> None:
         if text not in self._warned and not self.quiet:

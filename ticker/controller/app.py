@@ -50,7 +50,8 @@ DRAIN = 5.0
 
 async def run(options: Options) -> None:
     """Until it is cancelled, or `--once` is done. What a person can mend is raised as Trouble."""
-    async with Api(await in_thread(lambda: Credentials(options.kubeconfig, options.context))) as api:
+    chosen = options.kubeconfig, options.context, options.as_user, options.as_groups
+    async with Api(await in_thread(lambda: Credentials(*chosen))) as api:
         await api.call("GET", "/version", shapes.Shape)
         home = await find_home(api, options.home, visitor=False)
         kinds = await find_kinds(api, options.scope.kinds)
@@ -139,7 +140,7 @@ class App:
                 await self._elector.look()
             where = ", ".join(options.scope.namespaces) or "all namespaces"
             what = f"{', '.join(options.scope.kinds)} labelled {options.scope.opt_in}"
-            log.info("ticker %s watches %s in %s, at %s.", __version__, what, where, self._api.credentials.server)
+            log.info("ticker %s watches %s in %s, using %s.", __version__, what, where, self._api.credentials)
             await self._run_parts()
 
     async def _run_parts(self) -> None:

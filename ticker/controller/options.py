@@ -12,6 +12,8 @@ from ticker.report.listeners import Address
 class Options(Struct, frozen=True, kw_only=True):
     kubeconfig: str | None
     context: str | None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
     home: str | None
     config_file: Path | None
     config_map: tuple[str, str] | None

@@ -1,13 +1,14 @@
-"""Calls to the API server. Each has a timeout, none is retried here but for a 401, and all fail as ApiError.
+"""Calls to the API server. Each has a timeout, is retried only after a 401 or a Retry-After, and fails as ApiError.
 
 Replies are decoded straight into small shapes; the generated client's models cost ten times the time and memory.
 """
 
 import asyncio
 import logging
+import math
 import sys
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 import aiohttp
@@ -16,19 +17,21 @@ from msgspec import Raw, Struct, field
 
 from ticker import __version__
 from ticker.core import names
-from ticker.kube.credentials import Credentials
-from ticker.kube.decoding import decoder as _decoder
-from ticker.kube.decoding import shaped
-from ticker.kube.errors import ApiError
+from ticker.core.text import hide_urls
+from ticker.kube.credentials import Credentials, Login
+from ticker.kube.decoding import decoder, shaped
+from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.threads import in_thread
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-TIMEOUT = 15.0
+TIMEOUT = 70.0
+"""Past the server's own limit of 60 s, so that a server that is only slow gets to answer."""
 PAGE_SIZE = 150
-PAGE_TIMEOUT = 60.0
+PAGE_TIMEOUT = TIMEOUT
+MOST_RETRIES = 10
 LONGEST_RETRY_AFTER = 60.0
 DEEPEST_JSON = 10_000
 
@@ -50,20 +53,32 @@ class _Status(Struct):
 
 
 class Api:
+    """A pool of connections to one API server."""
+
     def __init__(self, credentials: Credentials) -> None:
         # A custom resource may be nested as deep as the server allows, and decoding it must not fail its whole page.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_JSON + 2000))
         self.credentials = credentials
-        self._reloading: asyncio.Future[Any] | None = None
+        self._reloading: asyncio.Task[None] | None = None
         self._reloaded = 0.0
+        self._complained = -math.inf
 
     async def __aenter__(self) -> Self:
+        self._proxy = self.credentials.proxy
         # No limit on connections, so that a burst of patches never queues the Lease's renewal behind it.
-        self._connector = aiohttp.TCPConnector(limit=0, ssl=self.credentials.tls)
+        if self._proxy and self._proxy.scheme.startswith("socks"):
+            from ticker.kube.socks import SocksConnector
+
+            self._connector: aiohttp.TCPConnector = SocksConnector(self._proxy, limit=0)
+            self._proxy = None
+        else:
+            self._connector = aiohttp.TCPConnector(limit=0)
         self._session = self.session()
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._reloading:
+            self._reloading.cancel()
         await self._session.close()
         await self._connector.close()
 
@@ -71,7 +86,7 @@ class Api:
         return aiohttp.ClientSession(
             connector=self._connector,
             connector_owner=False,
-            proxy=self.credentials.proxy,
+            proxy=self._proxy,
             headers={
                 "User-Agent": f"ticker/{__version__}",
                 "Accept": "application/json",
@@ -87,28 +102,50 @@ class Api:
     ) -> aiohttp.ClientResponse:
         if time.time() >= self.credentials.fresh_until:
             self._reload()
-        request.server_hostname = self.credentials.server_name
-        if used := self.credentials.authorization:
-            request.headers["Authorization"] = used
-        response = await send(request)
+        used = self.credentials.login
+        response = await send(_signed(request, used))
         if response.status == 401:
-            if used == self.credentials.authorization:
+            if used == self.credentials.login:
                 await asyncio.wait([self._reload()], timeout=TIMEOUT)
-            if used != self.credentials.authorization:
+            if used != self.credentials.login:
                 response.close()
-                request.headers["Authorization"] = self.credentials.authorization
-                return await send(request)
+                return await send(_signed(request, self.credentials.login))
         return response
 
-    def _reload(self) -> asyncio.Future[Any]:
+    def _reload(self) -> asyncio.Task[None]:
         """In the background, and at most once a second: a failure leaves the old credentials to earn their 401."""
         if self._reloading is None or (self._reloading.done() and time.monotonic() > self._reloaded + 1):
             self._reloaded = time.monotonic()
-            self._reloading = asyncio.gather(in_thread(self.credentials.reload), return_exceptions=True)
+            self._reloading = asyncio.create_task(self._renew())
         return self._reloading
 
+    async def _renew(self) -> None:
+        try:
+            await in_thread(self.credentials.reload)
+            self._complained = -math.inf
+        except Exception as error:
+            if time.monotonic() > self._complained + 60:
+                self._complained = time.monotonic()
+                why = error if isinstance(error, Trouble) else f"an unexpected {type(error).__name__}"
+                log.warning("Could not renew the credentials, and keeps trying: %s", why)
+
     async def call(
-        self, method: str, path: str, shape: type[T], body: object = None, *, timeout: float = TIMEOUT, **params: str
+        self,
+        method: str,
+        path: str,
+        shape: type[T],
+        body: object = None,
+        *,
+        timeout: float = TIMEOUT,
+        retry: bool | Any = True,  # With a plain bool, mypy refuses callers that pass `**params`.
+        **params: str,
+    ) -> T:
+        """`timeout` is for each try. Pass `retry=False` if the request would be stale after a wait."""
+        once = functools.partial(self._call, method, path, shape, body, timeout, params)
+        return await (retrying(once) if retry else once())
+
+    async def _call(
+        self, method: str, path: str, shape: type[T], body: object, timeout: float, params: dict[str, str]
     ) -> T:
         headers = None
         if method != "GET":
@@ -123,27 +160,48 @@ class Api:
                 params=params,
                 data=None if body is None else msgspec.json.encode(body),
                 headers=headers,
-                timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=10, ceil_threshold=3600),
+                timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=3600),
                 allow_redirects=False,
             ) as response:
                 if response.status >= 300:
-                    raise await refusal(response)
-                decoded: T = _decoder(shape).decode(await response.read())  # type: ignore[arg-type]
+                    raise await self.refusal(response)
+                decoded: T = decoder(shape).decode(await response.read())  # type: ignore[arg-type]
                 return decoded
         except (aiohttp.ClientError, OSError, msgspec.MsgspecError) as error:
             raise self.unreachable(error) from None
 
     def unreachable(self, error: Exception) -> ApiError:
-        unsent = isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
-        why = "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-        if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
-            why = "connection refused" if isinstance(error.os_error, ConnectionRefusedError) else str(error.os_error)
-        return ApiError(f"cannot reach the API server at {self.credentials.server}: {why}", uncertain=not unsent)
+        unsent = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError
+        proxy = self.credentials.proxy
+        where = self.credentials.host + (f" through the proxy {proxy.origin()}" if proxy else "")
+        return ApiError(
+            f"cannot reach the API server at {where}: {_why(error)}", uncertain=not isinstance(error, unsent)
+        )
 
-    async def get(self, path: str, shape: type[T], *, timeout: float = TIMEOUT) -> T | None:
+    async def refusal(self, response: aiohttp.ClientResponse) -> ApiError:
+        try:
+            message = decoder(_Status).decode(await response.read()).message
+        except (msgspec.MsgspecError, aiohttp.ClientError):
+            message = ""
+        if prefix := self.credentials.url.path.rstrip("/"):
+            message = message.replace(f"{prefix}/", "/")  # It may hold a token, and a server may quote the path.
+        if response.status == 401:
+            message = "the API server does not accept these credentials"
+        # A webhook picks its own status, and must not be able to slow the writes to other namespaces with a 429.
+        from_webhook, wait = "webhook" in message[:600], response.headers.get("Retry-After", "")
+        pause = min(max(float(wait), 0.1), LONGEST_RETRY_AFTER) if wait.isdecimal() else float(response.status == 429)
+        return ApiError(
+            f"{message[:600] or response.reason} ({response.status})",
+            response.status,
+            retry_after=0.0 if from_webhook else pause,
+            # Admission comes before storage, so a webhook that failed has stopped the write for certain.
+            uncertain=response.status >= 500 and not from_webhook,
+        )
+
+    async def get(self, path: str, shape: type[T], *, timeout: float = TIMEOUT, retry: bool = True) -> T | None:
         """None if there is no such object."""
         try:
-            return await self.call("GET", path, shape, timeout=timeout)
+            return await self.call("GET", path, shape, timeout=timeout, retry=retry)
         except ApiError as error:
             if error.status == 404:
                 return None
@@ -173,20 +231,41 @@ class Api:
         return [item async for page in self.pages(path, shape, params) for item in page.items or ()]
 
 
-async def refusal(response: aiohttp.ClientResponse) -> ApiError:
-    try:
-        message = _decoder(_Status).decode(await response.read()).message[:600]
-    except (msgspec.MsgspecError, aiohttp.ClientError):
-        message = ""
-    if response.status == 401:
-        message = "the API server does not accept these credentials"
-    # A webhook picks its own status, and must not be able to slow the writes to other namespaces with a 429.
-    from_webhook, wait = "webhook" in message, response.headers.get("Retry-After", "")
-    pause = min(float(wait), LONGEST_RETRY_AFTER) if wait.isdecimal() else float(response.status == 429)
-    return ApiError(
-        f"{message or response.reason} ({response.status})",
-        response.status,
-        retry_after=0.0 if from_webhook else pause,
-        # Admission comes before storage, so a webhook that failed has stopped the write for certain.
-        uncertain=response.status >= 500 and not from_webhook,
-    )
+async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Try again when a server that is busy or failing says when to, as kubectl does."""
+    retries, uncertain = 0, False
+    while True:
+        try:
+            return await attempt()
+        except ApiError as error:
+            error.uncertain = uncertain = uncertain or error.uncertain
+            if not error.retry_after or (error.status != 429 and error.status < 500) or retries == MOST_RETRIES:
+                raise
+            retries += 1
+            await asyncio.sleep(error.retry_after)
+
+
+def _signed(request: aiohttp.ClientRequest, login: Login) -> aiohttp.ClientRequest:
+    for name in {name for name in request.headers if name.startswith(("Authorization", "Impersonate-"))}:
+        request.headers.popall(name, None)
+    request.headers.extend(login.headers)
+    # aiohttp pools connections by their TLS context, so none that showed an old certificate is used again.
+    request._ssl = login.tls
+    return request
+
+
+def _why(error: Exception) -> str:
+    """In ticker's words where the library's would quote a URL or a reply."""
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the answer is not HTTP"
+    if isinstance(error, aiohttp.ServerDisconnectedError):
+        return "the server closed the connection"
+    if isinstance(error, aiohttp.ClientConnectorError) and not isinstance(error, aiohttp.ClientSSLError):
+        error = error.os_error
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return hide_urls(str(error)) or type(error).__name__

@@ -26,12 +26,16 @@ Json = dict[str, Any]
 
 
 class Timing(Struct, frozen=True):
+    """The periods of an election, in seconds."""
+
     duration: float = 15.0
     renew_deadline: float = 10.0
     retry_period: float = 2.0
 
 
 class Elector:
+    """One process's part in the election."""
+
     def __init__(self, api: Api, namespace: str, name: str, identity: str, timing: Timing) -> None:
         self._api, self.namespace, self.name, self._identity, self._timing = api, namespace, name, identity, timing
         self._lease: Json | None = None
@@ -60,8 +64,16 @@ class Elector:
         self._nudge.set()
 
     async def look(self) -> None:
+        """The first read. Its failure ends the start, so it has the patience of any other call."""
+        self._note(await self._api.get(LEASES.path(self.namespace, self.name), Json))
+
+    async def _reread(self) -> None:
         path = LEASES.path(self.namespace, self.name)
-        self._note(await self._api.get(path, Json, timeout=self._timing.renew_deadline / 2))
+        self._note(await self._api.get(path, Json, timeout=self._timeout(), retry=False))
+
+    def _timeout(self) -> float:
+        """A leader leaves time for a second try. For anyone else, only an answer past the deadline is useless."""
+        return self._timing.renew_deadline / (2 if self.leading() else 1)
 
     def _note(self, lease: Json | None) -> None:
         spec = lease.get("spec", {}) if lease else {}
@@ -95,7 +107,7 @@ class Elector:
     async def _attempt(self, note: str | None) -> None:
         if self.leading() and note is not None and await self._claim(note):
             return
-        await self.look()
+        await self._reread()
         if self.holder != self._identity:
             self._renewed = -math.inf
         free = self.holder in ("", self._identity) or time.monotonic() >= self._expires
@@ -120,9 +132,10 @@ class Elector:
 
     async def _store(self, lease: Json) -> bool:
         method, name = ("PUT", self.name) if self._lease else ("POST", "")
-        timeout = self._timing.renew_deadline / 2
+        path = LEASES.path(self.namespace, name)
         try:
-            self._note(await self._api.call(method, LEASES.path(self.namespace, name), Json, lease, timeout=timeout))
+            # The next round is the retry: it carries a new time, and the lead counts from when it was sent.
+            self._note(await self._api.call(method, path, Json, lease, timeout=self._timeout(), retry=False))
         except ApiError as error:
             if error.status == 409 or (error.status == 404 and self._lease):
                 return False
@@ -139,7 +152,7 @@ class Elector:
                 async with asyncio.timeout(3):
                     # A renewal that was cancelled in flight may have moved the version.
                     while not await self._vacate():
-                        await self.look()
+                        await self._reread()
 
     async def _vacate(self) -> bool:
         if self._lease is None or self.holder != self._identity:

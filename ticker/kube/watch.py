@@ -17,7 +17,7 @@ import aiohttp
 import kopf
 
 from ticker.core.workload import Resource
-from ticker.kube.api import TIMEOUT, Api, refusal
+from ticker.kube.api import TIMEOUT, Api, retrying
 from ticker.kube.errors import ApiError
 
 REOPEN_GAP = 1.0
@@ -110,17 +110,21 @@ class _Tap:
                 raise self._error or _Retired(int(request.url.query["resourceVersion"]))
             await asyncio.sleep(self._opened + REOPEN_GAP - time.monotonic())
             self._opened = time.monotonic()
-        try:
-            async with asyncio.timeout(TIMEOUT):
-                response = await send(request)
-        except (aiohttp.ClientError, OSError) as error:
-            # kopf would swallow these and try again without a pause.
-            raise self._api.unreachable(error) from None
-        if response.status >= 300:
-            raise await refusal(response)
+        response = await retrying(lambda: self._send(request, send))
         if is_watch:
             self._stream = response
             self._listener.set_open(True)
+        return response
+
+    async def _send(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        try:
+            async with asyncio.timeout(TIMEOUT):
+                response = await send(request)
+                if response.status >= 300:
+                    raise await self._api.refusal(response)
+        except (aiohttp.ClientError, OSError) as error:
+            # kopf would swallow these and try again without a pause.
+            raise self._api.unreachable(error) from None
         return response
 
     async def reply(self, path: str, body: dict[str, Any]) -> dict[str, Any]:

@@ -82,7 +82,7 @@ class Events:
         }
         for attempt in range(TRIES):
             try:
-                await self._api.call("POST", EVENTS.path(subject.namespace), shapes.Shape, event)
+                await self._api.call("POST", EVENTS.path(subject.namespace), shapes.Shape, event, retry=False)
                 return
             except ApiError as error:
                 if error.status not in (404, 409) and time.monotonic() > self._complained + 60:
