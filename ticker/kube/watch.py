@@ -172,6 +172,8 @@ async def watch(api: Api, listener: Listener, since: int = 0) -> int:
             registry=registry,
             settings=_settings(listener),
             standalone=True,
+            # kopf would make one from the user's name, and fail under a user id that has none.
+            identity="ticker",  # type: ignore[arg-type]
             clusterwide=listener.namespace is None,
             namespaces=[listener.namespace] if listener.namespace else [],
             memo=_SharedMemo(),
