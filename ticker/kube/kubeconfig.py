@@ -175,7 +175,7 @@ def _parse(path: Path) -> Any:
         data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    with suppress(ValueError):
+    with suppress(msgspec.DecodeError, ValueError):
         return msgspec.json.decode(data)  # JSON may be indented with tabs, which YAML forbids.
     try:
         return next(yaml.load_all(data, _Loader), None) or {}

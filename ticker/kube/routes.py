@@ -28,7 +28,11 @@ def proxy_for(server: URL, proxy_url: str, variables: Mapping[str, str]) -> URL 
         )
         if not proxy_url or _exempt(server, exemptions):
             return None
-    return _url(proxy_url, source, ("http", "https", "socks5", "socks5h")).with_path("")
+    proxy = _url(proxy_url, source, ("http", "https", "socks5", "socks5h")).with_path("")
+    if not f"{proxy.user}{proxy.password}".isascii():
+        # The libraries would send other bytes than kubectl does, or fail with the password in their error.
+        raise Trouble(f"{source} has a user or password that is not ASCII")
+    return proxy
 
 
 def _url(text: str, what: str, schemes: tuple[str, ...]) -> URL:
