@@ -12,7 +12,7 @@ from tests.support.running import environment, ticker
 from tests.support.waiting import wait_for
 from tests.support.world import REQUEST
 from ticker.cli.flags import Where
-from ticker.cli.session import Session, connect
+from ticker.cli.session import connect
 
 
 def test_restart_goes_to_the_first_files_context(estate, world, tmp_path):
@@ -40,13 +40,21 @@ def test_as_takes_the_other_users_rights(world):
 @pytest.mark.parametrize(
     ("who", "ending"), [({}, ""), ({"as_user": "v", "as_groups": ("system:masters",)}, " as v in system:masters")]
 )
-def test_announce(estate, tmp_path, capsys, who, ending):
-    async def work(session: Session):
-        session.announce()
+def test_a_command_that_writes_names_its_context(estate, tmp_path, capsys, who, ending):
+    async def work(_):
+        pass
 
     kubeconfig = estate.write(tmp_path / "k", config({"server": f"https://@gateway@{PREFIX}"}, name="staging"))
-    connect(Where(str(kubeconfig), **who), work)
+    connect(Where(str(kubeconfig), **who), work, writes=True)
     assert capsys.readouterr() == ("", estate.fill(f"Using the context staging (https://@gateway@){ending}.\n"))
+
+
+def test_each_command_that_writes_does(world):
+    world.create("web", wait=False)
+    for command in ("suspend web", "resume web", "restart web --cancel", "forget", "freeze --reason=x", "unfreeze"):
+        assert world.cli(*command.split()).stderr.startswith("Using the context sandbox (https://127.0.0.1:")
+    assert world.cli("restart", "web", expect=1).stderr.startswith("Using the context sandbox")
+    assert "Using" not in world.cli("status").stderr
 
 
 def test_the_controller_watches_through_socks_and_a_prefix_and_logs_neither_secret(estate, world, tmp_path):

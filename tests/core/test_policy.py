@@ -194,3 +194,5 @@ def test_a_flipper_suspends_under_a_lock_too():
     flippers = [("shop", "stop", {"suspend": True, "interval": "1h"})]
     found = policy(workload(), {"rules": [{"interval": "7d", "locked": True}]}, flippers=flippers)
     assert (found.suspend, found.sources["suspend"], found.interval) == (float("inf"), "Flipper shop/stop", 7 * 86400)
+    for spec in ({"suspend": True, "intervall": "1h"}, {"suspended": True}):
+        assert policy(workload(), {"rules": [{"locked": True}]}, flippers=[("shop", "stop", spec)]).problem

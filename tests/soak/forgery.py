@@ -85,11 +85,13 @@ class Forger:
     def deploy(self, name, image, **options):
         self.edit(name, {"spec": {"template": {"spec": {"containers": [{"name": "app", "image": image}]}}}}, **options)
 
-    def record(self, name, also=None, *, manager="ticker", **fields):
+    def record(self, name, also=None, *, manager="ticker", by_status=True, **fields):
         """A patch of ticker's, with these fields in its record."""
         record = json.dumps({"written": rfc3339(self.time), **fields})
         patch = {"metadata": {"resourceVersion": str(version(self.get(name))), "annotations": {STATE: record}}}
-        self.write(REPLICA, "deployments", name, _merged(patch, also or {}), query=f"?fieldManager={manager}")
+        patch, query = _merged(patch, also or {}), f"?fieldManager={manager}"
+        subresource = "" if "spec" in patch or not by_status else "status"
+        self.write(REPLICA, "deployments", name, patch, subresource=subresource, query=query)
 
     def restart(self, name, also=None, **options):
         stamp = {"spec": {"template": {"metadata": {"annotations": {STAMP: rfc3339(self.time)}}}}}

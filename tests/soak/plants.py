@@ -417,3 +417,8 @@ def a_workload_passed_over(forger):
 @caught_as("no crash")
 def a_crash(forger):
     forger.note("crash", text="ticker-a exited by itself with 1")
+
+
+@caught_as("only a restart rolls pods")
+def a_record_that_a_webhook_could_turn_into_a_rollout(forger):
+    forger.record(one(forger), by_status=False)

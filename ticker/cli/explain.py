@@ -93,7 +93,7 @@ def _notes(row: Row) -> list[str]:
         notes += would_hold(gates.Case(workload, policy, row.decision.record, row.around, Trigger.INTERVAL, now))
     if policy.locked_by:
         notes.append(f"Later layers do not apply, because {policy.locked_by} is locked.")
-    notes += [f"Flipper {key} matches, but is locked out." for key in policy.locked_out]
+    notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
     notes += [f"Flipper {key} matches, but an older one shadows it." for key in policy.shadowed]
     if row.decision.resync != NEVER:
         notes.append(f"Its next resync is {relative(max(row.decision.resync, now), now)}.")

@@ -19,4 +19,4 @@ def forget(where: Where) -> None:
         await patch_all(session, marked, lambda _: {"annotations": dict.fromkeys(_WRITTEN)}, "forgotten")
         say(f"Removed what ticker wrote from {count(len(marked), 'workload')}. Your own settings stay.")
 
-    connect(where, work)
+    connect(where, work, writes=True)

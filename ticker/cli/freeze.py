@@ -47,7 +47,7 @@ def freeze(where: Where, reason: str, duration: float | None, timeout: float) ->
         except ApiError as error:
             session.warn(f"cannot list the rollouts in flight: {error}")
 
-    connect(where, work)
+    connect(where, work, writes=True)
 
 
 def _name(leader: Note) -> str:
@@ -108,4 +108,4 @@ def unfreeze(where: Where) -> None:
         else:
             say("Unfrozen. Restarts that fell due meanwhile now start, within the caps.")
 
-    connect(where, work)
+    connect(where, work, writes=True)

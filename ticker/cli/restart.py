@@ -33,7 +33,7 @@ def restart(where: Where, *, wait: bool, timeout: float | None, ignore_windows: 
         elif where.targets:
             await report_holds(session)
 
-    connect(where, work)
+    connect(where, work, writes=True)
 
 
 def _restartable(session: Session, workloads: list[Workload]) -> list[Workload]:
@@ -62,4 +62,4 @@ def cancel(where: Where) -> None:
         rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)
         say(f"Withdrew {count(len(pending), 'request')}; {count(rolling, 'rollout')} had started and will finish.")
 
-    connect(where, work)
+    connect(where, work, writes=True)

@@ -27,9 +27,13 @@ def short_name(workload: Workload) -> str:
     return f"{workload.kind.aliases[0]}/{workload.name}"
 
 
-def connect(where: Where, work: Callable[["Session"], Awaitable[T]]) -> T:
+def connect(where: Where, work: Callable[["Session"], Awaitable[T]], *, writes: bool = False) -> T:
+    """A command that `writes` says first which cluster that is to, and as whom."""
+
     async def main() -> T:
         async with Api(Credentials(where.kubeconfig, where.context, where.as_user, where.as_groups)) as api:
+            if writes:
+                note(f"Using {api.credentials}.")
             home = await find_home(api, where.home, visitor=True)
             return await work(Session(api, where, await find_leaders(api, home)))
 
@@ -59,10 +63,6 @@ class Session:
     def nothing_selected(self) -> str:
         labels = f"both {self.opt_in} and {self.where.selector}" if self.where.selector else f"the label {self.opt_in}"
         return f"no workload {self.place} has {labels}"
-
-    def announce(self) -> None:
-        """For commands that write: say which cluster they write to, and as whom."""
-        note(f"Using {self.api.credentials}.")
 
     def warn(self, text: str) -> None:
         if text not in self._warned and not self.quiet:

@@ -45,4 +45,4 @@ def _change(where: Where, change: Change, done: str, otherwise: str) -> None:
             raise Trouble(session.nothing_selected())
         await patch_all(session, workloads, change, done, otherwise)
 
-    connect(where, work)
+    connect(where, work, writes=True)

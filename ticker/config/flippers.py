@@ -58,7 +58,20 @@ def load_flipper(body: shapes.Custom, config: Config, home: str) -> Flipper:
         if others := [pattern for pattern in layer.match.namespaces if pattern != meta.namespace]:
             overreach = f"It reaches only its own namespace, {meta.namespace}; remove {quote(others[0])} from match."
     created = meta.creation_timestamp.timestamp() if meta.creation_timestamp else 0.0
-    return Flipper(meta.namespace, meta.name, created, layer, problem, overreach, reach)
+    return Flipper(
+        meta.namespace,
+        meta.name,
+        created,
+        layer,
+        problem,
+        overreach,
+        reach,
+        bool(problem) and _mentions_suspend(body.spec),
+    )
+
+
+def _mentions_suspend(spec: Any) -> bool:
+    return isinstance(spec, dict) and any(suggest(key, ["suspend"], "") for key in list(spec)[:50])
 
 
 def _readable_match(spec: Any, namespace: str) -> Match:
@@ -91,4 +104,5 @@ def unreadable_flippers(namespace: str, everywhere: bool) -> Flipper:
     """Stands in where ticker may not list Flippers: one of them could be a suspension."""
     match = Match() if everywhere else Match(namespaces=(namespace,))
     layer = Layer(f"Flippers in {namespace}", match=match)
-    return Flipper(namespace, "", NEVER, layer, "ticker may not list them; add flippers to its Role", reach=match)
+    problem = "ticker may not list them; add flippers to its Role"
+    return Flipper(namespace, "", NEVER, layer, problem, reach=match, may_suspend=True)

@@ -5,6 +5,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Raw
 
@@ -94,12 +95,12 @@ class Writer:
             if not self._busy[job.workload.namespace]:
                 del self._busy[job.workload.namespace]
 
-    async def _send(self, method: str, path: str, body: object, **params: str) -> Raw:
+    async def _send(self, method: str, path: str, body: object, **params: Any) -> Raw:
         """It lands before another replica can lead, or not at all."""
         timeout = min(LONGEST_WRITE, self._time_left())
         if timeout <= 0:
             raise _NotLeading
-        return await self._api.call(method, path, Raw, body, timeout=timeout, **params)
+        return await self._api.call(method, path, Raw, body, timeout=timeout, retry=False, **params)
 
     async def _write(self, write: Write) -> Result:
         workload, patch = write.workload, write.patch()

@@ -90,6 +90,12 @@ def wanted(flipper: Flipper, generation: int, old: Status, shard: str, own: Shar
         ready = ("False", "InvalidSetting", f"It holds the workloads that it matches until this is fixed: {problem}")
     elif flipper.overreach:
         ready = ("False", "OutsideNamespace", flipper.overreach)
+    elif locked and not workloads and flipper.layer.values.get("suspend"):
+        ready = (
+            "True",
+            "Applied",
+            f"It suspends {locked}. They are under a locked rule, so nothing else of it applies.",
+        )
     elif locked and not workloads:
         ready = ("False", "Locked", f"All {locked} workloads that it matches are under a locked rule.")
     else:

@@ -54,10 +54,10 @@ def _until(instant: float) -> str:
 
 
 def invalid(case: Case) -> Hold | None:
-    if case.policy.problem:
-        return Hold(Reason.INVALID_SETTING, f"Held until this is fixed: {case.policy.problem}")
     if fault := case.workload.pods.unreadable:
         return Hold(Reason.INVALID_SETTING, f"Held until this is fixed: ticker cannot read it: {fault}")
+    if case.policy.problem:
+        return Hold(Reason.INVALID_SETTING, f"Held until this is fixed: {case.policy.problem}")
     return None
 
 

@@ -43,12 +43,12 @@ class Resolver:
             # Whoever adds a Flipper to stop restarts must not be overruled by a lock, or by one that is older.
             if "suspend" in flipper.layer.values:
                 stops.append(Layer(flipper.layer.source, {"suspend": flipper.layer.values["suspend"]}))
-            if layers[-1].locked and flipper.namespace not in governors:
-                locked_out.append(flipper.key)
-                continue
-            if flipper.problem:
+            locked = layers[-1].locked and flipper.namespace not in governors
+            if flipper.problem and (flipper.may_suspend or not locked):
                 problems.append(f"{flipper.layer.source}: {flipper.problem}")
-            if flipper.namespace in governors:
+            if locked:
+                locked_out.append(flipper.key)
+            elif flipper.namespace in governors:
                 shadowed.append(flipper.key)
             else:
                 governors[flipper.namespace] = flipper.key

@@ -59,6 +59,8 @@ class Flipper(Struct, frozen=True):
     """Set if it names namespaces that it cannot reach."""
     reach: Match | None = None
     """Its match, cut down to what it may reach; None if that is nothing."""
+    may_suspend: bool = False
+    """It cannot be read and might be a suspension, so it holds even what is under a lock."""
 
     @property
     def key(self) -> str:

@@ -4,6 +4,7 @@ Replies are decoded straight into small shapes; the generated client's models co
 """
 
 import asyncio
+import functools
 import logging
 import math
 import sys
@@ -30,7 +31,6 @@ T = TypeVar("T")
 TIMEOUT = 70.0
 """Past the server's own limit of 60 s, so that a server that is only slow gets to answer."""
 PAGE_SIZE = 150
-PAGE_TIMEOUT = TIMEOUT
 MOST_RETRIES = 10
 LONGEST_RETRY_AFTER = 60.0
 DEEPEST_JSON = 10_000
@@ -137,8 +137,8 @@ class Api:
         body: object = None,
         *,
         timeout: float = TIMEOUT,
-        retry: bool | Any = True,  # With a plain bool, mypy refuses callers that pass `**params`.
-        **params: str,
+        retry: bool = True,
+        **params: Any,
     ) -> T:
         """`timeout` is for each try. Pass `retry=False` if the request would be stale after a wait."""
         once = functools.partial(self._call, method, path, shape, body, timeout, params)
@@ -211,8 +211,8 @@ class Api:
         """The next page is fetched while the caller works on this one."""
 
         def fetch(**token: str) -> asyncio.Task[Page[Raw]]:
-            query = {"limit": str(PAGE_SIZE), **params, **token}
-            return asyncio.create_task(self.call("GET", path, Page[Raw], timeout=PAGE_TIMEOUT, **query))
+            query: dict[str, Any] = {"limit": str(PAGE_SIZE), **params, **token}
+            return asyncio.create_task(self.call("GET", path, Page[Raw], **query))
 
         def read(page: Page[Raw]) -> Page[T]:
             return Page([shaped(item, shape) for item in page.items or ()], page.metadata)

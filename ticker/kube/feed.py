@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T", bound=shapes.Object)
 
 LONGEST_BACKOFF = 5.0
-STUCK_AFTER = 300.0
+STUCK_AFTER = 900.0
+"""Longer than a call can take with all its retries."""
 REPLAY = 0.5
 """A watch delivers what it missed only after it has opened. It gets as long as its gap lasted, up to this."""
 GONE_AFTER = 30.0
@@ -108,7 +109,7 @@ class Feed(Generic[T]):
             except ApiError as failure:
                 error = failure
             except Exception as failure:
-                log.debug("The watch of %s broke.", self, exc_info=True)
+                log.exception("The watch of %s broke.", self)
                 error = ApiError(f"the watch broke ({type(failure).__name__})")
             failures = 1 if time.monotonic() - started > 30 else failures + 1
             self._fail(error)
