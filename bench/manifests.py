@@ -4,8 +4,8 @@ import json
 import time
 import zlib
 
-from ticker.core import names
-from ticker.core.instants import format_instant
+from ticker.core.values import names
+from ticker.core.values.instants import format_instant
 from ticker.sandbox import samples
 from ticker.sandbox.client import Json
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from bench import manifests
 from bench.stage import Stage
 from bench.waiting import until
-from ticker.core import names
-from ticker.core.durations import HOUR
-from ticker.core.record import Record, encode_record
+from ticker.core.objects.record import Record, encode_record
+from ticker.core.values import names
+from ticker.core.values.durations import HOUR
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError, Json
 

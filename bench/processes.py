@@ -14,7 +14,7 @@ import psutil
 
 from bench.stage import Stage
 from bench.waiting import until
-from tests.support import running
+from harness import running
 
 _numbers = itertools.count(1)
 

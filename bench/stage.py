@@ -12,7 +12,7 @@ from typing import Self
 import yaml
 
 from bench.waiting import until
-from ticker.core import names
+from ticker.core.values import names
 from ticker.sandbox import flags, samples, users
 from ticker.sandbox.client import Json
 from ticker.sandbox.cluster import Cluster

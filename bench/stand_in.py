@@ -16,7 +16,7 @@ import msgspec
 
 from bench import manifests
 from bench.stage import Stage
-from ticker.core import names
+from ticker.core.values import names
 from ticker.sandbox import samples
 from ticker.sandbox.client import Json
 

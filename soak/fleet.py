@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from random import Random
 
+from harness.waiting import wait_for
 from soak.check.snapshot import REQUEST, Snapshot
 from soak.roles import ROLES, Role
 from soak.stage import Stage
-from tests.support.waiting import wait_for
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError, Json
 from ticker.sandbox.pods import READY_ANNOTATION

@@ -6,11 +6,11 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from harness.proxy import FaultProxy
+from harness.running import Controller
+from harness.waiting import wait_for
 from soak.check.log import HOME
 from soak.journal import Journal
-from tests.support.proxy import FaultProxy
-from tests.support.running import Controller
-from tests.support.waiting import wait_for
 
 LEASE_SECONDS = 4
 WATCH_IDLE_SECONDS = 8

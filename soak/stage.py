@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.proxy import FaultProxy
 from soak.check.log import HOME
 from soak.journal import AUDIT_POLICY, Journal
 from soak.replicas import Replica, Replicas
-from tests.support.proxy import FaultProxy
 from ticker.sandbox import samples
 from ticker.sandbox.cluster import Cluster
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from tests.support.proxy import FaultProxy
+from harness.proxy import FaultProxy
 from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 

@@ -10,8 +10,8 @@ from bench.processes import leading, memory
 from bench.run import Run
 from bench.stage import UNPRUNED, Stage
 from bench.waiting import sleep_until
-from ticker.core import names
-from ticker.core.instants import format_exact
+from ticker.core.values import names
+from ticker.core.values.instants import format_exact
 from ticker.sandbox import samples
 
 _STEPS_PER_SECOND = 4

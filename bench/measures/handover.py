@@ -8,7 +8,7 @@ from bench.processes import leading
 from bench.run import Run
 from bench.stage import Stage
 from bench.waiting import until
-from ticker.core import names
+from ticker.core.values import names
 from ticker.sandbox import samples
 from ticker.sandbox.client import Json
 

@@ -10,7 +10,7 @@ from bench.processes import launched, memory
 from bench.run import Run
 from bench.stage import DEFAULTS, LIFTED, Stage
 from bench.waiting import until
-from tests.support.running import environment
+from harness.running import environment
 
 _MOST = 2000
 _OPERATOR = Path(__file__).parents[1] / "timer_operator.py"

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from tests.support.running import TICKER, environment, ticker
+from harness.running import TICKER, environment, ticker
+from harness.waiting import wait_for
 from tests.support.terminal import terminal
-from tests.support.waiting import wait_for
 from tests.support.world import REQUEST, STAMP, STATE, instant, rfc3339
 
 MESH = {"mesh": "true"}

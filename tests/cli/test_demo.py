@@ -3,8 +3,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from tests.support.running import TICKER, environment
-from tests.support.waiting import wait_for
+from harness.running import TICKER, environment
+from harness.waiting import wait_for
 
 
 def test_the_empty_demo_is_a_cluster_to_join_until_it_is_stopped(tmp_path):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from harness.running import ticker
 from tests.support.rights import tenant_kubeconfig
-from tests.support.running import ticker
 from tests.support.world import rfc3339
 
 MESH = {"mesh": "true"}

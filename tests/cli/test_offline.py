@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.running import TICKER, environment, ticker
+from harness.running import TICKER, environment, ticker
 from ticker import __version__
 from ticker.sandbox import samples
 

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.support.running import ticker
+from harness.running import ticker
 from ticker.config.manifests import check_file
 from ticker.config.problems import Refused
 from tools import generate

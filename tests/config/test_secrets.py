@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.running import ticker
+from harness.running import ticker
 from ticker.config.manifests import check_file
-from ticker.core.annotations import read_own
-from ticker.core.policy import KEYS, Context
-from ticker.core.text import Invalid, quote
+from ticker.core.policy.annotations import read_own
+from ticker.core.policy.keys import KEYS, Context
+from ticker.core.values.text import Invalid, quote
 
 EXAMPLES = Path(__file__).parents[2] / "config"
 URLS = [

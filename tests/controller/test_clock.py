@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from tests.support.world import REQUEST, STAMP, STATE, instant, rfc3339
 from ticker.sandbox import samples
 

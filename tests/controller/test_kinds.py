@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness.waiting import wait_for
 from tests.support.crds import install_syncs
 from tests.support.rights import Account
-from tests.support.waiting import wait_for
 from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples
 

@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from tests.support.running import ticker
-from tests.support.waiting import wait_for
+from harness.running import ticker
+from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples
 from ticker.sandbox.ports import Port

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from tests.support.webhook import StrippingWebhook
 from tests.support.world import SHORT_LEASE, STAMP, STATE, instant
 from ticker.sandbox import samples

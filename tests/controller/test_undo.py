@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox import samples
 
 OWN = ("ticker.io/cron=0 3 * * *", "ticker.io/windows=Sun 02:00-04:00")

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from tests.support.states import NOON, decided, workload
 from ticker.config.manifests import check_file
-from ticker.core.cron import parse_cron
-from ticker.core.durations import format_duration, parse_or_never
-from ticker.core.instants import format_exact, parse_instant
-from ticker.core.record import Record, decode_record, encode_record
-from ticker.core.text import Invalid
-from ticker.core.windows import parse_windows
+from ticker.core.objects.record import Record, decode_record, encode_record
+from ticker.core.values.cron import parse_cron
+from ticker.core.values.durations import format_duration, parse_or_never
+from ticker.core.values.instants import format_exact, parse_instant
+from ticker.core.values.text import Invalid
+from ticker.core.values.windows import parse_windows
 
 NOISE = [
     *'0123456789 ,-/*?:.;@#+TZhmMdw"{}[]\n\t\0\u00b2\u0663\u2013\u00a0\U0001f600\u0130',

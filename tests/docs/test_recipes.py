@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.running import environment, ticker
+from harness.waiting import wait_for
 from tests.install.shipped import install
 from tests.support.rights import tenant_kubeconfig
-from tests.support.running import environment, ticker
-from tests.support.waiting import wait_for
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -8,20 +8,21 @@ import msgspec
 import pytest
 import yaml
 
+from harness.running import ticker
 from tests.support.metrics import families
-from tests.support.running import ticker
 from ticker.cli.main import cli
 from ticker.config import model
 from ticker.config.manifests import check_file
-from ticker.core import gates, names
-from ticker.core.cron import parse_cron
-from ticker.core.durations import parse_duration
-from ticker.core.instants import parse_instant
-from ticker.core.policy import KEYS, Context, Policy
-from ticker.core.reasons import Happening, Reason
-from ticker.core.record import Record
-from ticker.core.text import Invalid
-from ticker.core.windows import parse_windows
+from ticker.core.decide import gates
+from ticker.core.objects.record import Record
+from ticker.core.policy.keys import KEYS, Context, Policy
+from ticker.core.values import names
+from ticker.core.values.cron import parse_cron
+from ticker.core.values.durations import parse_duration
+from ticker.core.values.instants import parse_instant
+from ticker.core.values.reasons import Happening, Reason
+from ticker.core.values.text import Invalid
+from ticker.core.values.windows import parse_windows
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

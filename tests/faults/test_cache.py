@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from harness.proxy import FaultProxy
+from harness.waiting import wait_for
 from tests.support.crds import install_flippers
-from tests.support.proxy import FaultProxy
-from tests.support.waiting import wait_for
 from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples
 

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from tests.support.proxy import anything, is_watch
-from tests.support.running import TICKER, environment
-from tests.support.waiting import wait_for
+from harness.proxy import anything, is_watch
+from harness.running import TICKER, environment
+from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE, instant
 from ticker.sandbox import samples
 

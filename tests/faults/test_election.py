@@ -1,8 +1,8 @@
 import signal
 import time
 
-from tests.support.proxy import FaultProxy
-from tests.support.waiting import wait_for
+from harness.proxy import FaultProxy
+from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE, instant
 from ticker.sandbox import samples
 

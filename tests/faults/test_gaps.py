@@ -6,9 +6,9 @@ import time
 
 import pytest
 
+from harness.proxy import FaultProxy, is_watch
+from harness.waiting import wait_for
 from tests.support.crds import install_flippers
-from tests.support.proxy import FaultProxy, is_watch
-from tests.support.waiting import wait_for
 from tests.support.world import instant
 from ticker.sandbox import samples
 

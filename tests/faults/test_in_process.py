@@ -11,11 +11,12 @@ import kopf
 import pytest
 import requests
 
+from harness.waiting import wait_for
 from tests.support.rights import Account
-from tests.support.waiting import wait_for
 from ticker.controller import app, time_ticker
 from ticker.controller.options import Options
-from ticker.kube import credentials, feed, watch
+from ticker.kube import informer
+from ticker.kube.connection import credentials
 from ticker.kube.lease import Timing
 from ticker.kube.scope import Scope
 from ticker.sandbox.ports import LOOPBACK, Port
@@ -62,14 +63,17 @@ async def stall(*_):
 
 @pytest.mark.parametrize(
     ("owner", "name", "module", "answer"),
-    [(time_ticker.TimeTicker, "run", time_ticker, "the ticker loop is stuck"), (feed, "serves", feed, "is stuck")],
+    [
+        (time_ticker.TimeTicker, "run", time_ticker, "the ticker loop is stuck"),
+        (informer, "serves", informer, "is stuck"),
+    ],
     ids=["loop", "supervisor"],
 )
 def test_healthz_fails_when_a_part_is_stuck(world, serve, monkeypatch, owner, name, module, answer):
     monkeypatch.setattr(owner, name, stall)
     monkeypatch.setattr(module, "STUCK_AFTER", 0.5)
     get = serve(str(world.cluster.kubeconfig), world.ns)
-    wait_for(lambda: module is feed or get("/readyz") == "ok")
+    wait_for(lambda: module is informer or get("/readyz") == "ok")
     assert wait_for(lambda: answer in (get("/healthz") or ""))
 
 
@@ -96,7 +100,7 @@ def test_nothing_is_lost_or_kept_when_a_watchs_operator_is_replaced(world, serve
 
     before = operators()
     caplog.set_level(logging.CRITICAL, "kopf")  # Captured records would hold the operators through their tracebacks.
-    monkeypatch.setattr(watch, "MOST_REMEMBERED", 5)
+    monkeypatch.setattr(kopf_watch, "MOST_REMEMBERED", 5)
     world.configure(defaults={"interval": "1h"}, limits={"writesPerSecond": 500})
     get = serve(str(world.cluster.kubeconfig), world.ns)
     wait_for(lambda: get("/readyz") == "ok")

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from tests.support.proxy import anything, is_watch
+from harness.proxy import anything, is_watch
+from harness.waiting import wait_for
 from tests.support.rights import Account
-from tests.support.waiting import wait_for
 from tests.support.webhook import ValidatingWebhook
 from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples

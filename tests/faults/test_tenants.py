@@ -1,7 +1,7 @@
 """Whatever one tenant writes on its own objects, the others' restarts go on."""
 
+from harness.waiting import wait_for
 from tests.support.crds import install_flippers
-from tests.support.waiting import wait_for
 from tests.support.webhook import ValidatingWebhook
 from ticker.sandbox import samples
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox.cluster import Cluster
 from tools.manifests import CHART, NAMESPACE, helm, template
 

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 import yaml
 
+from harness.waiting import wait_for
 from tests.install.shipped import allowed, install, service_account
-from tests.support.waiting import wait_for
 from ticker.sandbox.binaries import control_plane
 from ticker.sandbox.client import ApiError, Client
 from ticker.sandbox.cluster import Cluster

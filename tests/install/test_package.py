@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.running import environment
+from harness.running import environment
 
 ROOT = Path(__file__).parents[2]
 

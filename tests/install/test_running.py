@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from harness.running import ticker
+from harness.waiting import wait_for
 from tests.install.shipped import install
 from tests.support.crds import install_syncs
-from tests.support.running import ticker
-from tests.support.waiting import wait_for
 from tests.support.world import config_text
 from ticker.sandbox import samples
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox.binaries import SandboxError
 from ticker.sandbox.cluster import Cluster
 

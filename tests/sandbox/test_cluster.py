@@ -6,7 +6,7 @@ from itertools import count
 import psutil
 import pytest
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox import users
 from ticker.sandbox.client import ApiError, Client
 from ticker.sandbox.cluster import Cluster

@@ -3,7 +3,7 @@
 import itertools
 from contextlib import suppress
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox.client import ApiError
 from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.samples import path

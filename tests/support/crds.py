@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from tools.generate import CRD
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox import samples
 
 _RIGHTS = {

@@ -7,12 +7,12 @@ import yaml
 
 from ticker.config.flippers import load_flippers
 from ticker.config.loading import load_config
-from ticker.core import shapes
-from ticker.core.decision import decide
-from ticker.core.gates import Surroundings
-from ticker.core.kinds import known_kind, read_workload
-from ticker.core.resolver import Resolver
-from ticker.core.settings import Settings
+from ticker.core.decide.decision import decide
+from ticker.core.decide.gates import Surroundings
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds import known_kind, read_workload
+from ticker.core.policy.resolver import Resolver
+from ticker.core.policy.settings import Settings
 
 HOUR, DAY = 3600, 86400
 
@@ -78,8 +78,8 @@ def settings(config=None, flippers=(), stop=None):
     """`flippers` are (namespace, name, spec), oldest first."""
     loaded = load_config((config if isinstance(config, str) else yaml.safe_dump(config or {})).encode())
     bodies = [
-        shapes.Custom(
-            shapes.Meta(name, namespace, creation_timestamp=datetime.fromtimestamp(NOON + age).astimezone()), spec
+        api_types.Custom(
+            api_types.Meta(name, namespace, creation_timestamp=datetime.fromtimestamp(NOON + age).astimezone()), spec
         )
         for age, (namespace, name, spec) in enumerate(flippers)
     ]
@@ -104,4 +104,4 @@ def budget(selector, allowed=0, namespace="shop", observed=1):
         "spec": {"selector": selector},
         "status": {"observedGeneration": observed, "disruptionsAllowed": allowed},
     }
-    return msgspec.convert(body, shapes.Budget)
+    return msgspec.convert(body, api_types.Budget)

@@ -6,7 +6,7 @@ import subprocess
 import termios
 from contextlib import contextmanager, suppress
 
-from tests.support.running import TICKER, environment
+from harness.running import TICKER, environment
 
 
 @contextmanager

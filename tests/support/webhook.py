@@ -12,7 +12,7 @@ import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.waiting import wait_for
+from harness.waiting import wait_for
 from ticker.sandbox.ports import LOOPBACK
 from ticker.sandbox.samples import path
 

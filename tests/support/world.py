@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import yaml
 
-from tests.support.running import Controller, ticker
-from tests.support.waiting import wait_for
+from harness.running import Controller, ticker
+from harness.waiting import wait_for
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError
 

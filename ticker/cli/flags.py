@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from ticker.core.durations import parse_duration, parse_positive
-from ticker.core.text import Invalid, quote
+from ticker.core.values.durations import parse_duration, parse_positive
+from ticker.core.values.text import Invalid, quote
 
 F = TypeVar("F", bound=Callable[..., Any])
 

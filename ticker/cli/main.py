@@ -21,7 +21,7 @@ from ticker.cli.flags import (
     selection,
     unscoped,
 )
-from ticker.core.text import Invalid, printable
+from ticker.core.values.text import Invalid, printable
 from ticker.kube.errors import Trouble
 
 _TAKE_A_VALUE = ("-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "--controller-namespace")
@@ -58,7 +58,7 @@ def cli() -> None:
 @flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info", show_default=True)
 def run(**flags: Any) -> None:
     """Run the controller."""
-    from ticker.cli.run import run
+    from ticker.cli.commands.run import run
 
     run(**flags)
 
@@ -68,7 +68,7 @@ def run(**flags: Any) -> None:
 @click.option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run.")
 def demo(duration: float | None, empty: bool) -> None:
     """Watch ticker at work on a real local control plane."""
-    from ticker.cli.demo import demo
+    from ticker.cli.commands.demo import demo
 
     demo(duration, empty=empty)
 
@@ -78,7 +78,7 @@ def demo(duration: float | None, empty: bool) -> None:
 @output
 def check(file: Path, output: str) -> None:
     """Validate a config, ConfigMap or Flipper file."""
-    from ticker.cli.check import check
+    from ticker.cli.commands.check import check
 
     sys.exit(check(file, output))
 
@@ -93,7 +93,7 @@ def check(file: Path, output: str) -> None:
 @connection
 def status(watch: bool, older_than: float | None, pod_age: bool, unmanaged: bool, output: str, **where: Any) -> None:
     """Show a row for each workload."""
-    from ticker.cli.status import Question, status
+    from ticker.cli.commands.status import Question, status
 
     sys.exit(status(Where(**where), Question(older_than, pod_age or bool(older_than), unmanaged), output, watch=watch))
 
@@ -105,7 +105,7 @@ def status(watch: bool, older_than: float | None, pod_age: bool, unmanaged: bool
 @connection
 def explain(output: str, **where: Any) -> None:
     """Say why a workload is, or is not, being restarted."""
-    from ticker.cli.explain import explain
+    from ticker.cli.commands.explain import explain
 
     explain(Where(**where), output)
 
@@ -129,7 +129,7 @@ def plan(
     files: tuple[Path, ...], start: str | None, duration: float, rollout_time: float, output: str, **where: Any
 ) -> None:
     """Show the coming restarts."""
-    from ticker.cli.plan import plan
+    from ticker.cli.commands.plan import plan
 
     plan(Where(**where), files, start, duration, rollout_time, output)
 
@@ -143,7 +143,7 @@ def plan(
 @connection
 def restart(wait: bool, timeout: float | None, cancel: bool, ignore_windows: bool, **where: Any) -> None:
     """Request one restart, through the caps and gates."""
-    from ticker.cli import restart
+    from ticker.cli.commands import restart
 
     if cancel and (wait or ignore_windows):
         raise click.UsageError("--cancel takes neither --wait nor --ignore-windows")
@@ -159,7 +159,7 @@ def restart(wait: bool, timeout: float | None, cancel: bool, ignore_windows: boo
 @connection
 def suspend(duration: float | None, **where: Any) -> None:
     """Hold a workload's restarts and resyncs."""
-    from ticker.cli.suspend import suspend
+    from ticker.cli.commands.suspend import suspend
 
     suspend(Where(**where).require_selection(), duration)
 
@@ -169,7 +169,7 @@ def suspend(duration: float | None, **where: Any) -> None:
 @connection
 def resume(**where: Any) -> None:
     """End a suspension."""
-    from ticker.cli.suspend import resume
+    from ticker.cli.commands.suspend import resume
 
     resume(Where(**where).require_selection())
 
@@ -182,7 +182,7 @@ def resume(**where: Any) -> None:
 @connection
 def freeze(reason: str, duration: float | None, timeout: float, **where: Any) -> None:
     """Stop all restarts now, in every namespace."""
-    from ticker.cli.freeze import freeze
+    from ticker.cli.commands.freeze import freeze
 
     freeze(Where(**where), reason, duration, timeout)
 
@@ -192,7 +192,7 @@ def freeze(reason: str, duration: float | None, timeout: float, **where: Any) ->
 @connection
 def unfreeze(**where: Any) -> None:
     """End the emergency stop."""
-    from ticker.cli.freeze import unfreeze
+    from ticker.cli.commands.freeze import unfreeze
 
     unfreeze(Where(**where))
 
@@ -202,7 +202,7 @@ def unfreeze(**where: Any) -> None:
 @connection
 def forget(**where: Any) -> None:
     """Remove what ticker wrote on workloads, but the stamp."""
-    from ticker.cli.forget import forget
+    from ticker.cli.commands.forget import forget
 
     forget(Where(**where))
 

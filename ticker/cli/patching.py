@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Raw
 
-from ticker.cli.session import Session
-from ticker.cli.terminal import note, say
-from ticker.core.kinds import read_workload
-from ticker.core.workload import Workload
+from ticker.cli.inputs.session import Session
+from ticker.cli.output.terminal import note, say
+from ticker.core.objects.kinds import read_workload
+from ticker.core.objects.workload import Workload
 from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.marking import Json, Marker, TemplateAtRisk

@@ -10,15 +10,15 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from ticker.cli.events import infer, load_events
-from ticker.cli.picture import NoSettings, load_rows
-from ticker.cli.session import Session
-from ticker.cli.terminal import count, is_terminal, note, say
-from ticker.core.instants import parse_instant
-from ticker.core.reasons import Reason, tone
-from ticker.core.record import Outcome
-from ticker.core.text import printable
-from ticker.core.workload import Workload
+from ticker.cli.inputs.from_cluster import NoSettings, load_rows
+from ticker.cli.inputs.from_events import infer, load_events
+from ticker.cli.inputs.session import Session
+from ticker.cli.output.terminal import count, is_terminal, note, say
+from ticker.core.objects.record import Outcome
+from ticker.core.objects.workload import Workload
+from ticker.core.values.instants import parse_instant
+from ticker.core.values.reasons import Reason, tone
+from ticker.core.values.text import printable
 from ticker.kube.errors import ApiError, Trouble
 
 POLL = 0.5

@@ -12,13 +12,13 @@ from ticker.config import model
 from ticker.config.loading import check_reachable, to_layer
 from ticker.config.problems import Problem, Refused
 from ticker.config.validation import Validation
-from ticker.core import shapes
-from ticker.core.durations import NEVER
-from ticker.core.match import Match
-from ticker.core.policy import Layer
-from ticker.core.settings import Config, Flipper
-from ticker.core.text import quote, suggest
-from ticker.core.workload import Resource
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Resource
+from ticker.core.policy.keys import Layer
+from ticker.core.policy.settings import Config, Flipper
+from ticker.core.values.durations import NEVER
+from ticker.core.values.match import Match
+from ticker.core.values.text import quote, suggest
 
 FLIPPERS = Resource("ticker.io/v1alpha1", "flippers", "Flipper")
 
@@ -43,7 +43,7 @@ def check_flipper(spec: Any, config: Config, source: str = "") -> tuple[Layer, d
     return layer, parsed.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
 
-def load_flipper(body: shapes.Custom, config: Config, home: str) -> Flipper:
+def load_flipper(body: api_types.Custom, config: Config, home: str) -> Flipper:
     """Never fails: a Flipper that cannot be read becomes one that holds what it might have meant."""
     meta, problem = body.metadata, ""
     source = f"Flipper {meta.namespace}/{meta.name}"
@@ -83,7 +83,7 @@ def _readable_match(spec: Any, namespace: str) -> Match:
     return Match(namespaces=(namespace,))
 
 
-def load_flippers(bodies: Iterable[shapes.Custom], config: Config, home: str) -> tuple[Flipper, ...]:
+def load_flippers(bodies: Iterable[api_types.Custom], config: Config, home: str) -> tuple[Flipper, ...]:
     return within_limit((load_flipper(body, config, home) for body in bodies), home)
 
 

@@ -12,15 +12,15 @@ from ticker.config.documents import read_documents
 from ticker.config.problems import Path, Problem, Refused
 from ticker.config.validation import Validation
 from ticker.config.values import TOPICS
-from ticker.core import names
-from ticker.core.durations import parse_positive
-from ticker.core.instants import parse_zone
-from ticker.core.labels import pack_labels
-from ticker.core.match import Expression, Match
-from ticker.core.policy import KEYS, Context, Freeze, Layer, lay
-from ticker.core.reachable import unreachable_cron
-from ticker.core.settings import AlertQuery, Config, Endpoint, Limits, Periods
-from ticker.core.text import Invalid, quote
+from ticker.core.policy.cron_in_windows import unreachable_cron
+from ticker.core.policy.keys import KEYS, Context, Freeze, Layer, lay
+from ticker.core.policy.settings import AlertQuery, Config, Endpoint, Limits, Periods
+from ticker.core.values import names
+from ticker.core.values.durations import parse_positive
+from ticker.core.values.instants import parse_zone
+from ticker.core.values.labels import pack_labels
+from ticker.core.values.match import Expression, Match
+from ticker.core.values.text import Invalid, quote
 
 _ATTRIBUTES = {key.attribute: name for name, key in KEYS.items()}
 

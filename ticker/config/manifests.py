@@ -9,9 +9,9 @@ from ticker.config.documents import Map, read_documents
 from ticker.config.flippers import FLIPPERS, check_flipper
 from ticker.config.loading import check_config, config_text, only_document
 from ticker.config.problems import Problem, Refused
-from ticker.core import names
-from ticker.core.settings import Config
-from ticker.core.text import quote
+from ticker.core.policy.settings import Config
+from ticker.core.values import names
+from ticker.core.values.text import quote
 
 MAX_MANIFEST_BYTES = 256 << 20
 

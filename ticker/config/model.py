@@ -28,10 +28,10 @@ from ticker.config.values import (
     Variable,
     parse_window_list,
 )
-from ticker.core.policy import KEYS
-from ticker.core.reasons import NEEDS_A_PERSON, Happening
-from ticker.core.settings import Limits as CoreLimits
-from ticker.core.settings import Periods as CorePeriods
+from ticker.core.policy.keys import KEYS
+from ticker.core.policy.settings import Limits as CoreLimits
+from ticker.core.policy.settings import Periods as CorePeriods
+from ticker.core.values.reasons import NEEDS_A_PERSON, Happening
 
 
 class Model(BaseModel):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ticker.core.text import Invalid, printable, shown_key
+from ticker.core.values.text import Invalid, printable, shown_key
 
 Path = tuple[str | int, ...]
 

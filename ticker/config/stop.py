@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from ticker.core.durations import NEVER
-from ticker.core.instants import parse_instant
-from ticker.core.policy import Freeze
-from ticker.core.text import Invalid
+from ticker.core.policy.keys import Freeze
+from ticker.core.values.durations import NEVER
+from ticker.core.values.instants import parse_instant
+from ticker.core.values.text import Invalid
 
 
 def load_stop(data: dict[str, str]) -> Freeze:

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from ticker.config.documents import Map, Seq
 from ticker.config.model import Config, Model
 from ticker.config.problems import MOST_LISTED, Path, Problem
-from ticker.core.policy import KEYS, Context
-from ticker.core.text import complaint, fold, suggest
+from ticker.core.policy.keys import KEYS, Context
+from ticker.core.values.text import complaint, fold, suggest
 
 M = TypeVar("M", bound=Model)
 

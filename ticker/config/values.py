@@ -10,15 +10,15 @@ from urllib.parse import urlsplit
 from pydantic_core import CoreSchema, core_schema
 
 from ticker.config.documents import Plain, Seq
-from ticker.core.durations import format_duration, parse_positive
-from ticker.core.instants import format_instant, parse_instant
-from ticker.core.kinds import KINDS, known_kind
-from ticker.core.labels import parse_label_key, parse_label_value
-from ticker.core.match import OPERATORS
-from ticker.core.policy import KEYS, Context
-from ticker.core.reasons import Happening, Reason, Topic
-from ticker.core.text import HIDDEN, Invalid, fold, hide_secrets, looks_secret, parse_bool, suggest, tidy
-from ticker.core.windows import has_hours
+from ticker.core.objects.kinds import KINDS, known_kind
+from ticker.core.policy.keys import KEYS, Context
+from ticker.core.values.durations import format_duration, parse_positive
+from ticker.core.values.instants import format_instant, parse_instant
+from ticker.core.values.labels import parse_label_key, parse_label_value
+from ticker.core.values.match import OPERATORS
+from ticker.core.values.reasons import Happening, Reason, Topic
+from ticker.core.values.text import HIDDEN, Invalid, fold, hide_secrets, looks_secret, parse_bool, suggest, tidy
+from ticker.core.values.windows import has_hours
 
 _SCALAR = ["string", "number", "boolean"]
 _UNSENT = (Reason.DUE, Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, Happening.RESYNCED)

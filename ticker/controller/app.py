@@ -14,33 +14,33 @@ from msgspec.structs import replace
 
 from ticker import __version__
 from ticker.controller import once
-from ticker.controller.alerts import AlertWatcher
+from ticker.controller.alert_query import AlertWatcher
 from ticker.controller.chores import Chore, Chores
+from ticker.controller.flipper_status import Statuses
 from ticker.controller.options import Options
 from ticker.controller.overview import Overview
+from ticker.controller.readiness import Standing
 from ticker.controller.reconciler import Reconciler
-from ticker.controller.standing import Standing
-from ticker.controller.statuses import Statuses
 from ticker.controller.time_ticker import TimeTicker
 from ticker.controller.writer import Writer
-from ticker.core import shapes
-from ticker.core.engine import Engine
-from ticker.core.reasons import Notice
-from ticker.core.settings import Settings
-from ticker.core.workload import Kind
+from ticker.core.engine.engine import Engine
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Kind
+from ticker.core.policy.settings import Settings
+from ticker.core.values.reasons import Notice
 from ticker.flipper.sources import Sources
 from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
-from ticker.kube.credentials import Credentials
+from ticker.kube.connection.credentials import Credentials
 from ticker.kube.discovery import LEASES, find_home, find_kinds
-from ticker.kube.feed import Feed, Watches, named
+from ticker.kube.informer import Informer, Watches, named
 from ticker.kube.lease import Elector
 from ticker.kube.threads import in_thread
 from ticker.report.events import Events
 from ticker.report.listeners import listen, metrics_app, probes_app
 from ticker.report.metrics import Metrics
 from ticker.report.notifications import Notifications
-from ticker.report.page import page_app
+from ticker.report.page.server import page_app
 from ticker.report.reporter import Reporter
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ async def run(options: Options) -> None:
     """Until it is cancelled, or `--once` is done. What a person can mend is raised as Trouble."""
     chosen = options.kubeconfig, options.context, options.as_user, options.as_groups
     async with Api(await in_thread(lambda: Credentials(*chosen))) as api:
-        await api.call("GET", "/version", shapes.Shape)
+        await api.call("GET", "/version", api_types.Shape)
         home = await find_home(api, options.home, visitor=False)
         kinds = await find_kinds(api, options.scope.kinds)
         scope = replace(options.scope, kinds=tuple(kind.resource.full_name for kind in kinds))
@@ -69,11 +69,11 @@ class App:
         if options.elect and not options.dry_run:
             self._elector = Elector(api, home, options.lease_name, identity, options.timing)
             # Only a shortcut, by which a standby hears at once that the leader has stepped down.
-            Feed(
+            Informer(
                 watches,
                 LEASES,
                 home,
-                shapes.Lease,
+                api_types.Lease,
                 lambda _: self._campaign(),
                 lambda _: None,
                 named(options.lease_name),
@@ -144,7 +144,7 @@ class App:
             await self._run_parts()
 
     async def _run_parts(self) -> None:
-        parts: list[Coroutine[Any, Any, None]] = [feed.run() for feed in self._watches.feeds]
+        parts: list[Coroutine[Any, Any, None]] = [informer.run() for informer in self._watches.informers]
         parts += [self._sources.run(), self._standing.run(), self._ticker.run(), self._chores.run(), self._events.run()]
         if self._options.once:
             self._engine.horizon = time.time()

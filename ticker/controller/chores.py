@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import schedule
 
-from ticker.core.settings import Periods
+from ticker.core.policy.settings import Periods
 
 
 class Chore:

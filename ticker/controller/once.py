@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from ticker.core.engine import Engine
-from ticker.core.reasons import Reason
-from ticker.core.record import Outcome
+from ticker.core.engine.engine import Engine
+from ticker.core.objects.record import Outcome
+from ticker.core.values.reasons import Reason
 from ticker.kube.errors import Trouble
 from ticker.kube.lease import Elector
 

@@ -7,15 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from ticker.controller.options import Options
-from ticker.controller.standing import Standing
+from ticker.controller.readiness import Standing
 from ticker.controller.time_ticker import TimeTicker
-from ticker.core.engine import Engine
-from ticker.core.reasons import DELIBERATE
+from ticker.core.engine.engine import Engine
+from ticker.core.values.reasons import DELIBERATE
 from ticker.flipper.sources import Sources
-from ticker.kube.feed import Watches
+from ticker.kube.informer import Watches
 from ticker.kube.scope import Note
 from ticker.report.metrics import Vitals
-from ticker.report.page_data import View
+from ticker.report.page.data import View
 
 
 class Overview(Struct, frozen=True):
@@ -29,7 +29,9 @@ class Overview(Struct, frozen=True):
     def unhealthy(self) -> str:
         if self.ticker.stuck():
             return "the ticker loop is stuck"
-        return next((f"the watch of {feed} is stuck" for feed in self.watches.feeds if feed.stuck()), "")
+        return next(
+            (f"the watch of {informer} is stuck" for informer in self.watches.informers if informer.stuck()), ""
+        )
 
     def note(self) -> str | None:
         """None while there is no config, when this replica must leave the Lease to one that has."""

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ticker.core import shapes
-from ticker.core.budgets import BUDGETS
-from ticker.core.engine import Engine
-from ticker.core.kinds import read_workload
-from ticker.core.workload import Kind
-from ticker.kube.feed import Feed, Watches
+from ticker.core.engine.engine import Engine
+from ticker.core.objects import api_types
+from ticker.core.objects.budgets import BUDGETS
+from ticker.core.objects.kinds import read_workload
+from ticker.core.objects.workload import Kind
+from ticker.kube.informer import Informer, Watches
 from ticker.kube.scope import Scope
 
 
@@ -21,24 +21,24 @@ class Reconciler:
         self._engine, self._wake = engine, wake
         namespaces: Sequence[str | None] = scope.namespaces or [None]
         selectors = {"labelSelector": scope.selector}
-        self.workloads: list[Feed[Any]] = [
-            Feed(watches, kind.resource, ns, kind.shape, functools.partial(self._put, kind), self._drop, selectors)
+        self.workloads: list[Informer[Any]] = [
+            Informer(watches, kind.resource, ns, kind.shape, functools.partial(self._put, kind), self._drop, selectors)
             for kind in kinds
             for ns in namespaces
         ]
         self.budgets = [
-            Feed(watches, BUDGETS, namespace, shapes.Budget, self._put_budget, self._drop_budget)
+            Informer(watches, BUDGETS, namespace, api_types.Budget, self._put_budget, self._drop_budget)
             for namespace in namespaces
             if any(kind.inspect for kind in kinds)
         ]
 
     def check_rights(self) -> None:
         self._engine.circumstances.set_forbidden(
-            {(feed.namespace or "", feed.resource.kind) for feed in self.workloads if feed.forbidden},
-            {feed.namespace or "" for feed in self.budgets if feed.forbidden},
+            {(informer.namespace or "", informer.resource.kind) for informer in self.workloads if informer.forbidden},
+            {informer.namespace or "" for informer in self.budgets if informer.forbidden},
         )
 
-    def _put(self, kind: Kind, body: shapes.Object) -> None:
+    def _put(self, kind: Kind, body: api_types.Object) -> None:
         if known := self._engine.entries.get(body.metadata.uid):
             body.metadata.uid = known.workload.uid  # The same text, which the cache's keys already hold.
         self._engine.observe(read_workload(kind, body), time.time())
@@ -48,7 +48,7 @@ class Reconciler:
         self._engine.forget(uid)
         self._wake()
 
-    def _put_budget(self, body: shapes.Budget) -> None:
+    def _put_budget(self, body: api_types.Budget) -> None:
         self._engine.circumstances.set_budget(body.metadata.uid, body)
         self._wake()
 

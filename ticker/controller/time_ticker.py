@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 
 from ticker.controller.writer import Writer
-from ticker.core.engine import Engine
-from ticker.core.jobs import Job, Write
-from ticker.core.reasons import Notice
-from ticker.core.results import conclude
-from ticker.core.settings import Settings
-from ticker.kube.feed import Watches
+from ticker.core.engine.engine import Engine
+from ticker.core.engine.jobs import Job, Write
+from ticker.core.engine.results import conclude
+from ticker.core.policy.settings import Settings
+from ticker.core.values.reasons import Notice
+from ticker.kube.informer import Watches
 
 SLICE = 0.005
 """How long it decides between two turns of the event loop, so that the Lease and the watches go on."""

@@ -9,14 +9,14 @@ from typing import Any
 
 from msgspec import Raw
 
-from ticker.controller import history
-from ticker.core.jobs import Job, Prune, Review, Write
-from ticker.core.kinds import read_workload
-from ticker.core.results import Conflict, Done, Failed, Rehearsed, Result, WouldRoll
-from ticker.core.workload import Kind, Workload
+from ticker.controller import revisions
+from ticker.core.engine.jobs import Job, Prune, Review, Write
+from ticker.core.engine.results import Conflict, Done, Failed, Rehearsed, Result, WouldRoll
+from ticker.core.objects.kinds import read_workload
+from ticker.core.objects.workload import Kind, Workload
 from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
-from ticker.kube.feed import Watches
+from ticker.kube.informer import Watches
 from ticker.kube.marking import Marker, TemplateAtRisk
 from ticker.kube.scope import Scope
 
@@ -70,7 +70,7 @@ class Writer:
         """Carry out a job that `begin` was called for."""
         try:
             if isinstance(job, Review):
-                return await history.review(self._api, job.workload)
+                return await revisions.review(self._api, job.workload)
             if self._dry_run:
                 return Rehearsed()
             return await (self._write(job) if isinstance(job, Write) else self._prune(job))
@@ -127,7 +127,7 @@ class Writer:
         return read_workload(workload.kind, body)
 
     async def _prune(self, job: Prune) -> Result:
-        finished = await history.prune(self._api, job.workload, functools.partial(self._send, "DELETE"))
+        finished = await revisions.prune(self._api, job.workload, functools.partial(self._send, "DELETE"))
         return Done() if finished else Failed("")
 
 

@@ -4,14 +4,15 @@ from msgspec.structs import replace
 
 from ticker.config.loading import config_text, load_config
 from ticker.config.stop import load_stop
-from ticker.core import names, shapes
-from ticker.core.policy import Freeze
-from ticker.core.reasons import Subject
-from ticker.core.settings import Config, Settings
+from ticker.core.objects import api_types
+from ticker.core.policy.keys import Freeze
+from ticker.core.policy.settings import Config, Settings
+from ticker.core.values import names
+from ticker.core.values.reasons import Subject
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.discovery import CONFIG_MAPS
-from ticker.kube.feed import Feed, Watches, named
+from ticker.kube.informer import Informer, Watches, named
 
 
 class ConfigMapSource(Source):
@@ -19,18 +20,20 @@ class ConfigMapSource(Source):
         self._stream, self._required = stream, required
         self._subject = Subject("v1", "ConfigMap", namespace, name)
         self._uid: str | None = None
-        self.feeds = [Feed(watches, CONFIG_MAPS, namespace, shapes.ConfigMap, self._put, self._drop, named(name))]
+        self.informers = [
+            Informer(watches, CONFIG_MAPS, namespace, api_types.ConfigMap, self._put, self._drop, named(name))
+        ]
 
     def check(self) -> None:
         """Only a complete list shows that there is no ConfigMap, and only at the start does that mean the defaults."""
-        if self._uid is None and self.feeds[0].current:
+        if self._uid is None and self.informers[0].current:
             self._uid = ""
             if self._required:
                 self._stream.refuse("does not exist", str(self._subject))
             else:
                 self._stream.offer(Config, f"the defaults (there is no {self._subject})")
 
-    def _put(self, body: shapes.ConfigMap) -> None:
+    def _put(self, body: api_types.ConfigMap) -> None:
         self._uid = body.metadata.uid
         subject = Subject("v1", "ConfigMap", body.metadata.namespace, body.metadata.name, self._uid)
         self._stream.offer(lambda: load_config(config_text(body.data)), str(subject), subject)
@@ -45,12 +48,12 @@ class StopSource(Source):
         self._stream, self._uid, self._version = stream, "", 0
         self._stop: Freeze | None = None
         only = named(names.FREEZE_MAP)
-        self.feeds = [Feed(watches, CONFIG_MAPS, home, shapes.ConfigMap, self._put, self._drop, only)]
+        self.informers = [Informer(watches, CONFIG_MAPS, home, api_types.ConfigMap, self._put, self._drop, only)]
 
     def amend(self, settings: Settings) -> Settings:
         return replace(settings, stop=self._stop, stop_version=self._version)
 
-    def _put(self, body: shapes.ConfigMap) -> None:
+    def _put(self, body: api_types.ConfigMap) -> None:
         self._uid, self._stop = body.metadata.uid, load_stop(body.data)
         self._version = int(body.metadata.resource_version)
         self._stream.refresh()

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ticker.config.flippers import FLIPPERS, load_flipper, unreadable_flippers, within_limit
-from ticker.core import shapes
-from ticker.core.settings import Flipper, Settings
+from ticker.core.objects import api_types
+from ticker.core.policy.settings import Flipper, Settings
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
-from ticker.kube.feed import Feed, Watches
+from ticker.kube.informer import Informer, Watches
 
 
 class FlipperSource(Source):
@@ -17,15 +17,17 @@ class FlipperSource(Source):
 
     def __init__(self, watches: Watches, stream: Stream, namespaces: Sequence[str], home: str) -> None:
         self._stream, self._home = stream, home
-        self.bodies: dict[str, shapes.Custom] = {}
+        self.bodies: dict[str, api_types.Custom] = {}
         self._loaded: dict[str, Flipper] = {}
         self._basis: object = None
         self._forbidden: list[str] = []
         scopes: list[str | None] = [*dict.fromkeys([*namespaces, home])] if namespaces else [None]
-        self.feeds = [Feed(watches, FLIPPERS, scope, shapes.Custom, self._put, self._drop) for scope in scopes]
+        self.informers = [
+            Informer(watches, FLIPPERS, scope, api_types.Custom, self._put, self._drop) for scope in scopes
+        ]
 
     def check(self) -> None:
-        forbidden = [feed.namespace or self._home for feed in self.feeds if feed.forbidden]
+        forbidden = [informer.namespace or self._home for informer in self.informers if informer.forbidden]
         if forbidden != self._forbidden:
             self._forbidden = forbidden
             self._stream.refresh()
@@ -40,7 +42,7 @@ class FlipperSource(Source):
         stand_ins = [unreadable_flippers(namespace, namespace == self._home) for namespace in self._forbidden]
         return replace(settings, flippers=(*within_limit(self._loaded.values(), self._home), *stand_ins))
 
-    def _put(self, body: shapes.Custom) -> None:
+    def _put(self, body: api_types.Custom) -> None:
         uid = body.metadata.uid
         body.metadata.annotations = {}
         known, self.bodies[uid] = self.bodies.get(uid), body

@@ -3,26 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ticker.core.settings import Settings
-from ticker.kube.feed import Feed
+from ticker.core.policy.settings import Settings
+from ticker.kube.informer import Informer
 
 
 class Source:
     """It offers whole configs to the stream, or asks for a refresh and then adds to the settings in `amend`."""
 
-    feeds: Sequence[Feed[Any]] = ()
+    informers: Sequence[Informer[Any]] = ()
     """Nothing starts until these are current."""
     essential = True
-    """A 403 on a feed stops everything. A source that is not essential must hold what that affects itself."""
+    """A 403 on an informer stops everything. A source that is not essential must hold what that affects itself."""
 
     def amend(self, settings: Settings) -> Settings:
         return settings
 
     def check(self) -> None:
-        """Some feed's state has changed."""
+        """Some informer's state has changed."""
 
     def poll(self) -> None:
         """`periods.poll` has passed."""
 
     async def run(self) -> None:
-        """Its work besides the feeds."""
+        """Its work besides the informers."""

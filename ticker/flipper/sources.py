@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from ticker.core import names
-from ticker.core.settings import Config, Settings
+from ticker.core.policy.settings import Config, Settings
+from ticker.core.values import names
 from ticker.flipper.configmap import ConfigMapSource, StopSource
 from ticker.flipper.file import FileSource
 from ticker.flipper.resource import FlipperSource
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
-from ticker.kube.feed import Watches
+from ticker.kube.informer import Watches
 
 
 class Sources:
@@ -33,8 +33,8 @@ class Sources:
             StopSource(watches, stream, home),
             FileSource(file, stream) if file else ConfigMapSource(watches, stream, namespace, name, bool(config_map)),
         ]
-        self.essential = [feed for source in self._all if source.essential for feed in source.feeds]
-        self.others = [feed for source in self._all if not source.essential for feed in source.feeds]
+        self.essential = [informer for source in self._all if source.essential for informer in source.informers]
+        self.others = [informer for source in self._all if not source.essential for informer in source.informers]
 
     def check(self) -> None:
         for source in self._all:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from ticker.config.problems import Problem, Refused
 from ticker.config.values import parse_url
-from ticker.core.reasons import Happening, Notice, Subject
-from ticker.core.settings import Config, Settings
-from ticker.core.text import Invalid
+from ticker.core.policy.settings import Config, Settings
+from ticker.core.values.reasons import Happening, Notice, Subject
+from ticker.core.values.text import Invalid
 from ticker.kube.threads import in_thread
 
 

@@ -17,9 +17,9 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from ticker import __version__
-from ticker.core import names
-from ticker.core.text import hide_urls
-from ticker.kube.credentials import Credentials, Login
+from ticker.core.values import names
+from ticker.core.values.text import hide_urls
+from ticker.kube.connection.credentials import Credentials, Login
 from ticker.kube.decoding import decoder, shaped
 from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.threads import in_thread
@@ -67,7 +67,7 @@ class Api:
         self._proxy = self.credentials.proxy
         # No limit on connections, so that a burst of patches never queues the Lease's renewal behind it.
         if self._proxy and self._proxy.scheme.startswith("socks"):
-            from ticker.kube.socks import SocksConnector
+            from ticker.kube.connection.socks import SocksConnector
 
             self._connector: aiohttp.TCPConnector = SocksConnector(self._proxy, limit=0)
             self._proxy = None

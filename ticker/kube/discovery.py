@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ticker.core import names, shapes
-from ticker.core.kinds import aliases_of, known_kind, resync_kind
-from ticker.core.text import quote
-from ticker.core.workload import Kind, Resource
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds import aliases_of, known_kind, resync_kind
+from ticker.core.objects.workload import Kind, Resource
+from ticker.core.values import names
+from ticker.core.values.text import quote
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError, Trouble
 
@@ -98,7 +99,7 @@ async def find_home(api: Api, given: str | None, *, visitor: bool) -> str:
 async def _exists(api: Api, path: str) -> bool | None:
     """None if it may not be asked."""
     try:
-        return await api.get(path, shapes.Object) is not None
+        return await api.get(path, api_types.Object) is not None
     except ApiError as error:
         if error.status != 403:
             raise

@@ -10,8 +10,8 @@ from typing import Any
 
 from msgspec import Raw, field
 
-from ticker.core import shapes
-from ticker.core.workload import Kind, Workload
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Kind, Workload
 from ticker.kube.api import Api
 from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError, Trouble
@@ -28,8 +28,8 @@ class TemplateAtRisk(Trouble):
     """The write was not made, because a webhook would turn it into a rollout."""
 
 
-class _Body(shapes.Shape):
-    metadata: shapes.Meta = field(default_factory=shapes.Meta)
+class _Body(api_types.Shape):
+    metadata: api_types.Meta = field(default_factory=api_types.Meta)
     spec: Any = None
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ticker.core import names
-from ticker.core.kinds import DEFAULT_KIND
+from ticker.core.objects.kinds import DEFAULT_KIND
+from ticker.core.values import names
 
 NOTE = "ticker.io/leader"
 DEFAULT_OPT_IN = f"{names.ENABLED}=true"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from ticker.core.text import Invalid
+from ticker.core.values.text import Invalid
 from ticker.kube.errors import Trouble
 
 log = logging.getLogger(__name__)

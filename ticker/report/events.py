@@ -7,11 +7,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ticker.core import shapes
-from ticker.core.instants import format_exact
-from ticker.core.reasons import NEEDS_A_PERSON, Happening, Notice, Reason, Subject
-from ticker.core.text import printable
-from ticker.core.workload import Resource
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Resource
+from ticker.core.values.instants import format_exact
+from ticker.core.values.reasons import NEEDS_A_PERSON, Happening, Notice, Reason, Subject
+from ticker.core.values.text import printable
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
 
@@ -82,7 +82,7 @@ class Events:
         }
         for attempt in range(TRIES):
             try:
-                await self._api.call("POST", EVENTS.path(subject.namespace), shapes.Shape, event, retry=False)
+                await self._api.call("POST", EVENTS.path(subject.namespace), api_types.Shape, event, retry=False)
                 return
             except ApiError as error:
                 if error.status not in (404, 409) and time.monotonic() > self._complained + 60:

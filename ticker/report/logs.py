@@ -15,8 +15,8 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from ticker.core.instants import format_exact
-from ticker.core.text import hide_secrets, printable
+from ticker.core.values.instants import format_exact
+from ticker.core.values.text import hide_secrets, printable
 from ticker.kube.errors import Trouble
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def _lost_watch(error: BaseException) -> bool:
     """The ordinary ends of a watch: the server is away, its stream is cut or garbled, or ticker renews or stops it."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
     raised_in = next((name for name in reversed(modules) if name.startswith(("kopf.", "ticker."))), "")
-    renewed = type(error).__module__ == "ticker.kube.watch"
+    renewed = type(error).__module__ == "ticker.kube.kopf_watch"
     return renewed or isinstance(error, _SERVER_AWAY) or raised_in.startswith("kopf._cogs.clients.")
 
 
@@ -48,7 +48,7 @@ def _unexpected(record: logging.LogRecord) -> bool:
     if error is None:
         # From kopf it is a request that failed, and from the root logger the kubernetes library's exec plugin.
         return library not in ("kopf", "root")
-    if library in ("kopf", "asyncio") or record.name == "ticker.kube.feed":
+    if library in ("kopf", "asyncio") or record.name == "ticker.kube.informer":
         return not _lost_watch(error)
     if isinstance(error, UnicodeEncodeError) and error.object.startswith("Unknown Expect"):
         return False  # aiohttp trips over its own refusal of an Expect header that is not text.

@@ -11,10 +11,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ticker.core.instants import format_instant
-from ticker.core.reasons import Notice
-from ticker.core.settings import Endpoint
-from ticker.core.text import printable
+from ticker.core.policy.settings import Endpoint
+from ticker.core.values.instants import format_instant
+from ticker.core.values.reasons import Notice
+from ticker.core.values.text import printable
 from ticker.report.exchange import NoReply, exchange
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import logging
 
-from ticker.core.reasons import NEEDS_A_PERSON, Happening, Notice
+from ticker.core.values.reasons import NEEDS_A_PERSON, Happening, Notice
 from ticker.report.events import Events
 from ticker.report.metrics import Metrics
 from ticker.report.notifications import Notifications

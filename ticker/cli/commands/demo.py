@@ -1,0 +1,152 @@
+"""`ticker demo`: the real controller on a real local control plane, with only the kubelet stood in for."""
+
+import asyncio
+import re
+import signal
+import sys
+import sysconfig
+import threading
+import time
+from contextlib import suppress
+
+import requests
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from ticker.cli.commands.status import Question, draw, load_listing
+from ticker.cli.flags import Where
+from ticker.cli.inputs.session import Session, connect
+from ticker.cli.output.terminal import count, is_terminal, print_lines, say
+from ticker.core.values import names
+from ticker.core.values.reasons import Happening
+from ticker.kube.errors import Trouble
+from ticker.sandbox import samples
+from ticker.sandbox.binaries import SandboxError
+from ticker.sandbox.cluster import Cluster
+from ticker.sandbox.ports import LOOPBACK, Port
+
+IN_A_PIPE = 30.0
+RETUNE_AFTER = 12.0
+REFRESH = 0.25
+LOG_LINES = 6
+
+CONFIG = """\
+defaults:
+  interval: 1h
+rules:
+  - name: mesh
+    match: {labels: {mesh: "true"}}
+    interval: 5s
+  - name: nightly
+    match: {namespace: reports}
+    cron: "0 3 * * *"
+    windows: ["22:00-04:00"]
+limits:
+  minInterval: 1s
+  maxConcurrentRollouts: 2
+"""
+RETUNED = CONFIG.replace("interval: 1h", "interval: 6s")
+
+_MESH = {"mesh": "true"}
+_WORKLOADS = (
+    samples.workload("gateway", "shop", replicas=2, labels=_MESH, ready=0.4),
+    samples.workload("cart", "shop", labels=_MESH, ready=0.8),
+    samples.workload("checkout", "shop", labels=_MESH, ready=0.8),
+    samples.workload("search", "shop", ready=0.5),
+    samples.workload("ledger", "shop", labels=_MESH, strategy={"type": "Recreate"}),
+    samples.workload("legacy", "shop", labels={**_MESH, names.SUSPEND: "true"}),
+    samples.workload("exporter", "reports", annotations={"ticker.io/resync-interval": "5s"}),
+)
+
+
+def demo(duration: float | None, *, empty: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    say("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
+    try:
+        with Cluster(audit=False) as cluster:
+            if not empty:
+                say(f"Status page: {_set_up(cluster)}")
+            say("To join in from another terminal:")
+            say(f"export KUBECONFIG={cluster.kubeconfig}")
+            say(f'export PATH="{cluster.kubectl_path.parent}:{sysconfig.get_path("scripts")}:$PATH"')
+            say()
+            if empty:
+                say("Pods turn ready, but nothing runs in them. Ctrl-C removes the cluster.")
+                with suppress(KeyboardInterrupt):
+                    threading.Event().wait(duration)
+                return
+            where = Where(kubeconfig=str(cluster.kubeconfig), all_namespaces=True)
+            with suppress(KeyboardInterrupt):
+                connect(
+                    where, lambda session: _show(cluster, session, duration or (None if is_terminal() else IN_A_PIPE))
+                )
+            completed = sum(Happening.ROLLOUT_COMPLETED in line for line in _log(cluster))
+    except SandboxError as error:
+        raise Trouble(str(error)) from None
+    if duration and not completed:
+        raise Trouble("no rollout completed; the first is due after 5s, so allow --for 10s or more")
+    say(f"{count(completed, 'rollout')} completed.")
+
+
+def _set_up(cluster: Cluster) -> str:
+    for namespace in (names.SYSTEM_NAMESPACE, "shop", "reports"):
+        cluster.api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
+    config = {"metadata": {"name": names.CONFIG_MAP}, "data": {names.CONFIG_KEY: CONFIG}}
+    cluster.api.post(samples.path("ConfigMap", names.SYSTEM_NAMESPACE), config)
+    for workload in _WORKLOADS:
+        cluster.api.post(samples.path("Deployment", workload["metadata"]["namespace"]), workload)
+    page, probes = Port(), Port()
+    flags = [f"--ui-bind-address={LOOPBACK}:{page.number}", f"--health-probe-bind-address={LOOPBACK}:{probes.number}"]
+
+    def ready() -> bool:
+        with suppress(requests.RequestException), requests.Session() as http:
+            http.trust_env = False
+            return http.get(probes.url("http") + "/readyz", timeout=5).ok
+        return False
+
+    cluster.start_ticker([*flags, "--disable-metrics"], ready)
+    page.release()
+    probes.release()
+    return page.url("http")
+
+
+def _log(cluster: Cluster) -> list[str]:
+    """The controller's whole lines."""
+    return (cluster.folder / "ticker.log").read_text().split("\n")[:-1]
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    """Cut down to the time and what happened."""
+    return [re.sub(r"^\S{11}(\S{8})\S* \w+ +", r"\1 ", line) for line in lines]
+
+
+async def _show(cluster: Cluster, session: Session, duration: float | None) -> None:
+    began, retuned, printed = time.monotonic(), False, 0
+    retune_at = min(RETUNE_AFTER, duration / 2) if duration else RETUNE_AFTER
+    caption = f"The mesh rule restarts every 5s, two at a time. In {retune_at:.0f}s the ConfigMap is edited."
+    session.quiet = True
+    with Live(console=Console(quiet=not is_terminal(), file=sys.stdout), auto_refresh=False) as live:
+        while duration is None or time.monotonic() < began + duration:
+            if not retuned and time.monotonic() > began + retune_at:
+                retuned, caption = True, "Edited the ConfigMap: defaults.interval from 1h to 6s. Watch deploy/search."
+                path = samples.path("ConfigMap", names.SYSTEM_NAMESPACE, names.CONFIG_MAP)
+                cluster.api.patch(path, {"data": {names.CONFIG_KEY: RETUNED}})
+                if not is_terminal():
+                    say(caption)
+            log = _log(cluster)
+            if is_terminal():
+                try:
+                    table = draw(session, await load_listing(session, Question()))
+                except Trouble as error:
+                    # Someone who joined in may have broken the config, which is worth seeing too.
+                    table = [str(error)]
+                latest = [line.replace(" Deployment ", " ") for line in _shortened(log[-LOG_LINES:])]
+                screen = "\n".join([*table, "", caption, "", *latest])
+                live.update(Text.from_ansi(screen, no_wrap=True, overflow="ellipsis"), refresh=True)
+            elif log[printed:]:
+                print_lines(_shortened(log[printed:]))
+                printed = len(log)
+            await asyncio.sleep(REFRESH)
+    if not is_terminal():
+        print_lines(["", *draw(session, await load_listing(session, Question())), ""])

@@ -1,0 +1,124 @@
+"""`ticker explain`."""
+
+import time
+from typing import Any
+
+from ticker.cli.flags import Where
+from ticker.cli.inputs.from_cluster import NoSettings, load_rows
+from ticker.cli.inputs.from_events import infer, load_events
+from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
+from ticker.core.decide import gates
+from ticker.core.decide.timing import Trigger
+from ticker.core.objects.workload import Workload
+from ticker.core.policy.keys import KEYS
+from ticker.core.values.durations import NEVER
+from ticker.core.values.instants import format_instant, parse_instant
+from ticker.core.values.labels import label_value
+from ticker.core.values.reasons import Reason
+from ticker.core.values.text import quote
+from ticker.core.views.status import Row, identify, instant_or_none, would_hold
+
+EVENTS_SHOWN = 8
+
+
+def explain(where: Where, output: str) -> None:
+    async def work(session: Session) -> list[dict[str, Any]]:
+        return [await _answer(session, workload) for workload in await session.select()]
+
+    answers = connect(where, work)
+    if output == "json":
+        print_json(answers[0] if len(answers) == 1 else answers)
+        return
+    for index, answer in enumerate(answers):
+        if index:
+            say()
+        _print(answer)
+
+
+async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
+    base: dict[str, Any] = identify(workload) | {"lastRestart": None, "nextRestart": None, "settings": {}, "notes": []}
+    if not session.opted_in(workload):
+        return base | {"reason": Reason.NOT_OPTED_IN, "message": _not_opted_in(workload, session.opt_in), "events": []}
+    events = await load_events(session, workload)
+    base["events"] = [
+        {"time": format_instant(event.time), "reason": event.reason, "message": event.message}
+        for event in events[-EVENTS_SHOWN:]
+    ]
+    session.warn_unattended([workload])
+    try:
+        (row,) = await load_rows(session, [workload])
+    except NoSettings as error:
+        found = infer(workload, events)
+        return base | {
+            "reason": found.reason,
+            "message": found.message,
+            "lastRestart": instant_or_none(workload.record.restarted) if workload.record else None,
+            "notes": [*found.notes, f"This comes from the workload and its Events alone: {error.why}."],
+        }
+    return base | row.to_json() | {"settings": _settings(row), "notes": _notes(row)}
+
+
+def _not_opted_in(workload: Workload, opt_in: str) -> str:
+    key, _, wanted = opt_in.partition("=")
+    if (value := label_value(workload.labels, key)) is not None:
+        why = f"Its label {key} is {quote(value)}, and only {quote(wanted)} opts in."
+    elif key in dict(workload.settings):
+        why = f"It has {key} as an annotation. That must be removed, and be a label."
+    elif label_value(workload.pod_labels, key) is not None:
+        why = "The label is on its pod template, not on the workload itself."
+    else:
+        why = "It has not opted in."
+    return f"{why} To opt in: kubectl label -n {workload.namespace} {short_name(workload)} {opt_in} --overwrite"
+
+
+def _settings(row: Row) -> dict[str, dict[str, object]]:
+    policy = row.policy
+    unused = {"interval"} if policy.cron else {"cron", "startingDeadline"}
+    unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
+    return {
+        name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
+        for name, key in KEYS.items()
+        if name not in unused
+    }
+
+
+def _notes(row: Row) -> list[str]:
+    policy, workload, now, notes = row.policy, row.workload, time.time(), []
+    if workload.record is None:
+        notes.append("No controller has seen it yet. Its clock starts when one does.")
+    elif row.decision.record.clock:
+        notes.append(f"Its clock has run since {format_instant(row.decision.record.clock)}.")
+    if row.reason in (Reason.NOT_DUE, Reason.NO_SCHEDULE) and workload.kind.inspect:
+        notes += would_hold(gates.Case(workload, policy, row.decision.record, row.around, Trigger.INTERVAL, now))
+    if policy.locked_by:
+        notes.append(f"Later layers do not apply, because {policy.locked_by} is locked.")
+    notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
+    notes += [f"Flipper {key} matches, but an older one shadows it." for key in policy.shadowed]
+    if row.decision.resync != NEVER:
+        notes.append(f"Its next resync is {relative(max(row.decision.resync, now), now)}.")
+    return notes
+
+
+def _print(answer: dict[str, Any]) -> None:
+    now = time.time()
+    say(f"{answer['kind']} {answer['namespace']}/{answer['name']}: {answer['reason']}")
+    say_indented(answer["message"])
+    if last := answer["lastRestart"]:
+        say_indented(f"Last restart: {last} ({relative(parse_instant(last), now)})")
+    if upcoming := answer["nextRestart"]:
+        say_indented(f"Next restart: {upcoming} ({relative(max(parse_instant(upcoming), now), now)})")
+    for line in answer["notes"]:
+        say_indented(line)
+    if answer["settings"]:
+        rows = [(name, _text(setting["value"]), setting["source"]) for name, setting in answer["settings"].items()]
+        print_lines(["", *table(["SETTING", "VALUE", "FROM"], rows)])
+    if answer["events"]:
+        rows = [(relative(parse_instant(e["time"]), now), e["reason"], e["message"]) for e in answer["events"]]
+        print_lines(["", *table(["EVENT", "REASON", "MESSAGE"], rows)])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return "; ".join(value) or "always"
+    return str(value).lower() if isinstance(value, bool) else str(value)

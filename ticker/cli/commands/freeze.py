@@ -1,0 +1,112 @@
+"""`ticker freeze` and `ticker unfreeze`: the emergency stop, in a ConfigMap that no manifest ships."""
+
+import asyncio
+import time
+
+from ticker.cli.flags import Where
+from ticker.cli.inputs.leaders import find_leaders
+from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.output.terminal import count, note, print_lines, relative, say, table
+from ticker.config.stop import load_stop
+from ticker.core.objects import api_types
+from ticker.core.objects.record import Outcome
+from ticker.core.values import names
+from ticker.core.values.durations import format_duration
+from ticker.core.values.instants import format_instant
+from ticker.core.values.text import quote
+from ticker.kube.discovery import CONFIG_MAPS
+from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.scope import Note
+
+POLL = 0.05
+SLOW = 2.0
+
+
+def freeze(where: Where, reason: str, duration: float | None, timeout: float) -> None:
+    async def work(session: Session) -> None:
+        until = format_instant(time.time() + duration + 1) if duration else None
+        body = {
+            "metadata": {"name": names.FREEZE_MAP},
+            "data": {"reason": reason, **({"until": until} if until else {})},
+        }
+        path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
+        if earlier := await session.api.get(path, api_types.ConfigMap):
+            stored = await session.api.call("PUT", path, api_types.Object, body)
+        else:
+            stored = await session.api.call("POST", CONFIG_MAPS.path(session.home), api_types.Object, body)
+        await _wait_in_force(session, int(stored.metadata.resource_version), timeout)
+        effect = f"no controller of {session.home} starts a restart, in any namespace"
+        say(f"Frozen until {until or 'ticker unfreeze'}: {effect}.")
+        if earlier and (stop := load_stop(earlier.data)).until > time.time():
+            say(f"This replaces the stop for {quote(stop.reason)}.")
+        if where.namespace:
+            session.warn("-n does not narrow the stop; to hold one namespace, give it a Flipper with suspend: true")
+        if absent := session.leaders.absent():
+            session.warn(f"{absent}, so this may have stopped nothing; is --controller-namespace right?")
+        try:
+            await _list_in_flight(session)
+        except ApiError as error:
+            session.warn(f"cannot list the rollouts in flight: {error}")
+
+    connect(where, work, writes=True)
+
+
+def _name(leader: Note) -> str:
+    return f"the controller of shard {leader.scope.shard}" if leader.scope.shard else "the controller"
+
+
+async def _wait_in_force(session: Session, version: int, timeout: float) -> None:
+    """A leader hears of the stop by a watch, which may be late. It says on its Lease when nothing more can start."""
+    began, told, waiting = time.monotonic(), False, list[Note]()
+    while True:
+        leaders = await find_leaders(session.api, session.home)
+        for lapsed in {*map(_name, waiting)} - {*map(_name, leaders.alive)}:
+            session.warn(f"{lapsed} did not answer, and has lost its Lease; whoever leads next reads the stop first")
+        waiting = [leader for leader in leaders.alive if leader.stop is not None and leader.stop < version]
+        if not waiting:
+            break
+        late, waited = " and ".join(map(_name, waiting)), time.monotonic() - began
+        if waited > timeout:
+            raise Trouble(
+                f"the stop is stored, but {late} did not answer within {format_duration(timeout)}, and may still "
+                "start restarts; to be sure, scale its Deployment to zero"
+            )
+        if waited > SLOW and not told:
+            told = True
+            note(f"The stop is stored. Waiting for {late} to answer.")
+        await asyncio.sleep(min(max(POLL, waited / 4), 0.5))
+    if not leaders.readable:
+        session.warn(f"you may not list the Leases in {session.home}, so it is not confirmed that the stop is in force")
+    for older in (leader for leader in leaders.alive if leader.stop is None):
+        session.warn(f"{_name(older)} is an older ticker, which does not confirm that the stop is in force")
+
+
+async def _list_in_flight(session: Session) -> None:
+    scopes = [leader.scope.namespaces or (None,) for leader in session.leaders.alive] or [(None,)]
+    namespaces: set[str | None] = {namespace for scope in scopes for namespace in scope}
+    rows = [
+        (workload.namespace, short_name(workload), relative(workload.record.restarted, time.time()))
+        for kind in await session.kinds()
+        for namespace in ({None} if None in namespaces else namespaces)
+        for workload in await session.listed(kind, namespace, session.opt_in)
+        if workload.record and workload.record.outcome is Outcome.ROLLING
+    ]
+    if rows:
+        say(f"Still in flight, and not stopped by this: {count(len(rows), 'rollout')}.")
+        print_lines(table(["NAMESPACE", "NAME", "STARTED"], sorted(rows)))
+    else:
+        say("No rollout of ticker's is in flight.")
+
+
+def unfreeze(where: Where) -> None:
+    async def work(session: Session) -> None:
+        try:
+            await session.api.call("DELETE", CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.Shape)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            say(f"There is no emergency stop in {session.home}.")
+        else:
+            say("Unfrozen. Restarts that fell due meanwhile now start, within the caps.")
+
+    connect(where, work, writes=True)

@@ -1,0 +1,159 @@
+"""`ticker status`."""
+
+import asyncio
+import itertools
+import sys
+import time
+from collections.abc import Mapping
+
+import click
+from msgspec import Struct
+
+from ticker.cli.flags import Where
+from ticker.cli.inputs.from_cluster import load_rows
+from ticker.cli.inputs.leaders import find_leaders
+from ticker.cli.inputs.pods import oldest_pods
+from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.output.terminal import count, is_terminal, note, print_json, print_lines, relative, size, table
+from ticker.core.objects.workload import Workload
+from ticker.core.values.durations import NEVER, format_duration, format_roughly
+from ticker.core.values.reasons import Reason, tone
+from ticker.core.views.status import Row, identify, instant_or_none, schedule_text
+from ticker.kube.errors import ApiError, Trouble
+
+REFRESH = 2.0
+
+
+class Question(Struct, frozen=True):
+    older_than: float | None = None
+    pod_age: bool = False
+    unmanaged: bool = False
+
+
+class Listing(Struct):
+    workloads: list[Workload]
+    rows: dict[str, Row]
+    """By uid. One that has not opted in has none."""
+    selected: int
+    """How many there were before the age of their pods narrowed them down."""
+    oldest: Mapping[str, float] | None = None
+
+
+def status(where: Where, question: Question, output: str, *, watch: bool) -> int:
+    async def once(session: Session) -> int:
+        listing = await load_listing(session, question)
+        if question.older_than and not question.unmanaged and not listing.selected:
+            raise Trouble(f"nothing was checked: {session.nothing_selected()}")  # A typo must not pass an audit.
+        if output == "json":
+            print_json([_json(listing, workload) for workload in listing.workloads])
+        elif listing.workloads:
+            print_lines(draw(session, listing))
+        else:
+            note(_why_empty(session, listing, question))
+        return int(bool(question.older_than and listing.workloads))
+
+    async def repeatedly(session: Session) -> int:
+        printed: dict[str, object] = {}
+        while True:
+            began = time.monotonic()
+            try:
+                session.leaders = await find_leaders(session.api, session.home)
+                printed = _update(session, await load_listing(session, question), printed, output)
+            except ApiError as error:
+                if not printed:
+                    raise
+                note(f"warning: {error}")
+            # Each round lists everything, so a large cluster is asked less often.
+            await asyncio.sleep(max(REFRESH, 4 * (time.monotonic() - began)))
+
+    return connect(where, repeatedly if watch else once)
+
+
+def _why_empty(session: Session, listing: Listing, question: Question) -> str:
+    if listing.selected and question.older_than:
+        oldest = (
+            f" The oldest is {format_roughly(time.time() - min(listing.oldest.values()))}." if listing.oldest else ""
+        )
+        limit = format_duration(question.older_than)
+        return f"Checked {count(listing.selected, 'workload')}: none has a pod older than {limit}.{oldest}"
+    if question.unmanaged:
+        matching = f" with {session.where.selector}" if session.where.selector else ""
+        return f"No workload {session.place}{matching} lacks the label {session.opt_in}."
+    return f"N{session.nothing_selected()[1:]}."
+
+
+def _update(session: Session, listing: Listing, printed: dict[str, object], output: str) -> dict[str, object]:
+    """Redraw a terminal. Elsewhere print the rows that changed, as kubectl does."""
+    rows = listing.rows
+    state: dict[str, object] = {
+        w.uid: (rows[w.uid].reason, rows[w.uid].last_restart) if w.uid in rows else None for w in listing.workloads
+    }
+    changed = [
+        workload.uid not in printed or printed[workload.uid] != state[workload.uid] for workload in listing.workloads
+    ]
+    if output == "json":
+        if any(changed) or not printed:
+            print_json([_json(listing, w) for w, new in zip(listing.workloads, changed, strict=True) if new])
+    elif is_terminal():
+        click.clear()
+        print_lines(draw(session, listing, size().lines - 1))
+    elif any(changed) or not printed:
+        lines = draw(session, listing)
+        print_lines(line for line, new in zip(lines, [not printed, *changed], strict=True) if new)
+    return {"": None, **state}
+
+
+async def load_listing(session: Session, question: Question) -> Listing:
+    # An old pod counts whether or not a controller watches its kind.
+    workloads = await session.select(opted_in=not question.unmanaged, every_kind=question.pod_age)
+    rows = [] if question.unmanaged else await load_rows(session, workloads)
+    if not question.unmanaged:
+        session.warn_unattended(row.workload for row in rows)
+    listing = Listing(workloads, {row.workload.uid: row for row in rows}, len(workloads))
+    if question.pod_age:
+        listing.oldest = oldest = await oldest_pods(session, workloads)
+        if question.older_than:
+            listing.workloads = [w for w in workloads if oldest.get(w.uid, NEVER) < time.time() - question.older_than]
+    return listing
+
+
+def _json(listing: Listing, workload: Workload) -> dict[str, object]:
+    row = listing.rows.get(workload.uid)
+    unmanaged = {"reason": Reason.NOT_OPTED_IN, "lastRestart": None, "nextRestart": None}
+    fields = row.to_json() if row else identify(workload) | unmanaged
+    if listing.oldest is not None:
+        fields["oldestPod"] = instant_or_none(listing.oldest.get(workload.uid, 0))
+    return fields
+
+
+def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> list[str]:
+    """Where there is too little room, the schedules give way, and then the workloads that are at rest."""
+    now, workloads, oldest = time.time(), listing.workloads, listing.oldest or {}
+    header = ["NAMESPACE", "NAME", "REASON", "SCHEDULE", "LAST RESTART", "NEXT RESTART", "SHARD", "OLDEST POD"]
+    sharded = any(workload.shard for workload in workloads)
+    wanted = [session.namespace is None, *[True] * 5, sharded, listing.oldest is not None]
+    rows = []
+    for workload in workloads:
+        row = listing.rows.get(workload.uid)
+        cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-"]
+        if row:
+            upcoming = "overdue" if row.decision.overdue else relative(row.next_restart, now)
+            cells[2:6] = row.reason, schedule_text(row.policy) or "-", relative(row.last_restart, now), upcoming
+        if sharded:
+            cells[6] = (workload.shard or "-") + " (no controller)" * bool(session.unattended(workload))
+        if workload.uid in oldest:
+            cells[7] = format_roughly(now - oldest[workload.uid])
+        rows.append(cells)
+    more = []
+    if len(rows) >= most_lines:
+        rows = sorted(rows, key=lambda cells: tone(cells[2]) == "quiet")[: max(1, most_lines - 2)]
+        more = [f"and {len(workloads) - len(rows):,} more"]
+
+    def lay_out() -> list[str]:
+        return table(list(itertools.compress(header, wanted)), (list(itertools.compress(r, wanted)) for r in rows))
+
+    lines = lay_out()
+    if len(lines[0]) > size().columns:
+        wanted[3] = False
+        lines = lay_out()
+    return lines + more

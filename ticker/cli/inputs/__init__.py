@@ -1,0 +1,1 @@
+"""Where commands get their facts: a cluster, or files."""

@@ -1,0 +1,127 @@
+"""Loads what the controller would see into the controller's own engine, so that commands give its answers."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from ticker.cli.inputs.files import read_config
+from ticker.cli.inputs.session import Session
+from ticker.config.flippers import FLIPPERS, load_flippers
+from ticker.config.loading import config_text, load_config
+from ticker.config.problems import Refused
+from ticker.config.stop import load_stop
+from ticker.core.engine.engine import Engine
+from ticker.core.objects import api_types
+from ticker.core.objects.budgets import BUDGETS
+from ticker.core.objects.workload import Workload
+from ticker.core.policy.keys import Freeze
+from ticker.core.policy.settings import Config, Settings
+from ticker.core.values import names
+from ticker.core.values.text import quote
+from ticker.core.views.status import Row, Snapshot, survey
+from ticker.kube.discovery import CONFIG_MAPS, serves
+from ticker.kube.errors import ApiError, Trouble
+
+
+class NoSettings(Trouble):
+    """The config in force cannot be known from here."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why}; ticker explain deploy/NAME works all the same")
+        self.why = why
+
+
+async def load_settings(session: Session) -> Settings:
+    try:
+        config, flippers, stop = await asyncio.gather(_config(session), _flippers(session), _stop(session))
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        raise NoSettings(f"you may not read ticker's settings in {session.home}") from None
+    for note in session.leaders.alive:
+        if note.config != config.digest:
+            hint = f"pass --configmap {note.config_map}" if note.config_map else "pass its file with --config"
+            if not session.where.config_file and note.config_map == "/".join(_config_map(session)):
+                hint = "it has not taken up the latest edit; if this lasts, see its log"
+            session.warn(f"the controller runs another config ({note.config}, not {config.digest}); {hint}")
+    if stop and stop.until > time.time():
+        session.warn(f"the emergency stop is on, for {quote(stop.reason)}; ticker unfreeze ends it")
+    loaded = load_flippers(flippers, config, session.home)
+    return Settings(config, loaded, session.home, stop)
+
+
+def _config_map(session: Session) -> tuple[str, str]:
+    return session.where.config_map or (session.home, names.CONFIG_MAP)
+
+
+async def _config(session: Session) -> Config:
+    where = session.where
+    if where.config_file:
+        return read_config(where.config_file)
+    namespace, name = _config_map(session)
+    body = await session.api.get(CONFIG_MAPS.path(namespace, name), api_types.ConfigMap)
+    if body is None and where.config_map:
+        raise Trouble(f"there is no ConfigMap {namespace}/{name}")
+    try:
+        return load_config(config_text(body.data)) if body else Config()
+    except Refused as error:
+        message = f"ConfigMap {namespace}/{name} is invalid, so the controller keeps its last good config: {error}"
+        raise NoSettings(message) from None
+
+
+async def _stop(session: Session) -> Freeze | None:
+    body = await session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.ConfigMap)
+    return load_stop(body.data) if body else None
+
+
+async def _flippers(session: Session) -> list[api_types.Custom]:
+    if not await serves(session.api, FLIPPERS):
+        return []
+    scopes = {session.namespace, session.home} if session.namespace else [None]
+    return [body for scope in scopes for body in await session.api.list(FLIPPERS.path(scope), api_types.Custom)]
+
+
+def snapshots(
+    settings: Settings, workloads: Iterable[Workload], budgets: Sequence[api_types.Budget], now: float
+) -> dict[str, Snapshot]:
+    """By shard, since each has its own caps."""
+    engines: defaultdict[str, Engine] = defaultdict(Engine)
+    for workload in workloads:
+        engines[workload.shard].observe(workload, now)
+    for engine in engines.values():
+        engine.retune(settings)
+        for budget in budgets:
+            engine.circumstances.set_budget(budget.metadata.uid, budget)
+        engine.advance(now)
+    return {shard: engine.snapshot() for shard, engine in engines.items()}
+
+
+async def load_snapshots(session: Session, settings: Settings, workloads: Sequence[Workload]) -> list[Snapshot]:
+    """`workloads` are the ones asked about. Their neighbours count too, for they take slots and cause halts."""
+    everyone = {workload.uid: workload for workload in workloads if session.opted_in(workload)}
+    if session.where.targets or session.where.selector:
+        for kind in await session.kinds():
+            for workload in await session.listed(kind, session.namespace, session.opt_in):
+                everyone.setdefault(workload.uid, workload)
+    budgets = await session.api.list(BUDGETS.path(session.namespace), api_types.Budget)
+    found = snapshots(settings, everyone.values(), budgets, time.time())
+    # What only the leader can know: the alert query's answer, and the namespaces that were not listed.
+    for note in session.leaders.alive:
+        if snapshot := found.get(note.scope.shard):
+            all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
+            around = replace(snapshot.around, alert=note.alert, all_halted=all_halted)
+            if session.namespace is not None:
+                snapshot.in_flight[""] = max(0, note.in_flight - snapshot.in_flight.total())
+            found[note.scope.shard] = replace(snapshot, around=around)
+    return list(found.values())
+
+
+async def load_rows(session: Session, workloads: Sequence[Workload]) -> list[Row]:
+    """For those of the workloads that have opted in, in their order."""
+    loaded = await load_snapshots(session, await load_settings(session), workloads)
+    now = time.time()
+    rows = {row.workload.uid: row for snapshot in loaded for row in survey(snapshot, now)}
+    return [rows[workload.uid] for workload in workloads if workload.uid in rows]

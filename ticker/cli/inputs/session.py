@@ -1,0 +1,136 @@
+"""A command's connection to a cluster, and the workloads that its flags select."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TypeVar
+
+import click
+from msgspec import Raw
+
+from ticker.cli.flags import Where, parse_name
+from ticker.cli.inputs.leaders import Leaders, find_leaders
+from ticker.cli.output.terminal import note, warn
+from ticker.core.objects.kinds import DEFAULT_KIND, KINDS, read_workload
+from ticker.core.objects.workload import Kind, Workload
+from ticker.core.values.text import Invalid, quote
+from ticker.kube.api import Api
+from ticker.kube.connection.credentials import Credentials
+from ticker.kube.decoding import shaped
+from ticker.kube.discovery import find_home, find_kinds
+from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.scope import DEFAULT_OPT_IN
+
+T = TypeVar("T")
+
+
+def short_name(workload: Workload) -> str:
+    return f"{workload.kind.aliases[0]}/{workload.name}"
+
+
+def connect(where: Where, work: Callable[["Session"], Awaitable[T]], *, writes: bool = False) -> T:
+    """A command that `writes` says first which cluster that is to, and as whom."""
+
+    async def main() -> T:
+        async with Api(Credentials(where.kubeconfig, where.context, where.as_user, where.as_groups)) as api:
+            if writes:
+                note(f"Using {api.credentials}.")
+            home = await find_home(api, where.home, visitor=True)
+            return await work(Session(api, where, await find_leaders(api, home)))
+
+    return asyncio.run(main())
+
+
+class Session:
+    """What a command knows once it has connected."""
+
+    def __init__(self, api: Api, where: Where, leaders: Leaders) -> None:
+        self.api, self.where, self.leaders, self.home = api, where, leaders, leaders.home
+        self.namespace = None if where.all_namespaces else where.namespace or api.credentials.namespace
+        self.quiet = False
+        self._warned: set[str] = set()
+
+    @property
+    def opt_in(self) -> str:
+        return self.where.opt_in or next((note.scope.opt_in for note in self.leaders.notes), DEFAULT_OPT_IN)
+
+    @property
+    def place(self) -> str:
+        return f"in {self.namespace}" if self.namespace else "in any namespace"
+
+    def name(self, workload: Workload) -> str:
+        return short_name(workload) if self.namespace else f"{workload.namespace} {short_name(workload)}"
+
+    def nothing_selected(self) -> str:
+        labels = f"both {self.opt_in} and {self.where.selector}" if self.where.selector else f"the label {self.opt_in}"
+        return f"no workload {self.place} has {labels}"
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned and not self.quiet:
+            self._warned.add(text)
+            warn(text)
+
+    def unattended(self, workload: Workload) -> str:
+        return self.leaders.unattended(workload, self.opt_in)
+
+    def warn_unattended(self, workloads: Iterable[Workload]) -> None:
+        unlike = {(w.namespace, w.kind.name, w.shard): w for w in workloads}.values()
+        for why in filter(None, (self.leaders.absent(), *map(self.unattended, unlike))):
+            self.warn(why)
+
+    async def kinds(self) -> tuple[Kind, ...]:
+        noted = [kind for note in self.leaders.notes for kind in note.scope.kinds]
+        return await find_kinds(self.api, dict.fromkeys(self.where.kinds or noted or DEFAULT_KIND.aliases[:1]))
+
+    def opted_in(self, workload: Workload) -> bool:
+        return self.opt_in in workload.labels
+
+    async def select(self, *, opted_in: bool | None = True, every_kind: bool = False) -> list[Workload]:
+        """Those named, whether or not they have opted in; else all that match the flags and `opted_in`.
+
+        With `every_kind` and no --kind, also of the kinds that could be restarted but that no controller watches.
+        """
+        if self.where.targets:
+            return list(await asyncio.gather(*(self._named(*target) for target in _pairs(self.where.targets))))
+        label = {True: self.opt_in, False: self.opt_in.replace("=", "!=", 1), None: None}[opted_in]
+        selector = ",".join(filter(None, (label, self.where.selector)))
+        wanted, found = await self.kinds(), []
+        for kind in dict.fromkeys((*wanted, *KINDS)) if every_kind and not self.where.kinds else wanted:
+            try:
+                found += await self.listed(kind, self.namespace, selector)
+            except ApiError as error:
+                if error.status != 403 or kind in wanted:
+                    raise
+                self.warn(f"{kind.resource.plural} are left out, since you may not list them")
+        return sorted(found, key=lambda workload: (workload.namespace, workload.kind.name, workload.name))
+
+    async def listed(self, kind: Kind, namespace: str | None, selector: str) -> list[Workload]:
+        pages = self.api.pages(kind.resource.path(namespace), kind.shape, {"labelSelector": selector})
+        return [
+            read_workload(kind, body)
+            async for page in pages
+            for body in page.items or ()
+            if not body.metadata.deletion_timestamp
+        ]
+
+    async def _named(self, word: str, name: str) -> Workload:
+        if self.namespace is None:
+            raise click.UsageError("a workload cannot be found by name across all namespaces; give -n")
+        (kind,) = await find_kinds(self.api, [word])
+        body = await self.api.get(kind.resource.path(self.namespace, name), Raw)
+        if body is None:
+            raise Trouble(f"there is no {kind.name} {name} in the namespace {self.namespace}; is -n right?")
+        return read_workload(kind, shaped(body, kind.shape))
+
+
+def _pairs(targets: Sequence[str]) -> list[tuple[str, str]]:
+    """kubectl's spellings, `deploy/a deploy/b` and `deploy a b`; and a lone name for a Deployment."""
+    if len(targets) > 1 and not any("/" in target for target in targets):
+        pairs = [(targets[0], name) for name in targets[1:]]
+    else:
+        pairs = [(kind or "deploy", name) for kind, _, name in (target.rpartition("/") for target in targets)]
+    for _, name in pairs:
+        try:
+            parse_name(name)
+        except Invalid as error:
+            raise click.UsageError(f"{quote(name)} {error}") from None
+    return list(dict.fromkeys(pairs))

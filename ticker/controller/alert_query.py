@@ -1,0 +1,126 @@
+"""The alert query. Anything but a prompt, whole and empty answer from Prometheus holds restarts."""
+
+import base64
+import logging
+import re
+from collections.abc import Callable
+from urllib.parse import unquote, unquote_plus, urlencode, urlsplit
+
+import msgspec
+from msgspec import Struct
+
+from ticker.core.policy.settings import AlertQuery
+from ticker.core.values.text import HIDDEN, hide_secrets, printable, quote
+from ticker.report.exchange import NoReply, Reply, exchange
+
+log = logging.getLogger(__name__)
+
+TIMEOUT = 10.0
+MAX_REPLY = 1 << 20
+
+_API = "/api/v1/query"
+_NOT_ASKED = "The alert query has not been answered yet."
+
+
+class _Series(Struct):
+    """One row of a result."""
+
+    metric: dict[str, str] = {}
+
+
+class _Data(Struct):
+    """A result: series, or the time and value of a scalar."""
+
+    result: list[_Series | float | str] | None = None
+
+
+class _Answer(Struct):
+    """The body of a reply from Prometheus. Its `infos` are advice on the query, and are not read."""
+
+    status: str
+    error: str = ""
+    warnings: list[str] | None = None
+    data: _Data | None = None
+
+
+async def ask(alerts: AlertQuery) -> str:
+    """Why restarts are held, or nothing."""
+    try:
+        return _verdict(await exchange("GET", _query_url(alerts), TIMEOUT, most=MAX_REPLY), alerts.url)
+    except NoReply as error:
+        return _failed(str(error))
+    except Exception as error:
+        log.exception("The alert query broke.")
+        return _failed(f"an unexpected {type(error).__name__}")
+
+
+def _query_url(alerts: AlertQuery) -> str:
+    parts = urlsplit(alerts.url)
+    # Of two `query` parameters Prometheus takes the first, which would be one that was pasted with the URL.
+    kept = [pair for pair in parts.query.split("&") if pair and pair.partition("=")[0] != "query"]
+    path, query = parts.path.rstrip("/").removesuffix(_API) + _API, urlencode({"query": alerts.query})
+    return parts._replace(path=path, query="&".join([*kept, query]), fragment="").geturl()
+
+
+def _verdict(reply: Reply, url: str) -> str:
+    if 300 <= reply.status < 400:
+        return _failed(f"HTTP {reply.status}, a redirect; set alerts.url to where it leads")
+    try:
+        answer = msgspec.json.decode(reply.body, type=_Answer)
+    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+        if len(reply.body) >= MAX_REPLY and reply.status == 200:
+            return "The alert query returns very many series."
+        answer = _Answer("unreadable")
+    result = answer.data.result if answer.data else None
+    if answer.error:
+        return _failed(_safe(answer.error, url))
+    if reply.status != 200 or answer.status != "success" or result is None:
+        return _failed(f"HTTP {reply.status} with no Prometheus result")
+    if result:
+        name = result[0].metric.get("alertname") if isinstance(result[0], _Series) else None
+        return f"The alert query returns {quote(_safe(name, url)) if name else 'a result'}."
+    if answer.warnings:
+        # Thanos answers so when a store is down, and the alert may be in that store.
+        return _failed(f"the answer may be partial, since it has the warning {quote(_safe(answer.warnings[0], url))}")
+    return ""
+
+
+def _failed(why: str) -> str:
+    return f"The alert query failed: {why}."
+
+
+def _safe(text: str, url: str) -> str:
+    """The endpoint's own words. They go into Events and the Lease, and may repeat any part of the request."""
+    parts = urlsplit(url)
+    user, password = parts.username or "", parts.password or ""
+    login = base64.b64encode(unquote(f"{user}:{password}").encode("latin-1", "replace")).decode()
+    values = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+    # Hiding the likes of the 1 in `dedup=1` would garble the text.
+    others = [part for part in (user, login, *parts.path.removesuffix(_API).split("/"), *values) if len(part) > 3]
+    secrets = {spell(part) for part in (password, *others) if part for spell in (str, unquote, unquote_plus)}
+    text = re.sub("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))), HIDDEN, text)
+    return printable(hide_secrets(text)[:200])
+
+
+class AlertWatcher:
+    """Asks the config's alert query, and publishes why restarts are held, or nothing."""
+
+    def __init__(self, publish: Callable[[str], None]) -> None:
+        self._publish = publish
+        self._alerts: AlertQuery | None = None
+        self.answered = True
+
+    def retune(self, alerts: AlertQuery | None) -> bool:
+        """True if the query is new, and should be asked now."""
+        if alerts == self._alerts:
+            return False
+        self._alerts, self.answered = alerts, alerts is None
+        self._publish(_NOT_ASKED if alerts else "")
+        return True
+
+    async def poll(self) -> None:
+        if alerts := self._alerts:
+            answer = await ask(alerts)
+            if alerts == self._alerts:
+                self.answered = True
+                self._publish(answer)

@@ -1,0 +1,98 @@
+"""Whether the controller may act: is its cache complete and current, and does it lead?"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from ticker.flipper.stream import Stream
+from ticker.kube.errors import Trouble
+from ticker.kube.informer import Informer, Watches
+from ticker.kube.lease import Elector
+
+log = logging.getLogger(__name__)
+
+
+class Standing:
+    def __init__(
+        self,
+        stream: Stream,
+        watches: Watches,
+        elector: Elector | None,
+        *,
+        essential: Sequence[Informer[Any]],
+        workloads: Sequence[Informer[Any]],
+        others: Sequence[Informer[Any]],
+    ) -> None:
+        """A 403 on one that is `essential` stops everything. On the rest it affects that namespace alone."""
+        self._stream, self._watches, self._elector = stream, watches, elector
+        self._essential, self._workloads = essential, workloads
+        self._informers = list(dict.fromkeys([*essential, *workloads, *others]))
+        self._warned: set[Informer[Any]] = set()
+        self._lagging = "starting"
+        self._oldest_list = 0.0
+        self._role = ""
+        self.changed = asyncio.Event()
+
+    def update(self) -> None:
+        """Call on any change in an informer, the config or the Lease. The checks below are too hot to walk the informers."""
+        needed = [informer for informer in self._informers if not informer.forbidden or informer in self._essential]
+        lagging = [informer for informer in needed if not informer.current]
+        if all(informer.forbidden for informer in self._workloads):
+            lagging += self._workloads
+        self._lagging = f"waiting for {lagging[0]}: {lagging[0].error or 'listing'}" if lagging else ""
+        self._oldest_list = min((informer.listed for informer in needed), default=0.0)
+        self.changed.set()
+
+    def not_ready(self) -> str:
+        if self._stream.config is None:
+            return f"waiting for a valid config: {self._stream.problem or 'reading'}"
+        return self._lagging
+
+    def term(self) -> float | None:
+        """A new leader's watches may lag behind the old leader's last writes, so it lists before it counts."""
+        return self._since() if self.leading() and self._oldest_list >= self._since() else None
+
+    def _since(self) -> float:
+        """After a restore, too, nothing that this process remembers holds."""
+        return max(self._elector.term if self._elector else 0.0, self._watches.restored)
+
+    def leading(self) -> bool:
+        return self._elector is None or self._elector.leading()
+
+    async def verify(self, since: float | None = None) -> None:
+        since = time.monotonic() if since is None else since
+        await asyncio.gather(*(informer.verify(since) for informer in self._informers))
+
+    async def run(self) -> None:
+        """Raises if ticker lacks a right that it cannot do without and has never had."""
+        while await self.changed.wait():
+            self.changed.clear()
+            self._check_rights()
+            if not self.not_ready():
+                self._tell()
+            if self.leading() and self.term() is None:
+                await self.verify(self._since())
+
+    def _check_rights(self) -> None:
+        """An API server that is starting refuses everything for a moment, so what has once worked is waited for."""
+        never = [informer for informer in self._informers if informer.forbidden and not informer.listed]
+        refused = [informer for informer in self._essential if informer in never]
+        if refused or all(informer in never for informer in self._workloads):
+            raise Trouble(f"{(refused or self._workloads)[0].error}; grant the rights in manifests/install.yaml")
+        if self._elector and (error := self._elector.refused):
+            raise Trouble(f"cannot take the Lease: {error}; check --controller-namespace and the Role there")
+
+    def _tell(self) -> None:
+        for informer in self._informers:
+            if informer.forbidden and not informer.listed and informer not in self._warned:
+                self._warned.add(informer)
+                log.warning(
+                    "May not watch %s, so nothing that depends on them is restarted: %s", informer, informer.error
+                )
+        if self._elector and (self._elector.leading() or self._elector.holder):
+            role = "Leading" if self._elector.leading() else "Standing by"
+            if role != self._role:
+                self._role = role
+                log.info("%s on the Lease %s/%s.", role, self._elector.namespace, self._elector.name)

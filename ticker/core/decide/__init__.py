@@ -1,0 +1,1 @@
+"""What one workload needs at one instant, and whose turn it is."""

@@ -1,0 +1,1 @@
+"""What ticker keeps of Kubernetes objects."""

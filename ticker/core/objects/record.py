@@ -1,0 +1,133 @@
+"""The `ticker.io/state` annotation: all that ticker knows of a workload, kept on the workload.
+
+Anyone who can edit the workload can write it, so reading never trusts it and never raises anything but Invalid.
+"""
+
+import functools
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ticker.core.values.instants import format_exact
+from ticker.core.values.text import Invalid, shared
+
+VERSION = 1
+MAX_SIZE = 2048
+
+_Count = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Outcome(StrEnum):
+    ROLLING = "rolling"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    DISMISSED = "dismissed"
+    """It failed, and a suspension took it out of the count of standing failures."""
+    SUPERSEDED = "superseded"
+
+
+class Record(Struct, frozen=True, gc=False, omit_defaults=True):
+    uid: str
+    serial: _Count = 0
+    """Counts the writes, so that a rewound record shows."""
+    written: float = 0.0
+    revision: str = ""
+    """With `stamp`, the rollout that the record refers to. While ticker's own is rolling, the one before it."""
+    stamp: str = ""
+    rolled: float = 0.0
+    """When anyone last started a rollout."""
+    deploying: bool = False
+    """Someone else's rollout is under way; the clock moves again when it ends."""
+    clock: float = 0.0
+    """Zero while no restart schedule applies."""
+    jitter: _Count = 0
+    """The delay already inside `clock`, so that it is not added again."""
+    cron: str = ""
+    since: float = 0.0
+    """When this cron was set. Earlier slots do not count."""
+    missed: float = 0.0
+    """Slots up to here were reported as missed."""
+    restarted: float = 0.0
+    outcome: Outcome | None = None
+    ended: float = 0.0
+    unpruned: bool = False
+    request: str = ""
+    """The last restart request that was served or ignored."""
+    resynced: float = 0.0
+    reverts: _Count = 0
+    """How many stamps in a row were taken off again."""
+    reverted: float = 0.0
+    unserved: float = 0.0
+    """When the first of those was set."""
+    losses: _Count = 0
+    """How many times in a row this record was removed or rewound."""
+    lost: float = 0.0
+    generation: _Count = 0
+    """While ticker's own rollout is rolling: the generation that its patch made, whatever a webhook added to it."""
+    settings: str = ""
+    """A hash of the workload's own settings."""
+    taken: str = ""
+    """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
+
+    def latest(self) -> float:
+        """`missed` is left out, since it may lie ahead after the clock has stepped back."""
+        return max(
+            self.written,
+            self.rolled,
+            self.clock,
+            self.since,
+            self.restarted,
+            self.ended,
+            self.resynced,
+            self.reverted,
+            self.unserved,
+            self.lost,
+        )
+
+    def no_later_than(self, now: float) -> "Record":
+        return msgspec.structs.replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})
+
+
+_INSTANTS = tuple(field.name for field in msgspec.structs.fields(Record) if field.type is float)
+_decode = msgspec.json.Decoder(dict[str, str | int | bool]).decode
+
+
+def encode_record(record: Record) -> str:
+    fields = {"v": VERSION, **msgspec.to_builtins(record)}
+    for name in _INSTANTS:
+        if instant := fields.pop(name, None):
+            fields[name] = format_exact(instant)
+    return msgspec.json.encode(fields).decode()
+
+
+def decode_record(text: str, uid: str) -> Record:
+    if len(text) > MAX_SIZE:
+        raise Invalid("is garbled")
+    try:
+        fields: dict[str, Any] = _decode(text)
+        for name in _INSTANTS:
+            if name in fields:
+                fields[name] = _instant(fields[name])
+        version = fields.pop("v")
+        copied = fields["uid"] != uid
+        # One object for texts that the workload, or most other records, also hold.
+        fields |= {"uid": uid, "revision": shared(fields.get("revision", ""))}
+        record = msgspec.convert(fields, Record)
+    except (msgspec.MsgspecError, KeyError, TypeError, ValueError, OverflowError):
+        raise Invalid("is garbled") from None
+    if version != VERSION:
+        raise Invalid("is in a format that this version of ticker does not know")
+    if copied:
+        raise Invalid("was copied from another object")
+    return record
+
+
+@functools.lru_cache(maxsize=16)  # A record has one instant in several fields, which then share it.
+def _instant(text: str) -> float:
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo is None or not 2000 <= moment.year <= 9000:
+        raise ValueError(text)
+    return round(moment.timestamp(), 3)

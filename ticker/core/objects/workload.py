@@ -1,0 +1,131 @@
+"""The small frozen record that ticker keeps of each workload, in the same words for every kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from ticker.core.objects.record import Record
+from ticker.core.values import names
+from ticker.core.values.instants import parse_instant
+from ticker.core.values.labels import Labels, label_value
+from ticker.core.values.reasons import Subject
+from ticker.core.values.text import Invalid
+
+
+class Resource(Struct, frozen=True):
+    api_version: str
+    plural: str
+    kind: str
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return self.api_version.rpartition("/")[2]
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    def path(self, namespace: str | None = None, name: str = "") -> str:
+        root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+        return root + (f"/namespaces/{namespace}" if namespace else "") + f"/{self.plural}" + (name and f"/{name}")
+
+
+class Pods(Struct, frozen=True, gc=False):
+    """How a workload's pods stand. Most workloads stand alike and share one of these."""
+
+    replicas: int = 0
+    available: int = 0
+    may_lose: int = 0
+    """How many replicas a rollout may take down at once."""
+    tolerated: int = 0
+    """How many may be unavailable before the workload counts as unhealthy."""
+    goes_down: bool = False
+    observed: bool = True
+    """Its controller has seen the latest spec. Until then the status describes an earlier one."""
+    rolling: bool = False
+    complete: bool = True
+    stalled: bool = False
+    paused: bool = False
+    unsupported: str = ""
+    unreadable: str = ""
+    """Why nothing is known of them."""
+
+
+class Template(Struct, frozen=True, gc=False):
+    """What a kind's reader finds out."""
+
+    pods: Pods
+    revision: str = ""
+    progressed: float = 0.0
+    labels: dict[str, str] = {}
+    stamp: str = ""
+
+
+class Kind(Struct, frozen=True):
+    resource: Resource
+    aliases: tuple[str, ...]
+    shape: Any
+    inspect: Callable[[Any], Template] | None = None
+    """None for a kind that is resynced and never restarted."""
+    history: Resource | None = None
+    numbered: bool = False
+    """Its revision counts rollouts. Otherwise it is a hash of the template, and comes back after an undo."""
+
+    @property
+    def name(self) -> str:
+        return self.resource.kind
+
+    @property
+    def rewinds(self) -> bool:
+        """Its revisions keep a copy of its annotations, and an undo puts that copy back."""
+        return self.history is not None and self.history.kind == "ReplicaSet"
+
+
+class Workload(Struct, frozen=True, gc=False):
+    kind: Kind
+    namespace: str
+    name: str
+    uid: str
+    version: int
+    generation: int
+    labels: Labels
+    settings: tuple[tuple[str, str], ...]
+    """Its `ticker.io/` annotations but the record, and its suspend label."""
+    request: str
+    record: Record | None
+    record_fault: str
+    """Why an annotation that is there could not be used as the record."""
+    pods: Pods
+    pod_labels: Labels
+    revision: str
+    stamp: str
+    progressed: float
+    """When its last rollout last moved, or zero for a kind that does not say."""
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.kind.resource.api_version, self.kind.name, self.namespace, self.name, self.uid)
+
+    @property
+    def path(self) -> str:
+        return self.kind.resource.path(self.namespace, self.name)
+
+    @property
+    def shard(self) -> str:
+        return label_value(self.labels, names.SHARD) or ""
+
+    def stamped_at(self) -> float:
+        """Zero if it has no stamp that can be read. kubectl writes its own in local time, so the text does not sort."""
+        try:
+            return parse_instant(self.stamp) if self.stamp else 0.0
+        except Invalid:
+            return 0.0
+
+    def revision_after(self, revision: str) -> str:
+        """The revision that a stamp on top of `revision` leads to."""
+        return str(int(revision) + 1) if self.kind.numbered and revision.isdecimal() else revision

@@ -1,0 +1,1 @@
+"""From the config, Flippers and annotations to one policy for each workload."""

@@ -1,0 +1,80 @@
+"""A workload's own layer: its `ticker.io/` annotations and its suspend label."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ticker.core.policy.keys import BOTH_SCHEDULES, KEYS, Context, Layer
+from ticker.core.values import names
+from ticker.core.values.durations import NEVER
+from ticker.core.values.instants import parse_instant
+from ticker.core.values.text import Invalid, complaint, fold, printable, shown_key, suggest
+
+MOST_ANNOTATIONS = 20
+"""More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""
+
+_KEYS = {fold(name): key for name, key in KEYS.items()}
+_LABELS = (names.ENABLED, names.SUSPEND, names.SHARD)
+_KNOWN = [
+    *(key.kebab for key in KEYS.values() if not key.config_only),
+    names.REQUEST.removeprefix(names.PREFIX),
+]
+
+
+class _WrongName(Invalid):
+    """An annotation that is not a setting. Its value could be anything, a password too, so it is never shown."""
+
+
+class Own(Struct, frozen=True):
+    """What a workload says of itself."""
+
+    annotations: Layer
+    label: Layer
+    requested: float
+    ignores_windows: bool
+    problems: tuple[str, ...]
+
+
+def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
+    """`settings` is Workload.settings, in which the empty key stands for the suspend label."""
+    values: dict[str, Any] = {}
+    label: dict[str, Any] = {}
+    requested, problems, seen = NEVER, [], set()
+    if sum(bool(name) for name, _ in settings) > MOST_ANNOTATIONS:
+        problems.append(
+            f"it has more than {MOST_ANNOTATIONS} {names.PREFIX} annotations; remove those that are not settings"
+        )
+    for name, text in settings:
+        try:
+            if not name:
+                label["suspend"] = KEYS["suspend"].parse(text, Context())
+            elif name == names.REQUEST:
+                requested = parse_instant(text, context.zone)
+            elif name != names.IGNORE_WINDOWS:
+                key = _key(name)
+                if key in seen:
+                    raise Invalid("is set twice, in two spellings; keep one")
+                seen.add(key)
+                values[key] = KEYS[key].parse(text, context)
+        except Invalid as error:
+            where = f"annotation {printable(shown_key(name))}" if name else f"label {names.SUSPEND}"
+            problems.append(f"{where}: {error if isinstance(error, _WrongName) else complaint(text, str(error))}")
+    if "interval" in values and "cron" in values:
+        problems.append(f"annotations ticker.io/interval and ticker.io/cron: {BOTH_SCHEDULES}")
+        del values["cron"]
+    given = dict(settings)
+    ignores_windows = names.REQUEST in given and given.get(names.IGNORE_WINDOWS) == given[names.REQUEST]
+    return Own(Layer("annotation", values), Layer("label", label), requested, ignores_windows, tuple(problems))
+
+
+def _key(name: str) -> str:
+    if name.lower() in _LABELS:
+        raise _WrongName("is a label, not an annotation; move it to metadata.labels")
+    word = name[len(names.PREFIX) :]
+    key = _KEYS.get(fold(word))
+    if key is None:
+        hint = suggest(word, _KNOWN, "use one of " + ", ".join(_KNOWN)).replace("mean ", f"mean {names.PREFIX}")
+        raise _WrongName(f"is not a setting; {hint}")
+    if key.config_only:
+        raise _WrongName("can be set only in the controller's config")
+    return key.name

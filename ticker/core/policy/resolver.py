@@ -1,0 +1,68 @@
+"""From the layers to one policy for each workload. Workloads with the same layers share one Policy object."""
+
+import functools
+
+from msgspec.structs import replace
+
+from ticker.core.objects.workload import Workload
+from ticker.core.policy.annotations import read_own
+from ticker.core.policy.cron_in_windows import unreachable_cron
+from ticker.core.policy.keys import Layer, Policy, lay
+from ticker.core.policy.match_index import Index
+from ticker.core.policy.settings import Settings
+
+_RULE, _FREEZE, _FLIPPER = range(3)
+
+
+class Resolver:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        config = settings.config
+        self._flippers = sorted(settings.flippers, key=lambda f: (f.namespace != settings.home, f.created, f.name))
+        self._index = Index(
+            [
+                *((rule.match, (_RULE, n)) for n, rule in enumerate(config.rules)),
+                *((freeze.match, (_FREEZE, n)) for n, freeze in enumerate(config.freezes)),
+                *((f.reach, (_FLIPPER, n)) for n, f in enumerate(self._flippers) if f.reach is not None),
+            ]
+        )
+        self._policy = functools.lru_cache(maxsize=4096)(self._build)
+
+    def policy(self, workload: Workload) -> Policy:
+        found = self._index.find(workload.namespace, workload.name, workload.kind.aliases, workload.labels)
+        return self._policy(tuple(found), workload.settings)
+
+    def _build(self, found: tuple[tuple[int, int], ...], own_settings: tuple[tuple[str, str], ...]) -> Policy:
+        config, stop = self.settings.config, self.settings.stop
+        layers = [config.defaults, *[config.rules[n] for what, n in found if what == _RULE][:1]]
+        own = read_own(own_settings, config.context)
+        problems = list(own.problems)
+        governors: dict[str, str] = {}
+        shadowed, locked_out, stops = [], [], [own.label]
+        for flipper in (self._flippers[n] for what, n in found if what == _FLIPPER):
+            # Whoever adds a Flipper to stop restarts must not be overruled by a lock, or by one that is older.
+            if "suspend" in flipper.layer.values:
+                stops.append(Layer(flipper.layer.source, {"suspend": flipper.layer.values["suspend"]}))
+            locked = layers[-1].locked and flipper.namespace not in governors
+            if flipper.problem and (flipper.may_suspend or not locked):
+                problems.append(f"{flipper.layer.source}: {flipper.problem}")
+            if locked:
+                locked_out.append(flipper.key)
+            elif flipper.namespace in governors:
+                shadowed.append(flipper.key)
+            else:
+                governors[flipper.namespace] = flipper.key
+                layers.append(flipper.layer)
+        locked_by = layers[-1].source if layers[-1].locked else ""
+        policy = lay([*layers, *stops] if locked_by else [*layers, own.annotations, *stops])
+        return replace(
+            policy,
+            problem="; ".join(problems[:20]) or unreachable_cron(policy),
+            freezes=(*([stop] if stop else []), *(config.freezes[n] for what, n in found if what == _FREEZE)),
+            requested=own.requested,
+            request_ignores_windows=own.ignores_windows,
+            locked_by=locked_by,
+            governors=tuple(governors.values()),
+            shadowed=tuple(shadowed),
+            locked_out=tuple(locked_out),
+        )

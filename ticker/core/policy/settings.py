@@ -1,0 +1,78 @@
+"""A validated config and the Flippers beside it, as the core sees them."""
+
+from msgspec import Struct, field
+
+from ticker.core.policy.keys import Context, Freeze, Layer
+from ticker.core.values.durations import MINUTE
+from ticker.core.values.match import Match
+from ticker.core.values.reasons import Topic
+
+
+class Limits(Struct, frozen=True):
+    max_concurrent_rollouts: int = 5
+    max_concurrent_rollouts_per_namespace: int | None = None
+    max_failed_rollouts: int = 3
+    rollout_timeout: float = 30 * MINUTE
+    writes_per_second: float = 50
+    min_interval: float = MINUTE
+
+
+class Periods(Struct, frozen=True):
+    poll: float = 15.0
+    resync: float = 10 * MINUTE
+    retry: float = 1.0
+    status: float = 5.0
+
+
+class AlertQuery(Struct, frozen=True):
+    url: str
+    query: str
+
+
+class Endpoint(Struct, frozen=True):
+    url: str
+    url_from_env: str
+    format: str
+    events: frozenset[Topic]
+
+
+class Config(Struct, frozen=True):
+    defaults: Layer = Layer("defaults")
+    rules: tuple[Layer, ...] = ()
+    freezes: tuple[Freeze, ...] = ()
+    limits: Limits = Limits()
+    periods: Periods = Periods()
+    alerts: AlertQuery | None = None
+    notifications: tuple[Endpoint, ...] = ()
+    context: Context = Context()
+    digest: str = "defaults"
+
+
+class Flipper(Struct, frozen=True):
+    namespace: str
+    name: str
+    created: float
+    layer: Layer
+    problem: str = ""
+    """A Flipper with a problem holds the workloads that it matches."""
+    overreach: str = ""
+    """Set if it names namespaces that it cannot reach."""
+    reach: Match | None = None
+    """Its match, cut down to what it may reach; None if that is nothing."""
+    may_suspend: bool = False
+    """It cannot be read and might be a suspension, so it holds even what is under a lock."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+class Settings(Struct, frozen=True):
+    config: Config = field(default_factory=Config)
+    flippers: tuple[Flipper, ...] = ()
+    home: str = ""
+    """The controller's namespace."""
+    stop: Freeze | None = None
+    """The emergency stop."""
+    stop_version: int = 0
+    """Of its ConfigMap."""

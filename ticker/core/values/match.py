@@ -1,0 +1,67 @@
+"""Which workloads a rule, a freeze, a Flipper or a budget applies to."""
+
+import fnmatch
+import functools
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ticker.core.values.labels import Labels, label_value
+
+WILDCARD = re.compile(r"[*?\[\]]")
+OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+
+
+class Expression(Struct, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def holds(self, labels: Labels) -> bool:
+        value = label_value(labels, self.key)
+        found = value in self.values if self.operator.endswith("In") else value is not None
+        return found == (self.operator in ("In", "Exists"))
+
+
+class Match(Struct, frozen=True):
+    """All that is given must hold, so the empty match takes everything."""
+
+    namespaces: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    """In lower case."""
+    labels: Labels = ()
+    expressions: tuple[Expression, ...] = ()
+
+    def reaches(self, namespace: str) -> bool:
+        return not self.namespaces or bool(_matcher(self.namespaces)(namespace))
+
+    def selects(self, name: str, aliases: tuple[str, ...], labels: Labels) -> bool:
+        """Whether it takes a workload of a namespace that it reaches; `aliases` are the names of its kind."""
+        for label in self.labels:
+            if label not in labels:
+                return False
+        if self.names and not _matcher(self.names)(name):
+            return False
+        if self.kinds and not any(kind in aliases for kind in self.kinds):
+            return False
+        return not self.expressions or all(expression.holds(labels) for expression in self.expressions)
+
+    def keys(self) -> list[tuple[str, ...]]:
+        """Groups of names or labels; a selected workload has one from each group."""
+        groups = [(label,) for label in self.labels]
+        choices = [tuple(f"{e.key}={value}" for value in e.values) for e in self.expressions if e.operator == "In"]
+        names = [self.names] if self.names and not any(map(is_glob, self.names)) else []
+        return [*names, *groups, *choices]
+
+
+def is_glob(pattern: str) -> bool:
+    return WILDCARD.search(pattern) is not None
+
+
+@functools.lru_cache(maxsize=1024)
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+    literals = frozenset(patterns)
+    globs = re.compile("|".join(map(fnmatch.translate, filter(is_glob, patterns))) or "(?!)").match
+    return (lambda name: name in literals or globs(name)) if not all(map(is_glob, patterns)) else globs

@@ -1,0 +1,1 @@
+"""Answers for people, worked out from the engine's snapshots."""
