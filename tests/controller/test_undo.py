@@ -46,7 +46,9 @@ def test_an_undo_holds_across_a_failover_until_a_setting_is_written_or_it_is_res
     assert reason(world) == "NotDue"
 
 
-@pytest.mark.parametrize("how", ["undo", "undo to before ticker", "replace", "deploy"])
+@pytest.mark.parametrize(
+    "how", ["undo", "undo to before ticker", "replace", "deploy", "replace with new values", "forget"]
+)
 def test_while_no_controller_runs(world, how):
     world.configure(defaults={"interval": "1h"})
     world.create("web")
@@ -59,6 +61,16 @@ def test_while_no_controller_runs(world, how):
     wait_for(lambda: any('\\"settings\\"' in json.dumps(body) for body in world.api.get(newest)["items"]))
     if how == "replace":
         world.kubectl("replace", "-f-", input=json.dumps(samples.workload("web", world.ns, image="app:3")))
+    elif how == "replace with new values":
+        values = {"ticker.io/cron": "0 4 * * *", "ticker.io/windows": "Sun"}
+        body = samples.workload("web", world.ns, image="app:3", annotations=values)
+        world.kubectl("replace", "-f-", input=json.dumps(body))
+    elif how == "forget":
+        world.deploy("web", "app:3")
+        world.annotate("web", "ticker.io/windows", "Sun")
+        world.once()
+        wait_for(lambda: world.record("web")["written"] in json.dumps(world.api.get(newest)))
+        world.cli("forget", "web")
     elif how == "deploy":
         world.deploy("web", "app:3")
         world.kubectl("annotate", "deploy/web", "ticker.io/cron-", "ticker.io/windows-")
@@ -66,4 +78,4 @@ def test_while_no_controller_runs(world, how):
         world.kubectl("rollout", "undo", "deploy/web")
     world.wait_settled("web")
     world.once()
-    assert reason(world) == ("NotDue" if how == "deploy" else "SettingsReverted")
+    assert reason(world) == ("SettingsReverted" if how in ("undo", "undo to before ticker", "replace") else "NotDue")

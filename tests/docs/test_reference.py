@@ -68,13 +68,7 @@ def test_reasons_and_events():
     documented = list(table("reasons.md", "Reason | Meaning"))
     assert sorted(documented) == sorted(Reason)
     assert sorted(table("reasons.md", "Event")) == sorted(Happening)
-    in_order = [
-        Reason[name]
-        for gate in (*gates.STANDING, *gates.GATES)
-        for name in gate.__code__.co_names
-        if name in Reason.__members__
-    ]
-    assert documented[4:-1] == list(dict.fromkeys(in_order))
+    assert documented[4:-1] == list(dict.fromkeys(gate.reason for gate in gates.GATES))
 
 
 def test_commands_and_flags():

@@ -65,13 +65,13 @@ def test_without_the_right_to_the_status_it_warns_checks_first_and_still_restart
 
 def test_a_webhook_that_spares_dry_runs_gets_away_with_it_once(world):
     account = Account(world, without={"deployments/status": ["patch"]})
-    world.create("a")
+    world.create(*"abcdefgh")
     with InjectingWebhook(world.cluster, world.ns, lambda request: None if request["dryRun"] else the_time(request)):
         world.start(kubeconfig=account.kubeconfig)
-        assert "not on a dry run" in world.wait_event("a", "WriteFailed")["message"]
-        world.create("b")
-        world.wait_event("b", "WriteFailed")
-    assert (injected(world), len(world.writes())) == (["a"], 1)
+        assert all("dry run" in world.wait_event(name, "WriteFailed")["message"] for name in "abcdefgh")
+        assert (len(injected(world)), len(world.writes())) == (1, 1)
+        world.cli("suspend", "-l", "ticker.io/enabled", expect=1)
+    assert len(world.writes()) == 2
 
 
 def test_a_custom_kind_is_not_resynced_where_a_webhook_would_change_its_spec(world):

@@ -1,8 +1,9 @@
+from prometheus_client import disable_created_metrics
+
 from ticker.report.metrics import Metrics, Vitals
 
 
 def families():
     """All that a controller exports."""
-    metrics = Metrics()
-    metrics.add_gauges(Vitals)
-    return list(metrics.registry.collect())
+    disable_created_metrics()
+    return list(Metrics("", Vitals).registry.collect())

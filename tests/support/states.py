@@ -4,15 +4,15 @@ from datetime import datetime
 
 import msgspec
 import yaml
+from msgspec.structs import replace
 
-from ticker.config.flippers import load_flippers
 from ticker.config.loading import load_config
+from ticker.core.decide.case import Surroundings
 from ticker.core.decide.decision import decide
-from ticker.core.decide.gates import Surroundings
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import known_kind, read_workload
 from ticker.core.policy.resolver import Resolver
-from ticker.core.policy.settings import Settings
+from ticker.flipper.assembly import Assembly
 
 HOUR, DAY = 3600, 86400
 
@@ -79,11 +79,14 @@ def settings(config=None, flippers=(), stop=None):
     loaded = load_config((config if isinstance(config, str) else yaml.safe_dump(config or {})).encode())
     bodies = [
         api_types.Custom(
-            api_types.Meta(name, namespace, creation_timestamp=datetime.fromtimestamp(NOON + age).astimezone()), spec
+            api_types.Meta(
+                name, namespace, str(age), creation_timestamp=datetime.fromtimestamp(NOON + age).astimezone()
+            ),
+            spec,
         )
         for age, (namespace, name, spec) in enumerate(flippers)
     ]
-    return Settings(loaded, load_flippers(bodies, loaded, "home"), "home", stop)
+    return replace(Assembly("home", bodies).settings(loaded), stop=stop)
 
 
 def policy(subject=None, config=None, **more):
@@ -105,3 +108,7 @@ def budget(selector, allowed=0, namespace="shop", observed=1):
         "status": {"observedGeneration": observed, "disruptionsAllowed": allowed},
     }
     return msgspec.convert(body, api_types.Budget)
+
+
+def tracked(engine, uid):
+    return next(each for each in engine.snapshot().tracked if each.workload.uid == uid)

@@ -177,7 +177,7 @@ def resume(**where: Any) -> None:
 @cli.command()
 @click.option("--reason", required=True, help="Shown on every workload that is held.")
 @click.option("--for", "duration", type=DURATION, help="Default: until it is unfrozen.")
-@click.option("--timeout", type=DURATION, default="30s", show_default=True, help="How long to wait for the leaders.")
+@click.option("--timeout", type=DURATION, default="45s", show_default=True, help="How long to wait for the leaders.")
 @unscoped
 @connection
 def freeze(reason: str, duration: float | None, timeout: float, **where: Any) -> None:

@@ -40,13 +40,13 @@ async def patch_all(
     async def work() -> None:
         for workload in waiting:
             try:
-                await _patch(session, marker, workload, change)
+                changed = await _patch(session, marker, workload, change)
             except (ApiError, TemplateAtRisk) as error:
                 note(f"error: {session.name(workload)}: {error}")
                 failures.append(error)
             else:
                 if done:
-                    say(f"{session.name(workload)} {done}")
+                    say(f"{session.name(workload)} {done if changed else 'unchanged'}")
 
     await asyncio.gather(*(work() for _ in range(AT_ONCE)))
     if failures:
@@ -54,16 +54,16 @@ async def patch_all(
         raise Trouble(f"{len(failures)} of {len(workloads)} could not be changed{way_out}")
 
 
-async def _patch(session: Session, marker: Marker, workload: Workload, change: Change) -> None:
-    uid = workload.uid
-    for tries_left in reversed(range(TRIES)):
+async def _patch(session: Session, marker: Marker, workload: Workload, change: Change) -> bool:
+    uid, tries_left = workload.uid, TRIES
+    while True:
         try:
             if metadata := change(workload):
                 # With the uid, a workload that was re-created under the same name is refused.
                 await marker.patch(workload, {**metadata, "uid": uid})
-            return
+            return bool(metadata)
         except ApiError as error:
-            if error.status != 409 or not tries_left:
+            if error.status != 409 or not (tries_left := tries_left - 1):
                 raise
         body = await session.api.call("GET", workload.path, Raw)
         workload = read_workload(workload.kind, shaped(body, workload.kind.shape))

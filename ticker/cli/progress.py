@@ -14,6 +14,7 @@ from ticker.cli.inputs.from_cluster import NoSettings, load_rows
 from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, is_terminal, note, say
+from ticker.core.decide.triggers.request import is_open
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import parse_instant
@@ -38,7 +39,7 @@ async def _holds(session: Session, workloads: Sequence[Workload]) -> _Holds:
         inferred = [(w, infer(w, await load_events(session, w))) for w in workloads[:MOST_NAMED]]
         return [(w, found.reason, found.message) for w, found in inferred if tone(found.reason) in ("held", "bad")]
     # The request itself is a change that the workload's controller takes a moment to see.
-    real = (row for row in rows if not (row.decision.hold and row.decision.hold.passing))
+    real = (row for row in rows if not (row.decision.hold and row.decision.hold.gate.passing))
     return [(row.workload, row.reason, row.message) for row in real]
 
 
@@ -65,7 +66,7 @@ def _stage(workload: Workload | None, request: str) -> str:
     record = workload.record if workload else None
     if record and record.restarted >= parse_instant(request) and record.outcome:
         return record.outcome
-    if workload and workload.request == request and not (record and record.request == request):
+    if workload and workload.request == request and is_open(workload, record):
         return _WAITING
     return _WITHDRAWN
 

@@ -83,10 +83,6 @@ def _readable_match(spec: Any, namespace: str) -> Match:
     return Match(namespaces=(namespace,))
 
 
-def load_flippers(bodies: Iterable[api_types.Custom], config: Config, home: str) -> tuple[Flipper, ...]:
-    return within_limit((load_flipper(body, config, home) for body in bodies), home)
-
-
 def within_limit(flippers: Iterable[Flipper], home: str) -> tuple[Flipper, ...]:
     """Those past the limit hold their namespace, since one of them could be a suspension."""
     counts: Counter[str] = Counter()

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import secrets
 import socket
 import time
@@ -19,7 +18,7 @@ from ticker.controller.chores import Chore, Chores
 from ticker.controller.flipper_status import Statuses
 from ticker.controller.options import Options
 from ticker.controller.overview import Overview
-from ticker.controller.readiness import Standing
+from ticker.controller.readiness import Readiness
 from ticker.controller.reconciler import Reconciler
 from ticker.controller.time_ticker import TimeTicker
 from ticker.controller.writer import Writer
@@ -27,6 +26,7 @@ from ticker.core.engine.engine import Engine
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Kind
 from ticker.core.policy.settings import Settings
+from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 from ticker.flipper.sources import Sources
 from ticker.flipper.stream import Stream
@@ -51,7 +51,7 @@ DRAIN = 5.0
 async def run(options: Options) -> None:
     """Until it is cancelled, or `--once` is done. What a person can mend is raised as Trouble."""
     chosen = options.kubeconfig, options.context, options.as_user, options.as_groups
-    async with Api(await in_thread(lambda: Credentials(*chosen))) as api:
+    async with Api(await in_thread(lambda: Credentials.load(*chosen))) as api:
         await api.call("GET", "/version", api_types.Shape)
         home = await find_home(api, options.home, visitor=False)
         kinds = await find_kinds(api, options.scope.kinds)
@@ -60,74 +60,70 @@ async def run(options: Options) -> None:
 
 
 class App:
+    """One controller: its parts, and what each is told of the others."""
+
     def __init__(self, api: Api, options: Options, home: str, kinds: tuple[Kind, ...]) -> None:
         self._api, self._options, scope = api, options, options.scope
-        identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
-        self._engine = engine = Engine()
+        identity, self._began = f"{socket.gethostname()}_{secrets.token_hex(4)}", time.time()
+        self._engine = engine = Engine(self._began if options.once else NEVER)
         self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed)
+        self._stream = stream = Stream(home, self._report_config, self._settings_changed)
+        sources = Sources(stream, watches, home, scope.namespaces, options.config_file, options.config_map)
+        self._sources = sources
+        self._reconciler = reconciler = Reconciler(watches, engine, scope, kinds, lambda: self._ticker.wake())
+        self._informers = [*sources.others, *sources.essential, *reconciler.workloads, *reconciler.budgets]
         self._elector = None
         if options.elect and not options.dry_run:
             self._elector = Elector(api, home, options.lease_name, identity, options.timing)
             # Only a shortcut, by which a standby hears at once that the leader has stepped down.
-            Informer(
-                watches,
-                LEASES,
-                home,
-                api_types.Lease,
-                lambda _: self._campaign(),
-                lambda _: None,
-                named(options.lease_name),
+            only = named(options.lease_name)
+            self._informers.append(
+                Informer(watches, LEASES, home, api_types.Lease, self._campaign, lambda _: None, only)
             )
 
-        self._writer = Writer(watches, scope, options.workers, self._time_left, dry_run=options.dry_run)
-        self._metrics = Metrics(scope.shard)
-        self._events = Events(api, identity, lambda: self._writer.running > 0)
-        self._notifications = Notifications(self._metrics.dropped.inc)
-        self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
-        self._config_notice: Notice | None = None
-
-        self._stream = stream = Stream(self._report_config, self._settings_changed)
-        sources = Sources(stream, watches, home, scope.namespaces, options.config_file, options.config_map)
-        self._sources = sources
-        self._reconciler = reconciler = Reconciler(watches, engine, scope, kinds, lambda: self._ticker.wake())
+        self._alerts = AlertWatcher(self._alert_changed)
         cluster_wide = [] if scope.namespaces else [*reconciler.workloads, *reconciler.budgets]
-        self._standing = Standing(
+        self._readiness = readiness = Readiness(
             stream,
             watches,
             self._elector,
+            self._alerts,
             essential=[*sources.essential, *cluster_wide],
             workloads=reconciler.workloads,
             others=[*reconciler.budgets, *sources.others],
         )
+        self._writer = Writer(watches, scope, options.workers, readiness.time_left, dry_run=options.dry_run)
+        self._metrics = Metrics(scope.shard, lambda: self._overview.vitals())
+        self._events = Events(api, identity, lambda: self._writer.running > 0)
+        self._notifications = Notifications(self._metrics.dropped.inc)
+        self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
+        self._config_notice: Notice | None = None
         self._ticker: TimeTicker = TimeTicker(
             engine,
             self._writer,
             stream.queue,
-            watches,
-            ready=self._ready,
-            term=self._standing.term,
+            readiness,
+            stalled=watches.allow_for,
             retuned=self._retuned,
             report=self._reporter.report,
             stopped=self._elector.nudge if self._elector else lambda: None,
         )
-        self._alerts = AlertWatcher(self._alert_changed)
-        self._statuses = Statuses(api, engine, sources.flippers, options, home, self._may_write_statuses)
+        self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
         self._alert_chore = Chore("poll", self._alerts.poll)
         self._chores = Chores(
             self._alert_chore,
             Chore("poll", sources.poll),
-            Chore("resync", self._standing.verify),
+            Chore("resync", self._readiness.verify),
             Chore("status", self._statuses.write),
         )
-        self._overview = Overview(options, engine, sources, self._standing, self._ticker, watches)
-        self._metrics.add_gauges(self._overview.vitals)
+        self._overview: Overview = Overview(options, engine, sources, readiness, self._ticker, self._informers)
 
     async def run(self) -> None:
         options = self._options
         async with AsyncExitStack() as listeners:
             for app, address, flag in (
                 (
-                    probes_app(self._overview.unhealthy, self._standing.not_ready),
+                    probes_app(self._overview.unhealthy, self._readiness.not_ready),
                     options.probes,
                     "--health-probe-bind-address",
                 ),
@@ -144,11 +140,16 @@ class App:
             await self._run_parts()
 
     async def _run_parts(self) -> None:
-        parts: list[Coroutine[Any, Any, None]] = [informer.run() for informer in self._watches.informers]
-        parts += [self._sources.run(), self._standing.run(), self._ticker.run(), self._chores.run(), self._events.run()]
+        parts: list[Coroutine[Any, Any, None]] = [informer.run() for informer in self._informers]
+        parts += [
+            self._sources.run(),
+            self._readiness.run(),
+            self._ticker.run(),
+            self._chores.run(),
+            self._events.run(),
+        ]
         if self._options.once:
-            self._engine.horizon = time.time()
-            parts.append(once.finish(self._engine, self._elector, self._working, self._never_ready))
+            parts.append(once.finish(self._engine, self._elector, self._readiness, self._writer, self._began))
         tasks = [asyncio.create_task(part) for part in parts]
         election = [asyncio.create_task(self._elector.run(self._overview.note, self._changed))] if self._elector else []
         try:
@@ -157,7 +158,7 @@ class App:
                 task.result()
             await self._statuses.write()
         finally:
-            self._ticker.stopping = True
+            self._readiness.stopping = True
             drained = await _until(lambda: not self._writer.running, DRAIN)
             await _cancel(election)
             # With a write still out, the Lease is left to lapse: by then that write has landed or never will.
@@ -170,9 +171,9 @@ class App:
     def _changed(self) -> None:
         self._sources.check()
         self._reconciler.check_rights()
-        self._standing.update()
+        self._readiness.update()
         self._ticker.wake()
-        if self._config_notice and self._standing.leading():
+        if self._config_notice and self._readiness.leading():
             self._reporter.publish(self._config_notice)
             self._config_notice = None
 
@@ -190,12 +191,12 @@ class App:
         self._changed()
         self._campaign()
 
-    def _campaign(self) -> None:
+    def _campaign(self, _: object = None) -> None:
         if self._elector and not self._elector.leading():
             self._elector.nudge()
 
     def _alert_changed(self, alert: str) -> None:
-        self._engine.circumstances.set_alert(alert)
+        self._engine.set_alert(alert)
         self._ticker.wake()
 
     def _retuned(self, settings: Settings) -> None:
@@ -205,25 +206,6 @@ class App:
         self._watches.recheck = config.periods.poll
         if self._alerts.retune(config.alerts):
             self._alert_chore.ask()
-
-    def _ready(self) -> bool:
-        # A config that is still being read may hold a freeze, and after an outage much is due the moment it ends.
-        if self._standing.not_ready() or self._stream.reading:
-            return False
-        return not self._engine.adopting or (self._stream.settled and self._alerts.answered)
-
-    def _working(self) -> bool:
-        return not self._ticker.caught_up or self._writer.running > 0
-
-    def _never_ready(self) -> str:
-        return self._standing.not_ready() if self._stream.problem and not self._stream.config else ""
-
-    def _time_left(self) -> float:
-        return self._elector.time_left() if self._elector else math.inf
-
-    def _may_write_statuses(self) -> bool:
-        current = self._ticker.caught_up and self._stream.settled and self._stream.queue.empty()
-        return current and self._engine.leading and self._standing.leading() and not self._options.dry_run
 
 
 async def _until(condition: Callable[[], bool], timeout: float) -> bool:

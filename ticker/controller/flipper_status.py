@@ -2,18 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable
 
 import msgspec
 
 from ticker.config.flippers import FLIPPERS
 from ticker.controller.options import Options
+from ticker.controller.readiness import Readiness
 from ticker.controller.retired_shards import Retired
 from ticker.core.engine.engine import Engine
 from ticker.core.objects import api_types
 from ticker.core.values import names
 from ticker.core.views import flipper_status
-from ticker.flipper.resource import FlipperSource
+from ticker.flipper.assembly import Assembly
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
 
@@ -24,37 +24,36 @@ class Statuses:
     """Keeps this shard's entry in each Flipper's status current, and drops the entries of retired shards."""
 
     def __init__(
-        self,
-        api: Api,
-        engine: Engine,
-        source: FlipperSource,
-        options: Options,
-        home: str,
-        may_write: Callable[[], bool],
+        self, api: Api, engine: Engine, assembly: Assembly, options: Options, home: str, readiness: Readiness
     ) -> None:
-        self._api, self._engine, self._source, self._may_write = api, engine, source, may_write
+        self._api, self._engine, self._assembly, self._readiness = api, engine, assembly, readiness
+        self._dry_run = options.dry_run
         self._shard = shard = options.scope.shard
         self._lease = None if options.lease_name == names.lease_name(shard) else options.lease_name
         self._retired = Retired(api, home, shard)
         self._done_for: object = None
         self._failure = 0
 
+    def _may_write(self) -> bool:
+        return not self._dry_run and self._readiness.may_report() and self._engine.pulse().caught_up
+
     async def write(self) -> None:
         if not self._may_write():
             return
-        bodies = list(self._source.bodies.values())
+        bodies = list(self._assembly.flippers.values())
         found = {
             body.metadata.uid: (body.metadata.resource_version, flipper_status.read_status(body.status))
             for body in bodies
         }
-        retired = await self._retired.find(found, self._engine.settings.config.periods.poll)
+        retired = await self._retired.find(found, self._engine.pulse().settings.config.periods.poll)
         versions = [version for version, _ in found.values()]
-        basis = (self._engine.decisions, len(self._engine.entries), self._engine.settings, versions, retired)
+        pulse = self._engine.pulse()
+        basis = (pulse.changes, versions, retired)
         if not bodies or basis == self._done_for:
             return
         self._done_for, now = basis, time.time()
-        tallies = flipper_status.tally(self._engine.entries.values(), now)
-        flippers = {(flipper.namespace, flipper.name): flipper for flipper in self._engine.settings.flippers}
+        tallies = flipper_status.tally(self._engine.snapshot(), now)
+        flippers = {(flipper.namespace, flipper.name): flipper for flipper in pulse.settings.flippers}
         for body in bodies:
             flipper = flippers.get((body.metadata.namespace, body.metadata.name))
             if flipper is None or not self._may_write():

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 
+from ticker.controller.readiness import Readiness
+from ticker.controller.writer import Writer
 from ticker.core.engine.engine import Engine
 from ticker.core.objects.record import Outcome
 from ticker.core.values.reasons import Reason
@@ -16,32 +17,28 @@ SETTLE = 5.0
 _STEP = 0.02
 
 
-async def finish(
-    engine: Engine, elector: Elector | None, working: Callable[[], bool], fault: Callable[[], str]
-) -> None:
-    """`working`: the controller has not caught up, or has a job running. `fault`: why it never will."""
+async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, writer: Writer, began: float) -> None:
     first_seen, quiet_since = elector.version if elector else "", time.monotonic()
     while True:
         await asyncio.sleep(_STEP)
-        if problem := fault():
+        if problem := readiness.never_ready():
             raise Trouble(problem)
         if elector and not elector.leading() and elector.term:
             raise Trouble(f"lost the Lease {elector.namespace}/{elector.name}: {elector.error or 'another took it'}")
         # A holder that is gone stops renewing, and its Lease lapses. One that renews is alive.
         if elector and not elector.leading() and elector.holder and elector.version != first_seen:
             raise Trouble(f"the Lease {elector.namespace}/{elector.name} is held by {elector.holder}")
-        if working() or not engine.leading or not engine.idle() or engine.admission.in_flight:
+        pulse = engine.pulse()
+        if writer.running or pulse.in_flight or not (readiness.may_report() and pulse.caught_up and pulse.idle):
             quiet_since = time.monotonic()
             continue
-        entries = engine.entries.values()
+        tracked = engine.snapshot().tracked
         # One that is held by the time of its next try, as by a freeze, gets none.
-        if any(0 < entry.failures < TRIES and entry.wake <= entry.retry_at for entry in entries):
+        if any(each.retrying and each.failures < TRIES for each in tracked):
             continue
-        unseen = any(e.reason is Reason.ROLLOUT_IN_PROGRESS and not e.workload.pods.observed for e in entries)
+        unseen = any(t.reason is Reason.ROLLOUT_IN_PROGRESS and not t.workload.pods.observed for t in tracked)
         if not unseen or time.monotonic() > quiet_since + SETTLE:
             break
-    failed = [
-        e for e in entries if e.record and e.record.outcome is Outcome.FAILED and e.record.ended >= engine.horizon
-    ]
-    if troubled := failed + [entry for entry in entries if entry.failures or entry.unrecordable_until]:
+    failed = [t for t in tracked if t.record and t.record.outcome is Outcome.FAILED and t.record.ended >= began]
+    if troubled := failed + [each for each in tracked if each.failures]:
         raise Trouble(f"restarts or writes failed: {len(troubled)}, among them {troubled[0].workload.subject}")

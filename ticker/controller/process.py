@@ -10,6 +10,8 @@ from asyncio import sslproto
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
+from prometheus_client import disable_created_metrics
+
 from ticker.controller import app
 from ticker.controller.options import Options
 
@@ -28,6 +30,8 @@ def serve(options: Options) -> None:
 
     # asyncio gives each TLS connection a read buffer of this size, 256 kB by default, and a sweep opens two dozen.
     sslproto.SSLProtocol.max_size = 32 << 10
+
+    disable_created_metrics()  # type: ignore[no-untyped-call]
 
     loop = asyncio.new_event_loop()
     task = loop.create_task(app.run(options))

@@ -1,4 +1,4 @@
-"""Whether the controller may act: is its cache complete and current, and does it lead?"""
+"""The one answer to "may I act now?": is the cache complete and current, is the config known, and does it lead?"""
 
 import asyncio
 import logging
@@ -6,6 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import Struct
+
+from ticker.controller.alert_query import AlertWatcher
+from ticker.core.values.durations import NEVER
 from ticker.flipper.stream import Stream
 from ticker.kube.errors import Trouble
 from ticker.kube.informer import Informer, Watches
@@ -14,19 +18,33 @@ from ticker.kube.lease import Elector
 log = logging.getLogger(__name__)
 
 
-class Standing:
+class Permit(Struct, frozen=True, gc=False):
+    """What the TimeTicker may do at this moment."""
+
+    term: float | None
+    """Which spell as leader this is, or None on a standby."""
+    decide: bool
+    wait: float
+    """How long until a job may start. It is NEVER if waiting alone is not enough."""
+
+
+class Readiness:
+    """Knows all that can forbid a decision or a write, but for the write rate."""
+
     def __init__(
         self,
         stream: Stream,
         watches: Watches,
         elector: Elector | None,
+        alerts: AlertWatcher,
         *,
         essential: Sequence[Informer[Any]],
         workloads: Sequence[Informer[Any]],
         others: Sequence[Informer[Any]],
     ) -> None:
         """A 403 on one that is `essential` stops everything. On the rest it affects that namespace alone."""
-        self._stream, self._watches, self._elector = stream, watches, elector
+        self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
+        self.stopping = False
         self._essential, self._workloads = essential, workloads
         self._informers = list(dict.fromkeys([*essential, *workloads, *others]))
         self._warned: set[Informer[Any]] = set()
@@ -36,7 +54,7 @@ class Standing:
         self.changed = asyncio.Event()
 
     def update(self) -> None:
-        """Call on any change in an informer, the config or the Lease. The checks below are too hot to walk the informers."""
+        """Call on any change in an informer, the config or the Lease. It spares the other methods this work."""
         needed = [informer for informer in self._informers if not informer.forbidden or informer in self._essential]
         lagging = [informer for informer in needed if not informer.current]
         if all(informer.forbidden for informer in self._workloads):
@@ -50,7 +68,28 @@ class Standing:
             return f"waiting for a valid config: {self._stream.problem or 'reading'}"
         return self._lagging
 
-    def term(self) -> float | None:
+    def permit(self, *, adopting: bool) -> Permit:
+        """`adopting`: the engine has begun to lead and has not decided everything yet."""
+        stream, term = self._stream, self._term()
+        # A config that is still being read may hold a freeze, and after an outage much is due the moment it ends.
+        informed = not stream.reading and (not adopting or (stream.settled and self._alerts.answered))
+        decide = informed and not self.not_ready()
+        wait = max(0.0, self._watches.replayed_at - time.monotonic())
+        return Permit(term, decide, wait if decide and term is not None and not self.stopping else NEVER)
+
+    def time_left(self) -> float:
+        """How long a write that is sent now may take, and still land before another replica can lead."""
+        return self._elector.time_left() if self._elector else NEVER
+
+    def may_report(self) -> bool:
+        """Whether what the engine holds is current enough to be written into statuses."""
+        return not self.not_ready() and self._stream.settled and self._stream.queue.empty() and self._term() is not None
+
+    def never_ready(self) -> str:
+        """Why waiting will not help."""
+        return self.not_ready() if self._stream.problem and not self._stream.config else ""
+
+    def _term(self) -> float | None:
         """A new leader's watches may lag behind the old leader's last writes, so it lists before it counts."""
         return self._since() if self.leading() and self._oldest_list >= self._since() else None
 
@@ -72,7 +111,7 @@ class Standing:
             self._check_rights()
             if not self.not_ready():
                 self._tell()
-            if self.leading() and self.term() is None:
+            if self.leading() and self._term() is None:
                 await self.verify(self._since())
 
     def _check_rights(self) -> None:

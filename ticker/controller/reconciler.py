@@ -33,14 +33,12 @@ class Reconciler:
         ]
 
     def check_rights(self) -> None:
-        self._engine.circumstances.set_forbidden(
+        self._engine.set_forbidden(
             {(informer.namespace or "", informer.resource.kind) for informer in self.workloads if informer.forbidden},
             {informer.namespace or "" for informer in self.budgets if informer.forbidden},
         )
 
     def _put(self, kind: Kind, body: api_types.Object) -> None:
-        if known := self._engine.entries.get(body.metadata.uid):
-            body.metadata.uid = known.workload.uid  # The same text, which the cache's keys already hold.
         self._engine.observe(read_workload(kind, body), time.time())
         self._wake()
 
@@ -49,9 +47,9 @@ class Reconciler:
         self._wake()
 
     def _put_budget(self, body: api_types.Budget) -> None:
-        self._engine.circumstances.set_budget(body.metadata.uid, body)
+        self._engine.set_budget(body.metadata.uid, body)
         self._wake()
 
     def _drop_budget(self, uid: str) -> None:
-        self._engine.circumstances.set_budget(uid, None)
+        self._engine.set_budget(uid, None)
         self._wake()

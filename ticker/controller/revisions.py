@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
-from ticker.core.engine.results import Reviewed
+from ticker.core.engine.jobs import Reviewed
 from ticker.core.objects import api_types, revisions
-from ticker.core.objects.kinds import CONTROLLER_REVISIONS
+from ticker.core.objects.kinds.common import CONTROLLER_REVISIONS
 from ticker.core.objects.workload import Resource, Workload
+from ticker.core.policy import own_settings
 from ticker.kube.api import Api
 from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
@@ -60,4 +61,4 @@ async def review(api: Api, workload: Workload) -> Reviewed:
         if error.status != 403:  # Whoever does not prune need not grant this.
             raise
         found = []
-    return Reviewed(taken=revisions.taken_settings(workload, found))
+    return Reviewed(taken=own_settings.taken_unseen(workload, found))

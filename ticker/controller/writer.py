@@ -1,4 +1,4 @@
-"""The one writer. The write rate, the number of workers, dry run and "only while leading" each live here alone."""
+"""The one writer. The write rate, the number of workers and dry run each live here alone."""
 
 import functools
 import logging
@@ -10,8 +10,7 @@ from typing import Any
 from msgspec import Raw
 
 from ticker.controller import revisions
-from ticker.core.engine.jobs import Job, Prune, Review, Write
-from ticker.core.engine.results import Conflict, Done, Failed, Rehearsed, Result, WouldRoll
+from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Prune, Rehearsed, Result, Review, WouldRoll, Write
 from ticker.core.objects.kinds import read_workload
 from ticker.core.objects.workload import Kind, Workload
 from ticker.kube.decoding import shaped
@@ -111,7 +110,6 @@ class Writer:
             if error.status not in (404, 409):
                 raise
             return Conflict(await self._reread(workload))
-        reply.metadata.uid = workload.uid  # The same text, which the cache's keys already hold.
         return Done(read_workload(workload.kind, reply))
 
     async def _reread(self, workload: Workload) -> Workload | None:

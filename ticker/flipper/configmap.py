@@ -1,12 +1,8 @@
 """The config as a ConfigMap, and the emergency stop, both through a watch: a mounted volume lags by minutes."""
 
-from msgspec.structs import replace
-
 from ticker.config.loading import config_text, load_config
-from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
-from ticker.core.policy.keys import Freeze
-from ticker.core.policy.settings import Config, Settings
+from ticker.core.policy.settings import Config
 from ticker.core.values import names
 from ticker.core.values.reasons import Subject
 from ticker.flipper.source import Source
@@ -44,21 +40,16 @@ class ConfigMapSource(Source):
 
 
 class StopSource(Source):
+    """Keeps the assembly's emergency stop current."""
+
     def __init__(self, watches: Watches, stream: Stream, home: str) -> None:
-        self._stream, self._uid, self._version = stream, "", 0
-        self._stop: Freeze | None = None
-        only = named(names.FREEZE_MAP)
+        self._stream, only = stream, named(names.FREEZE_MAP)
         self.informers = [Informer(watches, CONFIG_MAPS, home, api_types.ConfigMap, self._put, self._drop, only)]
 
-    def amend(self, settings: Settings) -> Settings:
-        return replace(settings, stop=self._stop, stop_version=self._version)
-
-    def _put(self, body: api_types.ConfigMap) -> None:
-        self._uid, self._stop = body.metadata.uid, load_stop(body.data)
-        self._version = int(body.metadata.resource_version)
+    def _put(self, body: api_types.ConfigMap | None) -> None:
+        self._stream.assembly.stop = body
         self._stream.refresh()
 
     def _drop(self, uid: str) -> None:
-        if uid == self._uid:
-            self._stop, self._version = None, 0
-            self._stream.refresh()
+        if (stop := self._stream.assembly.stop) and stop.metadata.uid == uid:
+            self._put(None)

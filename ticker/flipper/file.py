@@ -49,7 +49,6 @@ class FileSource(Source, events.FileSystemEventHandler):
         self._writing: int | None = None
         """The inode that a writer has changed and not yet closed."""
         self._stirred = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
 
     def poll(self) -> None:
         self._stirred.set()
@@ -67,7 +66,7 @@ class FileSource(Source, events.FileSystemEventHandler):
             self._loop.call_soon_threadsafe(self._stirred.set)
 
     async def run(self) -> None:
-        observer = Observer()
+        self._loop, observer = asyncio.get_running_loop(), Observer()
         try:
             for folder in {self._path.parent.resolve(), self._path.resolve().parent}:
                 observer.schedule(self, str(folder), event_filter=_EVENTS)

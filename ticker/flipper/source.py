@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ticker.core.policy.settings import Settings
 from ticker.kube.informer import Informer
 
 
 class Source:
-    """It offers whole configs to the stream, or asks for a refresh and then adds to the settings in `amend`."""
+    """It offers whole configs to the stream, or changes the stream's assembly and asks for a refresh."""
 
     informers: Sequence[Informer[Any]] = ()
     """Nothing starts until these are current."""
     essential = True
     """A 403 on an informer stops everything. A source that is not essential must hold what that affects itself."""
-
-    def amend(self, settings: Settings) -> Settings:
-        return settings
 
     def check(self) -> None:
         """Some informer's state has changed."""

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
 from ticker.flipper.configmap import ConfigMapSource, StopSource
 from ticker.flipper.file import FileSource
@@ -25,11 +24,10 @@ class Sources:
         config_map: tuple[str, str] | None,
     ) -> None:
         namespace, name = config_map or (home, names.CONFIG_MAP)
-        self.stream, self._home = stream, home
+        self.stream = stream
         self.config_map = "" if file else f"{namespace}/{name}"
-        self.flippers = FlipperSource(watches, stream, namespaces, home)
         self._all: list[Source] = [
-            self.flippers,
+            FlipperSource(watches, stream, namespaces, home),
             StopSource(watches, stream, home),
             FileSource(file, stream) if file else ConfigMapSource(watches, stream, namespace, name, bool(config_map)),
         ]
@@ -45,10 +43,4 @@ class Sources:
             source.poll()
 
     async def run(self) -> None:
-        await asyncio.gather(self.stream.run(self._settings), *(source.run() for source in self._all))
-
-    def _settings(self, config: Config) -> Settings:
-        settings = Settings(config, home=self._home)
-        for source in self._all:
-            settings = source.amend(settings)
-        return settings
+        await asyncio.gather(self.stream.run(), *(source.run() for source in self._all))

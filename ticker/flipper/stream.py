@@ -14,12 +14,14 @@ from ticker.config.values import parse_url
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.core.values.text import Invalid
+from ticker.flipper.assembly import Assembly
 from ticker.kube.threads import in_thread
 
 
 class Stream:
-    def __init__(self, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
+    def __init__(self, home: str, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
         self.queue: asyncio.Queue[Settings] = asyncio.Queue()
+        self.assembly = Assembly(home)
         self.config: Config | None = None
         self.problem = ""
         """Why the newest config is not the one in force."""
@@ -53,8 +55,7 @@ class Stream:
     def refresh(self) -> None:
         self._stale.set()
 
-    async def run(self, complete: Callable[[Config], Settings]) -> None:
-        """`complete` adds what the sources hold besides a config."""
+    async def run(self) -> None:
         published = None
         while await self._stale.wait():
             self._stale.clear()
@@ -62,7 +63,7 @@ class Stream:
             if offered := self._offered:
                 self._offered = None
                 await self._load(*offered)
-            if self.config and (settings := complete(self.config)) != published:
+            if self.config and (settings := self.assembly.settings(self.config)) != published:
                 self.queue.put_nowait(published := settings)
             self._working = False
             self._changed()

@@ -56,14 +56,14 @@ class Api:
     """A pool of connections to one API server."""
 
     def __init__(self, credentials: Credentials) -> None:
-        # A custom resource may be nested as deep as the server allows, and decoding it must not fail its whole page.
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_JSON + 2000))
         self.credentials = credentials
         self._reloading: asyncio.Task[None] | None = None
         self._reloaded = 0.0
         self._complained = -math.inf
 
     async def __aenter__(self) -> Self:
+        # A custom resource may be nested as deep as the server allows, and decoding it must not fail its whole page.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_JSON + 2000))
         self._proxy = self.credentials.proxy
         # No limit on connections, so that a burst of patches never queues the Lease's renewal behind it.
         if self._proxy and self._proxy.scheme.startswith("socks"):

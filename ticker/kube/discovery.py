@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ticker.core.objects import api_types
-from ticker.core.objects.kinds import aliases_of, known_kind, resync_kind
+from ticker.core.objects.kinds import known_kind, resync_kind
+from ticker.core.objects.kinds.common import aliases_of
 from ticker.core.objects.workload import Kind, Resource
 from ticker.core.values import names
 from ticker.core.values.text import quote

@@ -40,7 +40,6 @@ class Watches:
         self.api, self.idle_timeout, self.changed = api, idle_timeout, changed
         self.recheck = 15.0
         """How soon an informer that is forbidden, or whose resource does not exist, tries again."""
-        self.informers: list[Informer[Any]] = []
         self.replayed_at = 0.0
         """Until then, on the monotonic clock, a freeze that was set during a gap may still be on its way."""
         self.restored = 0.0
@@ -79,7 +78,6 @@ class Informer(Generic[T]):
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
         self.beat = self._closed = time.monotonic()
-        watches.informers.append(self)
 
     def __str__(self) -> str:
         return self.resource.plural + (f" in {self.namespace}" if self.namespace else "")

@@ -4,9 +4,11 @@ A mutating webhook runs on every update, and may change the pod template. Throug
 discards such a change. Where that way is closed, a dry run shows what would be stored.
 """
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from msgspec import Raw, field
 
@@ -43,12 +45,16 @@ class Marker:
         self._closed_until = 0.0
         self._deceived: set[tuple[str, str]] = set()
         """Where a webhook left a dry run alone and then changed the real write."""
+        self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
+        """Held over the first real write in each place, so that such a webhook rolls one workload and not all."""
+        self._proven: set[tuple[str, str]] = set()
 
     async def patch(self, workload: Workload, metadata: Json) -> Raw:
         """Returns the object as it was stored."""
         place = workload.kind.name, workload.namespace
         if time.monotonic() > self._closed_until:
             self._closed.clear()
+            self._proven.clear()
             self._closed_until = time.monotonic() + ASK_AGAIN_AFTER
         # The status subresource stores no labels, and a custom resource's stores no metadata at all.
         if workload.kind.inspect and "labels" not in metadata and place not in self._closed:
@@ -59,6 +65,9 @@ class Marker:
                     raise
                 self._closed.add(place)
                 self._tell_closed(workload.kind)
+        async with self._locks.setdefault(place, asyncio.Lock()):
+            if place not in self._proven:
+                return await self._patch_if_harmless(workload, metadata, place)
         return await self._patch_if_harmless(workload, metadata, place)
 
     async def _patch_if_harmless(self, workload: Workload, metadata: Json, place: tuple[str, str]) -> Raw:
@@ -73,7 +82,10 @@ class Marker:
         stored = await self._send(workload.path, patch)
         if changed := _changed(workload.kind, before, stored):
             self._deceived.add(place)
-            raise TemplateAtRisk(f"a mutating webhook has changed its {what} ({changed}), though not on a dry run")
+            raise TemplateAtRisk(
+                f"it was written, and a webhook changed its {what} ({changed}), though not on a dry run"
+            )
+        self._proven.add(place)
         return stored
 
 

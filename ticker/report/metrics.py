@@ -4,7 +4,7 @@ from collections import Counter as Tally
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct, field
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -61,9 +61,7 @@ class _Gauges(Collector):
 
 
 class Metrics:
-    def __init__(self, shard: str = "") -> None:
-        disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._shard = shard
+    def __init__(self, shard: str, vitals: Callable[[], Vitals]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
@@ -82,9 +80,7 @@ class Metrics:
         meaning = "From a tick's due instant until the API server took it, holds included."
         lateness = Histogram("ticker_tick_lateness_seconds", meaning, ["shard"], buckets=_BUCKETS, registry=registry)
         self._lateness = lateness.labels(shard)
-
-    def add_gauges(self, vitals: Callable[[], Vitals]) -> None:
-        self.registry.register(_Gauges(self._shard, vitals))
+        registry.register(_Gauges(shard, vitals))
 
     def count(self, notice: Notice) -> None:
         if counter := self._counters.get(notice.outcome or notice.topic):

@@ -65,7 +65,6 @@ class _Outbox:
         self._not_before = 0.0
         """The monotonic time at which the endpoint's last Retry-After ends."""
         self._queued, self._closing = asyncio.Event(), asyncio.Event()
-        self.task = asyncio.create_task(self._run())
 
     def add(self, notice: Notice) -> None:
         if len(self._batch) < MOST_QUEUED:
@@ -84,7 +83,7 @@ class _Outbox:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._closing.wait(), seconds)
 
-    async def _run(self) -> None:
+    async def run(self) -> None:
         while (self._batch or not self._closing.is_set()) and await self._queued.wait():
             await self._pause(GATHER)
             batch, dropped, self._batch, self._dropped = self._batch, self._dropped, [], 0
@@ -137,8 +136,8 @@ class Notifications:
         for index, endpoint in enumerate(endpoints):
             if endpoint not in self._outboxes:
                 outbox = self._outboxes[endpoint] = _Outbox(endpoint, "", self._lose)
-                self._running.add(outbox.task)
-                outbox.task.add_done_callback(self._running.discard)
+                self._running.add(task := asyncio.create_task(outbox.run()))
+                task.add_done_callback(self._running.discard)
             self._outboxes[endpoint].name = f"notifications[{index}]"
 
     def add(self, notice: Notice) -> None:

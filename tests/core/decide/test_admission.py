@@ -1,12 +1,12 @@
 from collections import Counter
 
 from tests.support.states import DAY, NOON, at, settings, workload
-from ticker.cli.inputs.from_cluster import snapshots
-from ticker.core.decide.admission import Admission, halts
+from ticker.core.decide.admission import Admission
+from ticker.core.decide.slots import halts
 from ticker.core.policy.settings import Limits
 from ticker.core.values.durations import NEVER
 from ticker.core.views.plan import plan
-from ticker.core.views.status import survey
+from ticker.core.views.status import snapshots, survey
 
 
 def lined_up(limits, *tickets):

@@ -3,10 +3,12 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, at, budget, decided, policy, progressing, workload
-from ticker.core.decide import timing, transitions
-from ticker.core.decide.gates import Surroundings
-from ticker.core.decide.timing import Trigger
+from tests.support.states import DAY, HOUR, NOON, at, budget, decided, progressing, workload
+from ticker.core.decide import calendar, reverts, transitions, triggers
+from ticker.core.decide.case import Surroundings
+from ticker.core.decide.methods.rollout import Rollout
+from ticker.core.decide.triggers import TRIGGERS
+from ticker.core.decide.triggers.request import RequestTrigger
 from ticker.core.objects.budgets import Budgets
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 from ticker.core.values.reasons import Reason
@@ -24,9 +26,10 @@ def topics(decision):
     return [notice.topic for notice in decision.notices]
 
 
-def stamp(subject, now, config=HOURLY, record=None, trigger=Trigger.INTERVAL):
-    record = decided(subject, now, config, record=record, since=None if record else NOON).record
-    return transitions.stamped(subject, policy(subject, config), record, trigger, now)
+def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[0]):
+    return transitions.started(
+        decided(subject, now, config, record=record, since=None if record else NOON).case, trigger
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,7 @@ def test_gates(state, reason):
 )
 def test_a_budget_holds_a_restart_that_can_lower_availability(state, guard, reason):
     budgets = Budgets()
-    budgets.put(guard)
+    budgets.put("guard", guard)
     assert (
         decided(workload(**state), NOON + HOUR, HOURLY, since=NOON, around=Surroundings(budgets=budgets)).reason
         == reason
@@ -322,14 +325,14 @@ def test_jitter_is_stable_spread_and_does_not_add_up():
         decision, starts = decided(subject, NOON, config), []
         for _ in range(4):
             starts.append(decision.due.at)
-            record = transitions.rehearsed(
+            record = Rollout().rehearsed(
                 subject, stamp(subject, decision.due.at, config, decision.record, decision.due.trigger)
             )
             decision = decided(subject, starts[-1], config, record=record)
         period = 300 if schedule.get("cron", "").startswith("*") else DAY
         assert 0 < starts[0] - NOON - period < HOUR
         assert starts == [starts[0] + n * period for n in range(4)]
-    delays = sorted(timing.share(workload(f"web-{n}")) for n in range(1000))
+    delays = sorted(calendar.share(workload(f"web-{n}")) for n in range(1000))
     assert all(abs(delay - n / 1000) < 0.06 for n, delay in enumerate(delays))
 
 
@@ -338,7 +341,7 @@ def test_requests():
     ahead = workload(settings={"restart-requested-at": "2027-01-04T13:00:00Z"})
     assert decided(ahead, NOON + 1, record=idle).wake == NOON + HOUR
     assert decided(ahead, NOON + HOUR, record=idle).reason == "Due"
-    served = transitions.rehearsed(ahead, stamp(ahead, NOON + HOUR, None, idle, Trigger.REQUEST))
+    served = Rollout().rehearsed(ahead, stamp(ahead, NOON + HOUR, None, idle, RequestTrigger()))
     assert decided(ahead, NOON + DAY, record=served).reason == "NoSchedule"
     assert decided(ahead, NOON + HOUR, since=NOON).reason == "NoSchedule"
     overtaken = decided(replace(ahead, revision="2"), NOON + HOUR + 5, record=idle)
@@ -380,7 +383,7 @@ def test_resyncs_heed_only_suspension():
 
 
 def test_the_backoff_doubles_up_to_a_day():
-    waits = [transitions.backoff_ends(Record("u", reverts=count, reverted=1)) for count in (2, 3, 4, 11, 2**53)]
+    waits = [reverts.backoff_ends(Record("u", reverts=count, reverted=1)) for count in (2, 3, 4, 11, 2**53)]
     assert waits == [0, 601, 1201, DAY + 1, DAY + 1]
     held = decided(
         workload(), NOON + 1, HOURLY, record=Record("shop/web", revision="1", clock=NOON, reverts=3, reverted=NOON)
@@ -393,15 +396,10 @@ def test_next_restart_skips_what_the_calendar_forbids():
         "defaults": {"cron": "0 * * * *", "windows": "22:30-04:00"},
         "freezes": [{"from": "2027-01-04", "until": "2027-01-05 23:45"}],
     }
-    record = decided(workload(), NOON, config).record
-    assert timing.next_restart(workload(), policy(config=config), record, NOON) == at("2027-01-05T23:45")
+    assert triggers.next_restart(decided(workload(), NOON, config).case) == at("2027-01-05T23:45")
 
 
-@pytest.mark.parametrize(
-    ("found", "reverts"), [(None, 1), ("2027-01-01T00:00:00Z", 1), ("2027-01-04T08:02:00-05:00", 0)]
-)
-def test_only_a_stamp_that_is_gone_or_older_is_a_revert(found, reverts):
+@pytest.mark.parametrize(("found", "count"), [(None, 1), ("2027-01-01T00:00:00Z", 1), ("2027-01-04T08:02:00-05:00", 0)])
+def test_only_a_stamp_that_is_gone_or_older_is_a_revert(found, count):
     record = stamp(workload(), NOON + HOUR)
-    assert (
-        decided(workload(revision=3, stamp=found), NOON + HOUR + 125, HOURLY, record=record).record.reverts == reverts
-    )
+    assert decided(workload(revision=3, stamp=found), NOON + HOUR + 125, HOURLY, record=record).record.reverts == count

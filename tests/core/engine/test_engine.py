@@ -5,11 +5,12 @@ import gc
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, budget, settings, workload
+from tests.support.states import DAY, HOUR, NOON, budget, settings, tracked, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Write
-from ticker.core.engine.results import Conflict, Done, Failed, conclude
+from ticker.core.engine.jobs import Conflict, Done, Failed, Write
 from ticker.core.objects.record import Outcome, Record
+from ticker.core.policy.keys import Freeze
+from ticker.core.values.durations import NEVER
 
 CONFIG = {"defaults": {"interval": "1h"}, "limits": {"maxConcurrentRollouts": 2}}
 
@@ -68,7 +69,7 @@ def test_an_outcome_that_cannot_be_written_frees_its_slot():
         for _ in range(6):
             for job in jobs(engine, NOON + HOUR):
                 started += [job.workload.uid] * bool(job.cause)
-                conclude(engine, job, Done() if job.cause else failure, NOON + HOUR)
+                engine.conclude(job, Done() if job.cause else failure, NOON + HOUR)
         assert started == ["shop/web"]
 
 
@@ -77,7 +78,7 @@ def test_a_restart_whose_reply_was_lost_keeps_its_slot_for_a_bounded_time():
     now, tries = NOON, 0
     while not (batch := jobs(engine, now)) or batch[0].workload.namespace == "hung":
         for job in batch:
-            conclude(engine, job, Failed("no answer", uncertain=True), now)
+            engine.conclude(job, Failed("no answer", uncertain=True), now)
         now, tries = now + 1, tries + len(batch)
     assert tries == 6
     assert 30 <= now - NOON <= 40
@@ -87,10 +88,10 @@ def test_a_wall_clock_that_jumps_restarts_nothing_twice():
     engine = leading(recorded("web", "shop", clock=NOON))
     (write,) = jobs(engine, NOON + 30 * DAY)
     done = replace(workload(revision=2, stamp=write.record.stamp, version=2), record=write.record)
-    conclude(engine, write, Done(done), NOON + 30 * DAY)
+    engine.conclude(write, Done(done), NOON + 30 * DAY)
     engine.step_clock(NOON + 60)
     assert restarts(engine, NOON + 60) == []
-    assert engine.entries["shop/web"].due == NOON + 60 + HOUR
+    assert tracked(engine, "shop/web").due == NOON + 60 + HOUR
 
 
 def test_a_request_made_while_opted_out_is_ignored():
@@ -99,25 +100,26 @@ def test_a_request_made_while_opted_out_is_ignored():
     asked = workload(settings={"restart-requested-at": "2027-01-04T12:00:00Z"})
     engine.observe(replace(asked, record=recorded("web", "shop", clock=NOON).record), NOON + 5)
     assert restarts(engine, NOON + 5) == []
-    assert [notice.topic for notice in engine.notices] == ["RequestIgnored"]
+    assert [notice.topic for notice in engine.take_notices()] == ["RequestIgnored"]
 
 
 def test_a_missed_slot_says_what_held_it():
     engine = leading(workload(settings={"cron": "30 12 * * *"}, spec={"paused": True}))
     for now in (NOON, NOON + 1800, NOON + 2 * HOUR):
         engine.advance(now)
-    assert [notice.topic for notice in engine.notices] == ["ClockStarted", "Paused", "Missed"]
-    assert engine.notices[-1].message.endswith("It was held by Paused.")
+    notices = engine.take_notices()
+    assert [notice.topic for notice in notices] == ["ClockStarted", "Paused", "Missed"]
+    assert notices[-1].message.endswith("It was held by Paused.")
 
 
 def test_a_hold_that_ends_with_nothing_due_is_followed_by_the_reason_that_stands():
     engine = leading(recorded("web", "shop", clock=NOON))
-    record = engine.entries["shop/web"].record
+    record = tracked(engine, "shop/web").record
     states = [{"settings": {"jiter": "1m"}}, {"labels": {"ticker.io/suspend": "true"}}, {}, {"replicas": 2}]
     for version, state in enumerate(states, 2):
         engine.observe(replace(workload(version=version, **state), record=record), NOON)
         engine.advance(NOON)
-    assert [notice.topic for notice in engine.notices] == ["InvalidSetting", "Suspended", "NotDue"]
+    assert [notice.topic for notice in engine.take_notices()] == ["InvalidSetting", "Suspended", "NotDue"]
 
 
 def landed(engine, write, now):
@@ -127,7 +129,7 @@ def landed(engine, write, now):
     if write.cause:
         pods = replace(old.pods, rolling=True, complete=False)
         new = replace(new, revision=str(int(old.revision) + 1), stamp=write.record.stamp, pods=pods)
-    conclude(engine, write, Done(new), now)
+    engine.conclude(write, Done(new), now)
 
 
 def work(engine, now):
@@ -149,9 +151,9 @@ def test_a_clock_step_frees_no_slot(step, failover):
     if failover:
         engine.lead(True)
     asked = workload("c", settings={"restart-requested-at": "2026-01-01T00:00:00Z"}, version=9)
-    engine.observe(replace(asked, record=engine.entries["shop/c"].workload.record), NOON + step)
+    engine.observe(replace(asked, record=tracked(engine, "shop/c").workload.record), NOON + step)
     assert work(engine, NOON + step) == work(engine, NOON + step + 1700) == []
-    assert sorted(engine.admission.in_flight) == ["shop/a", "shop/b"]
+    assert sorted(engine.snapshot().slots.in_flight) == ["shop/a", "shop/b"]
     assert work(engine, NOON + step + 1840) == ["c"]
 
 
@@ -160,13 +162,13 @@ def test_a_cron_time_is_not_served_again_after_the_clock_steps_back_over_it():
     assert work(engine, NOON) + work(engine, NOON + HOUR) == ["web"]
     engine.step_clock(NOON + HOUR - 120)
     work(engine, NOON + HOUR - 120)
-    assert engine.entries["shop/web"].due == NOON + HOUR + DAY
+    assert tracked(engine, "shop/web").due == NOON + HOUR + DAY
 
 
 def test_an_answer_of_404_removes_nothing():
     engine = leading(recorded("web", "shop"))
     (write,) = jobs(engine, NOON)
-    conclude(engine, write, Conflict(None), NOON)
+    engine.conclude(write, Conflict(None), NOON)
     assert (restarts(engine, NOON), restarts(engine, NOON + 1)) == ([], ["shop/web"])
 
 
@@ -184,19 +186,19 @@ def test_what_is_due_goes_before_bookkeeping():
 def test_namespaces_that_come_and_go_leave_nothing_behind():
     def churn(numbers):
         for n in numbers:
-            engine.circumstances.set_budget("guard", budget({}, namespace=f"n{n}"))
+            engine.set_budget("guard", budget({}, namespace=f"n{n}"))
             for subject in (
                 recorded("held", f"n{n}"),
                 replace(recorded("web", f"n{n}"), pods=workload(replicas=1).pods),
             ):
                 engine.observe(subject, NOON)
             for job in jobs(engine, NOON):
-                conclude(engine, job, Failed("denied"), NOON)
+                engine.conclude(job, Failed("denied"), NOON)
             for name in ("held", "web"):
                 engine.forget(f"n{n}/{name}")
         engine.advance(NOON + DAY)
         engine.next_wake()
-        engine.notices.clear()
+        engine.take_notices()
         found, seen = [engine], {}
         while found:
             if id(each := found.pop()) not in seen and not callable(each):
@@ -207,3 +209,22 @@ def test_namespaces_that_come_and_go_leave_nothing_behind():
     engine = leading()
     jobs(engine, NOON)
     assert churn(range(5)) + 20 > churn(range(5, 300))
+
+
+def test_a_flood_of_resyncs_leaves_bookkeeping_a_share():
+    flood = [workload(f"w{n}", "loud", settings={"resync-interval": "1m"}) for n in range(50)]
+    engine = leading(*flood)
+    work(engine, NOON)
+    engine.observe(workload("new"), NOON + 60)
+    engine.advance(NOON + 60)
+    assert "new" in [engine.next_job(NOON + 60, lambda _: True, spare=False).workload.name for _ in range(5)]
+
+
+def test_an_emergency_stop_takes_hold_once_no_earlier_stamp_can_land():
+    engine = leading(recorded("web", "shop"))
+    (write,) = jobs(engine, NOON)
+    engine.retune(replace(settings(CONFIG, stop=Freeze(0, NEVER, "now")), stop_version=7))
+    assert engine.pulse().stop == 0
+    engine.conclude(write, Failed("gateway timeout", uncertain=True), NOON)
+    assert (restarts(engine, NOON + 34), engine.pulse().stop) == ([], 0)
+    assert (restarts(engine, NOON + 35), engine.pulse().stop) == ([], 7)

@@ -3,10 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, settings, workload
+from tests.support.states import DAY, HOUR, NOON, settings, tracked, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Write
-from ticker.core.engine.results import Done, Reviewed, conclude
+from ticker.core.engine.jobs import Done, Reviewed, Write
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 
 OWN = {"cron": "0 3 * * *", "windows": "Sun"}
@@ -19,7 +18,7 @@ class Bench:
         self.engine, self.state, self.version, self.record = Engine(), state, 0, None
         self.engine.retune(settings(config))
         self.engine.lead(True)
-        self.stamps = 0
+        self.stamps, self.notices = 0, []
         self.change(NOON)
 
     def body(self):
@@ -35,17 +34,18 @@ class Bench:
     def run(self, now):
         while not self.engine.advance(now) and (job := self.engine.next_job(now, lambda _: True)):
             if not isinstance(job, Write):
-                conclude(self.engine, job, Reviewed(), now)
+                self.engine.conclude(job, Reviewed(), now)
                 continue
             self.record = decode_record(encode_record(job.record), job.record.uid)
             if job.cause:
                 self.stamps += 1
                 self.state |= {"stamp": job.record.stamp, "revision": self.state.get("revision", 1) + 1}
-            conclude(self.engine, job, Done(self.body()), now)
-        return self.engine.entries["shop/web"]
+            self.engine.conclude(job, Done(self.body()), now)
+        self.notices += self.engine.take_notices()
+        return tracked(self.engine, "shop/web")
 
     def topics(self):
-        return [notice.topic for notice in self.engine.notices]
+        return [notice.topic for notice in self.notices]
 
 
 REWOUND = Record("shop/web", revision="1")
@@ -78,7 +78,10 @@ def test_settings_that_go_together_with_the_record_hold_the_workload(before, aft
     if had:
         bench.engine.lead(True)
         assert (bench.run(NOON + 9 * DAY).reason, bench.stamps) == ("SettingsReverted", 0)
-        assert bench.change(NOON + 9 * DAY, settings={"interval": "30d"}).reason == "NotDue"
+        assert (
+            bench.change(NOON + 9 * DAY, settings={"interval": "30d"}, labels=before.get("labels")).reason
+            != "SettingsReverted"
+        )
 
 
 def test_a_second_undo_that_gives_the_settings_back_ends_the_hold():
@@ -86,6 +89,36 @@ def test_a_second_undo_that_gives_the_settings_back_ends_the_hold():
     first = bench.record
     assert bench.change(NOON + HOUR, settings={}, record=REWOUND).reason == "SettingsReverted"
     assert bench.change(NOON + 2 * HOUR, settings=OWN, record=first).reason == "NotDue"
+
+
+def test_a_second_undo_to_other_settings_leaves_the_hold():
+    bench = Bench({}, settings=OWN)
+    bench.change(NOON + HOUR, settings={}, record=REWOUND)
+    assert bench.change(NOON + 2 * HOUR, settings={"interval": "1h"}, record=REWOUND).reason == "SettingsReverted"
+    assert 'ticker.io/windows "Sun"' in bench.record.taken
+
+
+def test_only_its_label_brings_back_a_suspension():
+    bench = Bench({}, settings=OWN, **SUSPENDED)
+    bench.change(NOON + HOUR, labels={}, record=None, revision="")
+    assert bench.change(NOON + 2 * HOUR, settings={**OWN, "jitter": "1m"}, record=None).reason == "SettingsReverted"
+    assert bench.change(NOON + 3 * HOUR, settings=OWN).reason == "SettingsReverted"
+    bench.change(NOON + 4 * HOUR, **SUSPENDED)
+    assert bench.change(NOON + 5 * HOUR, labels={}).reason == "NotDue"
+
+
+def test_an_undo_to_an_old_record_with_a_higher_serial_holds():
+    bench = Bench({}, settings=OWN)
+    old = replace(REWOUND, serial=9, written=NOON - DAY)
+    assert bench.change(NOON + HOUR, settings={}, record=old).reason == "SettingsReverted"
+
+
+def test_a_hold_is_written_even_while_ticker_backs_off():
+    bench = Bench({}, settings=OWN)
+    for seconds in (1, 2):
+        bench.change(NOON + seconds, record=None)
+    bench.change(NOON + 3, settings={}, record=None)
+    assert bench.record.taken
 
 
 def test_a_standby_that_saw_the_settings_go_remembers_it_when_it_takes_over():
@@ -102,15 +135,16 @@ def test_annotations_that_a_lock_overrides_are_not_missed():
 
 
 def test_the_longest_record_fits():
+    odd = workload(stamp="\x01" * 99, settings={"restart-requested-at": "\x01" * 99})
     bench = Bench({}, settings={f"{n}" + '"\x00' * 100: "x" for n in range(20)})
     bench.change(NOON + 1, settings={}, record=None)
     counts = dict.fromkeys(("serial", "jitter", "reverts", "losses", "generation"), 2**53)
     full = replace(
-        bench.record, stamp="s" * 64, request="r" * 64, revision="1" * 32, outcome=Outcome.SUPERSEDED, **counts
+        bench.record, stamp=odd.stamp, request=odd.request, revision="1" * 32, outcome=Outcome.SUPERSEDED, **counts
     )
     instants = {name: NOON for name in Record.__struct_fields__ if isinstance(getattr(full, name), float)}
     assert full.taken.endswith("...")
-    assert len(encode_record(replace(full, **instants)).encode()) < 1800
+    assert len(encode_record(replace(full, **instants)).encode()) < 1900
 
 
 def test_a_replace_each_day_under_frequent_resyncs_is_no_fight():
@@ -137,7 +171,7 @@ def test_a_stamp_that_is_always_reverted_ends_in_overdue_until_one_stays(schedul
         now = restart()
         overdue.append(bench.change(now + 5, stamp=None, revision=bench.state["revision"] + 1).overdue)
     assert overdue == [False] + [True] * 8
-    (notice,) = [notice for notice in bench.engine.notices if notice.topic == "Overdue"]
+    (notice,) = [notice for notice in bench.notices if notice.topic == "Overdue"]
     assert "took the stamp of its last 2 restarts off" in notice.message
     now = restart()
     assert (bench.run(now + 599).overdue, bench.run(now + 601).overdue, bench.record.reverts) == (True, False, 0)

@@ -14,8 +14,7 @@ import pytest
 
 from tests.support.states import DAY, HOUR, NOON, settings, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Prune, Write
-from ticker.core.engine.results import Conflict, Done, Failed, Reviewed, conclude
+from ticker.core.engine.jobs import Conflict, Done, Failed, Prune, Reviewed, Write
 from ticker.core.values.instants import format_instant
 
 STATE, REQUEST = "ticker.io/state", "ticker.io/restart-requested-at"
@@ -85,8 +84,7 @@ class Simulation:
                 while job := engine.next_job(self.now, lambda _: True):
                     self.send(engine, job)
                 engine.announce_waiting()
-                self.seen.update(notice.topic for notice in engine.notices)
-                engine.notices.clear()
+                self.seen.update(notice.topic for notice in engine.take_notices())
 
     def start(self):
         self.engine = Engine()
@@ -142,7 +140,7 @@ class Simulation:
             if isinstance(job, Write) and luck > 0.03:
                 result = self.apply(job)
             reply = Failed("lost", uncertain=True) if luck < 0.1 else result
-            self.later(self.rng.random(), lambda: conclude(engine, job, reply, self.now))
+            self.later(self.rng.random(), lambda: engine.conclude(job, reply, self.now))
 
         if isinstance(job, Write) and job.cause:
             self.check_calendar(self.all[job.workload.uid])

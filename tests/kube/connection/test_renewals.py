@@ -58,7 +58,7 @@ def test_certificate_files_that_rotate_are_used_on_new_connections(estate, tmp_p
     kubeconfig = estate.write(tmp_path / "k", config(user={"client-certificate": "c.crt", "client-key": "c.key"}))
 
     async def main():
-        async with Api(credentials.Credentials(str(kubeconfig))) as api, asyncio.timeout(30):
+        async with Api(credentials.Credentials.load(str(kubeconfig))) as api, asyncio.timeout(30):
             assert await whoami(api) == "before"
             assert api.credentials.fresh_until <= time.time() + credentials.REREAD_AFTER
             Certificate("after", estate.root).write(tmp_path / "c")
@@ -77,7 +77,7 @@ def test_a_401_renews_a_certificate_that_expired_unannounced(estate, tmp_path):
     user = plugin(f"cd {tmp_path}; echo >> runs; cat old; cp new old")
 
     async def main():
-        async with Api(credentials.Credentials(str(estate.write(tmp_path / "k", config(user=user))))) as api:
+        async with Api(credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))) as api:
             return [await whoami(api), await whoami(api)]
 
     assert asyncio.run(main()) == ["new", "new"]
@@ -85,7 +85,7 @@ def test_a_401_renews_a_certificate_that_expired_unannounced(estate, tmp_path):
 
 
 def test_a_reread_keeps_to_the_first_context_and_server(estate, tmp_path):
-    loaded = credentials.Credentials(str(estate.write(tmp_path / "k", config(user={"token": "one"}))))
+    loaded = credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user={"token": "one"}))))
     estate.write(tmp_path / "k", {**config(user={"token": "two"}), "current-context": "other"})
     loaded.reload()
     estate.write(tmp_path / "k", config({"server": "https://@gateway@"}, {"token": "three"}))
@@ -102,7 +102,7 @@ def test_oidc_tokens_that_cannot_be_saved_are_remembered(estate, tmp_path, monke
     keys = {"idp-issuer-url": "https://@issuer@", "client-id": "x", "idp-certificate-authority-data": "@bundle-data@"}
     user = {"auth-provider": {"name": "oidc", "config": {**keys, "refresh-token": "first"}}}
     monkeypatch.setenv("no_proxy", "*")
-    loaded = credentials.Credentials(str(estate.write(tmp_path / "k", config(user=user))))
+    loaded = credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))
     estate.stops["issuer"].requests.clear()
     loaded.reload()
     assert loaded.login.headers == (("Authorization", estate.fill("Bearer @bob@")),)

@@ -6,7 +6,7 @@ import time
 from contextlib import AsyncExitStack, contextmanager
 
 from tests.support.states import settings, workload
-from ticker.cli.inputs.from_cluster import snapshots
+from ticker.core.views.status import snapshots
 from ticker.report.listeners import listen
 from ticker.report.page.data import View
 from ticker.report.page.server import page_app

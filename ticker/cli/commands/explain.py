@@ -8,8 +8,6 @@ from ticker.cli.inputs.from_cluster import NoSettings, load_rows
 from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
-from ticker.core.decide import gates
-from ticker.core.decide.timing import Trigger
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import KEYS
 from ticker.core.values.durations import NEVER
@@ -90,7 +88,7 @@ def _notes(row: Row) -> list[str]:
     elif row.decision.record.clock:
         notes.append(f"Its clock has run since {format_instant(row.decision.record.clock)}.")
     if row.reason in (Reason.NOT_DUE, Reason.NO_SCHEDULE) and workload.kind.inspect:
-        notes += would_hold(gates.Case(workload, policy, row.decision.record, row.around, Trigger.INTERVAL, now))
+        notes += would_hold(row.decision.case)
     if policy.locked_by:
         notes.append(f"Later layers do not apply, because {policy.locked_by} is locked.")
     notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]

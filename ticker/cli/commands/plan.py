@@ -7,11 +7,12 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from ticker.cli.flags import Where
-from ticker.cli.inputs.from_cluster import load_settings, load_snapshots, snapshots
+from ticker.cli.inputs.from_cluster import load_settings, load_snapshots
 from ticker.cli.inputs.from_manifests import load_manifests
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output import timeline
 from ticker.cli.output.terminal import count, print_json, print_lines, say, table, warn
+from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import format_duration
@@ -20,7 +21,7 @@ from ticker.core.values.text import Invalid, printable, quote
 from ticker.core.views.lanes import lanes
 from ticker.core.views.plan import Plan, Planned
 from ticker.core.views.plan import plan as simulate
-from ticker.core.views.status import Snapshot
+from ticker.core.views.status import snapshots
 
 LISTED = 15
 
@@ -58,7 +59,7 @@ def plan(
         f"in the {format_duration(duration)} from {_local(begin, zone)} ({zone})."
     )
     wanted = {workload.uid for workload in workloads}
-    members = [(w, policy) for snapshot in loaded for w, policy, _ in snapshot.tracked if w.uid in wanted]
+    members = [each for snapshot in loaded for each in snapshot.tracked if each.workload.uid in wanted]
     if drawn := lanes(members, result, begin, end, timeline.columns_that_fit()):
         print_lines(["", *timeline.draw(drawn, begin, end, zone)])
     if result.restarts:

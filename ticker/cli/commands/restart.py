@@ -8,6 +8,7 @@ from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output.terminal import count, note, say
 from ticker.cli.patching import BY_FLIPPER, BY_STATUS, patch_all
 from ticker.cli.progress import report_holds, wait_for_outcomes
+from ticker.core.decide.triggers.request import is_open
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
@@ -56,7 +57,7 @@ def _restartable(session: Session, workloads: list[Workload]) -> list[Workload]:
 def cancel(where: Where) -> None:
     async def work(session: Session) -> None:
         workloads = await session.select()
-        pending = [w for w in workloads if w.request and not (w.record and w.record.request == w.request)]
+        pending = [w for w in workloads if is_open(w, w.record)]
         withdrawn = {"annotations": {names.REQUEST: None, names.IGNORE_WINDOWS: None}}
         await patch_all(session, pending, lambda _: withdrawn, "request withdrawn", f"{BY_STATUS}, and {BY_FLIPPER}")
         rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)

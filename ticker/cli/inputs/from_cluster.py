@@ -2,26 +2,24 @@
 
 import asyncio
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ticker.cli.inputs.files import read_config
 from ticker.cli.inputs.session import Session
-from ticker.config.flippers import FLIPPERS, load_flippers
+from ticker.config.flippers import FLIPPERS
 from ticker.config.loading import config_text, load_config
 from ticker.config.problems import Refused
-from ticker.config.stop import load_stop
-from ticker.core.engine.engine import Engine
+from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects import api_types
 from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Freeze
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
 from ticker.core.values.text import quote
-from ticker.core.views.status import Row, Snapshot, survey
+from ticker.core.views.status import Row, snapshots, survey
+from ticker.flipper.assembly import Assembly, flipper_scopes
 from ticker.kube.discovery import CONFIG_MAPS, serves
 from ticker.kube.errors import ApiError, Trouble
 
@@ -36,7 +34,8 @@ class NoSettings(Trouble):
 
 async def load_settings(session: Session) -> Settings:
     try:
-        config, flippers, stop = await asyncio.gather(_config(session), _flippers(session), _stop(session))
+        asking = session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.ConfigMap)
+        config, flippers, stop_map = await asyncio.gather(_config(session), _flippers(session), asking)
     except ApiError as error:
         if error.status != 403:
             raise
@@ -47,10 +46,10 @@ async def load_settings(session: Session) -> Settings:
             if not session.where.config_file and note.config_map == "/".join(_config_map(session)):
                 hint = "it has not taken up the latest edit; if this lasts, see its log"
             session.warn(f"the controller runs another config ({note.config}, not {config.digest}); {hint}")
-    if stop and stop.until > time.time():
+    settings = Assembly(session.home, flippers, stop_map).settings(config)
+    if (stop := settings.stop) and stop.until > time.time():
         session.warn(f"the emergency stop is on, for {quote(stop.reason)}; ticker unfreeze ends it")
-    loaded = load_flippers(flippers, config, session.home)
-    return Settings(config, loaded, session.home, stop)
+    return settings
 
 
 def _config_map(session: Session) -> tuple[str, str]:
@@ -72,31 +71,11 @@ async def _config(session: Session) -> Config:
         raise NoSettings(message) from None
 
 
-async def _stop(session: Session) -> Freeze | None:
-    body = await session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.ConfigMap)
-    return load_stop(body.data) if body else None
-
-
 async def _flippers(session: Session) -> list[api_types.Custom]:
     if not await serves(session.api, FLIPPERS):
         return []
-    scopes = {session.namespace, session.home} if session.namespace else [None]
+    scopes = flipper_scopes([session.namespace] if session.namespace else [], session.home)
     return [body for scope in scopes for body in await session.api.list(FLIPPERS.path(scope), api_types.Custom)]
-
-
-def snapshots(
-    settings: Settings, workloads: Iterable[Workload], budgets: Sequence[api_types.Budget], now: float
-) -> dict[str, Snapshot]:
-    """By shard, since each has its own caps."""
-    engines: defaultdict[str, Engine] = defaultdict(Engine)
-    for workload in workloads:
-        engines[workload.shard].observe(workload, now)
-    for engine in engines.values():
-        engine.retune(settings)
-        for budget in budgets:
-            engine.circumstances.set_budget(budget.metadata.uid, budget)
-        engine.advance(now)
-    return {shard: engine.snapshot() for shard, engine in engines.items()}
 
 
 async def load_snapshots(session: Session, settings: Settings, workloads: Sequence[Workload]) -> list[Snapshot]:
@@ -114,7 +93,7 @@ async def load_snapshots(session: Session, settings: Settings, workloads: Sequen
             all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
             around = replace(snapshot.around, alert=note.alert, all_halted=all_halted)
             if session.namespace is not None:
-                snapshot.in_flight[""] = max(0, note.in_flight - snapshot.in_flight.total())
+                snapshot.slots.elsewhere = max(0, note.in_flight - len(snapshot.slots.in_flight))
             found[note.scope.shard] = replace(snapshot, around=around)
     return list(found.values())
 

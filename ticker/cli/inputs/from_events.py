@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import relative
-from ticker.core.decide import gates, timing, transitions
-from ticker.core.decide.decision import describe_trigger
+from ticker.core.decide import triggers
+from ticker.core.decide.case import Case, Surroundings
+from ticker.core.decide.gates import STANDING, first_hold
+from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.decide.triggers import cron as cron_trigger
 from ticker.core.objects import api_types
-from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.policy.annotations import read_own
-from ticker.core.policy.keys import Context, Policy, lay
-from ticker.core.values.durations import NEVER
+from ticker.core.policy.keys import Context, lay
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Happening, Reason
 from ticker.core.views.status import would_hold
@@ -67,11 +68,9 @@ def infer(workload: Workload, events: list[Event]) -> Inference:
     record, now = workload.record, time.time()
     own = read_own(workload.settings, Context(min_interval=0))
     policy = replace(lay([own.annotations, own.label]), problem="; ".join(own.problems))
-    case = gates.Case(
-        workload, policy, record or Record(workload.uid), gates.Surroundings(), timing.Trigger.INTERVAL, now
-    )
-    if hold := gates.first_hold(gates.STANDING, case):
-        return Inference(hold.reason, hold.message)
+    case = Case(workload, policy, record or NO_RECORD, Surroundings(), now)
+    if hold := first_hold(STANDING, case):
+        return Inference(hold.gate.reason, hold.message)
     if record is None:
         return Inference(UNKNOWN, "No controller has seen it. Ask whoever runs ticker whether it is up and watches it.")
     # A recovery has no Event, but a failure that stands shows on the workload.
@@ -82,16 +81,17 @@ def infer(workload: Workload, events: list[Event]) -> Inference:
     if not record.clock:
         return Inference(Reason.NO_SCHEDULE, "No interval or cron applies to it. Set one as ticker.io/interval.")
     notes = [*would_hold(case), "Events lapse after about an hour, so a hold that began earlier may not show."]
-    return Inference(*_by_own_schedule(workload, policy, record, now), notes)
+    return Inference(*_by_own_schedule(case), notes)
 
 
-def _by_own_schedule(workload: Workload, policy: Policy, record: Record, now: float) -> tuple[str, str]:
+def _by_own_schedule(case: Case) -> tuple[str, str]:
+    record, policy = case.record, case.policy
     # A record that does not fit the cron means that a layer out of sight sets the zone, or is locked.
-    fits = record.cron == transitions.cron_mark(policy)
-    due = timing.scheduled(workload, policy, record)[0] if fits else timing.NOTHING_DUE
-    if due.at == NEVER:
+    fits = record.cron == cron_trigger.mark(policy)
+    due = next((due for due in triggers.dues(case) if due.trigger.scheduled), None)
+    if due is None or not fits:
         return Reason.NOT_DUE, f"Its clock has run since {format_instant(record.clock)}, and no Event tells of a hold."
-    when = f"{format_instant(due.at)}, by {describe_trigger(policy, due.trigger)}"
-    if due.at > now:
+    when = f"{format_instant(due.at)}, by {due.trigger.describe(policy)}"
+    if due.at > case.now:
         return Reason.NOT_DUE, f"Due at {when}, unless the config adds a jitter or is locked."
     return Reason.DUE, f"Due since {when}, and no Event tells of a hold. Ask whoever runs ticker whether it is up."

@@ -10,7 +10,6 @@ from ticker.cli.flags import Where
 from ticker.cli.inputs import files
 from ticker.config import manifests
 from ticker.config.documents import Map
-from ticker.config.flippers import load_flippers
 from ticker.config.problems import Problem, Refused
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import KINDS, known_kind, read_workload
@@ -18,6 +17,7 @@ from ticker.core.objects.workload import Kind, Workload
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
 from ticker.core.views.plan import as_healthy
+from ticker.flipper.assembly import Assembly
 from ticker.kube.errors import Trouble
 from ticker.kube.scope import DEFAULT_OPT_IN
 
@@ -61,8 +61,7 @@ def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[
                         raise Refused([Problem(f"{workload.subject} is defined twice; keep one", document.line)])
     if not seen:
         raise Trouble(f"there are no Kubernetes manifests in {', '.join(map(files.shown, paths))}")
-    config = config or Config()
-    settings = Settings(config, load_flippers(flippers, config, home), home)
+    settings = Assembly(home, flippers).settings(config or Config())
     return settings, [w for w in workloads.values() if (where.opt_in or DEFAULT_OPT_IN) in w.labels]
 
 

@@ -1,23 +1,35 @@
-"""Who goes next: the caps on rollouts in flight, a fair order for those who wait, and the count of failures.
+"""Whose turn it is when a slot is free.
 
-Cron slots go first. Then namespaces take turns, and within one the workload longest without a restart goes first.
-Slots that arrive after another restart was first passed over wait for it, or a cron of every minute would
-starve everybody else.
+Restarts whose trigger `goes_first`, as a cron does, have a line of their own. In each line namespaces take turns, and
+within a namespace the workload that is longest without a restart goes first. Those that join the first line after
+another restart was passed over wait for that one, or a cron of every minute would starve everybody else.
 """
 
 import heapq
-from collections import Counter
 
+from msgspec import Struct
+
+from ticker.core.decide.slots import Slots
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Limits
-
-_Ticket = tuple[float, str, str, str, int, bool]
-"""Last restart, name, kind, uid, arrival, and whether it is a cron slot."""
 
 _AFTER_ANY_INSTANT = 1 << 40
 
 
+class _Ticket(Struct, frozen=True, order=True, gc=False):
+    """One workload's place in a line. Tickets sort in the order of their turns."""
+
+    restarted: float
+    name: str
+    kind: str
+    uid: str
+    arrival: int
+    first: bool
+
+
 class _Line:
+    """A heap of tickets for each namespace, and a heap of the namespaces by when each last had a turn."""
+
     def __init__(self) -> None:
         self.waiting: dict[str, list[_Ticket]] = {}
         self.turns: list[tuple[float, str]] = []
@@ -25,50 +37,51 @@ class _Line:
 
 
 class Admission:
+    """The lines of workloads that are due and wait for a slot."""
+
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        self.slots = Slots(limits)
         self._tickets: dict[str, _Ticket] = {}
         self._lines = (_Line(), _Line())
         self._served: dict[str, float] = {}
         self._count = _AFTER_ANY_INSTANT
         self._withdrawn = 0
         self._passed_over: int | None = None
-        self._busy: Counter[str] = Counter()
-        self._narrowed: set[str] = set()
-        self.in_flight: dict[str, str] = {}
 
     def __len__(self) -> int:
         return len(self._tickets)
 
+    def __contains__(self, uid: str) -> bool:
+        return uid in self._tickets
+
     def retune(self, limits: Limits) -> None:
-        self._limits = limits
+        self.slots.limits = limits
         for namespace in {*self._lines[0].waiting, *self._lines[1].waiting}:
             self._list(namespace)
 
     def remember(self, namespace: str, restarted: float) -> None:
-        """Seed the order from a record. A turn that was given here always counts as later."""
+        """Take the order of namespaces from a record. Any turn that this process gave counts as later."""
         if restarted > self._served.get(namespace, 0):
             self._served[namespace] = restarted
 
     def forget_namespace(self, namespace: str) -> None:
         self._served.pop(namespace, None)
-        self._narrowed.discard(namespace)
+        self.slots.narrowed.discard(namespace)
 
     def narrow(self, namespace: str, narrowed: bool) -> None:
-        """One at a time for a namespace whose writes fail, so that a hanging webhook cannot sit on every slot."""
         if narrowed:
-            self._narrowed.add(namespace)
-        elif namespace in self._narrowed:
-            self._narrowed.remove(namespace)
+            self.slots.narrowed.add(namespace)
+        elif namespace in self.slots.narrowed:
+            self.slots.narrowed.remove(namespace)
             self._list(namespace)
 
-    def join(self, workload: Workload, restarted: float, cron: bool) -> None:
+    def join(self, workload: Workload, restarted: float, first: bool) -> None:
         known = self._tickets.get(workload.uid)
-        if known is None or known[5] != cron:
+        if known is None or known.first != first:
             self._count += 1
-            ticket = (restarted, workload.name, workload.kind.name, workload.uid, self._count, cron)
+            ticket = _Ticket(restarted, workload.name, workload.kind.name, workload.uid, self._count, first)
             self._tickets[workload.uid] = ticket
-            heapq.heappush(self._lines[cron].waiting.setdefault(workload.namespace, []), ticket)
+            heapq.heappush(self._lines[first].waiting.setdefault(workload.namespace, []), ticket)
             self._list(workload.namespace)
 
     def leave(self, uid: str) -> None:
@@ -77,44 +90,30 @@ class Admission:
             if self._withdrawn > 1000 + len(self._tickets):
                 self._sweep()
 
-    def full(self, namespace: str | None = None) -> bool:
-        if len(self.in_flight) >= self._limits.max_concurrent_rollouts:
-            return True
-        return namespace is not None and self._namespace_full(namespace)
-
     def next(self) -> str | None:
         """The uid whose turn it is. It stays first until it takes its slot or leaves."""
-        if not self._tickets or self.full():
+        if not self._tickets or self.slots.all_taken():
             return None
-        other, cron = self._head(self._lines[False]), self._head(self._lines[True])
+        other, first = self._head(self._lines[False]), self._head(self._lines[True])
         if other is None:
             self._passed_over = None
-        elif cron is None or (self._passed_over is not None and cron[4] > self._passed_over):
-            return other[3]
+        elif first is None or (self._passed_over is not None and first.arrival > self._passed_over):
+            return other.uid
         elif self._passed_over is None:
             self._passed_over = self._count
-        return cron[3] if cron else None
+        return first.uid if first else None
 
     def take(self, workload: Workload) -> None:
         if ticket := self._tickets.pop(workload.uid, None):
             self._count += 1
             self._served[workload.namespace] = self._count
-            if not ticket[5]:
+            if not ticket.first:
                 self._passed_over = None
-        if workload.uid not in self.in_flight:
-            self.in_flight[workload.uid] = workload.namespace
-            self._busy[workload.namespace] += 1
+        self.slots.take(workload)
 
     def release(self, uid: str) -> None:
-        if (namespace := self.in_flight.pop(uid, None)) is not None:
-            self._busy[namespace] -= 1
-            if not self._busy[namespace]:
-                del self._busy[namespace]
+        if (namespace := self.slots.release(uid)) is not None:
             self._list(namespace)
-
-    def _namespace_full(self, namespace: str) -> bool:
-        cap = 1 if namespace in self._narrowed else self._limits.max_concurrent_rollouts_per_namespace
-        return cap is not None and self._busy[namespace] >= cap
 
     def _list(self, namespace: str) -> None:
         for line in self._lines:
@@ -126,9 +125,9 @@ class Admission:
         while line.turns:
             served, namespace = line.turns[0]
             tickets = line.waiting[namespace]
-            while tickets and self._tickets.get(tickets[0][3]) is not tickets[0]:
+            while tickets and self._tickets.get(tickets[0].uid) is not tickets[0]:
                 heapq.heappop(tickets)
-            if not tickets or self._namespace_full(namespace):
+            if not tickets or self.slots.namespace_full(namespace):
                 heapq.heappop(line.turns)
                 line.listed.remove(namespace)
                 if not tickets:
@@ -140,13 +139,8 @@ class Admission:
         return None
 
     def _sweep(self) -> None:
+        """Tickets of workloads that left stay in their heaps until they come up, or until this."""
         self._withdrawn = 0
         for line in self._lines:
             for tickets in line.waiting.values():
-                tickets[:] = sorted(ticket for ticket in tickets if self._tickets.get(ticket[3]) is ticket)
-
-
-def halts(failures: Counter[str], limits: Limits) -> tuple[frozenset[str], bool]:
-    """From the standing failures in each namespace: the namespaces that are held, and whether all are."""
-    most = limits.max_failed_rollouts
-    return frozenset(namespace for namespace, count in failures.items() if count >= most), len(failures) >= most
+                tickets[:] = sorted(ticket for ticket in tickets if self._tickets.get(ticket.uid) is ticket)

@@ -1,19 +1,28 @@
 """The one decision: what a workload needs at this instant, why, and when to look again."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ticker.core.decide import gates, timing, transitions
-from ticker.core.decide.gates import Case, Hold, Surroundings
-from ticker.core.decide.timing import Due, Trigger
+from ticker.core.decide import reverts, transitions
+from ticker.core.decide.case import Case, Surroundings
+from ticker.core.decide.gates import GATES, INPUTS, STANDING, Hold, first_hold
+from ticker.core.decide.reverts import describe_reverts
+from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.decide.triggers import TRIGGERS
+from ticker.core.decide.triggers.base import NOTHING_DUE, Due
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
-from ticker.core.values.durations import NEVER, format_duration
+from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice, Reason
 
 
 class Decision(Struct, frozen=True, gc=False):
+    """What `decide` found."""
+
+    case: Case
+    """With the record as it should now be."""
     reason: Reason
     hold: Hold | None
     due: Due
@@ -22,76 +31,66 @@ class Decision(Struct, frozen=True, gc=False):
     """When the next resync is due."""
     wake: float
     """The next instant at which time alone could change this decision."""
-    record: Record
-    notices: list[Notice]
+    notices: tuple[Notice, ...]
 
-    def resync_due(self, now: float, horizon: float) -> bool:
-        """The first is due whenever it is found, so it counts as due before any horizon."""
-        return self.resync <= now and (self.resync <= horizon or not self.record.resynced)
+    @property
+    def record(self) -> Record:
+        return self.case.record
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The outside inputs whose change could change this decision."""
+        if self.hold is None:
+            return INPUTS if self.reason is Reason.DUE else ()
+        return self.hold.inputs if self.hold.gate.standing else INPUTS + self.hold.inputs
+
+    def resync_due(self, horizon: float) -> bool:
+        """`--once` does what was due at its start, the `horizon`. A first resync always was."""
+        return self.resync <= self.case.now and (self.resync <= horizon or not self.record.resynced)
+
+    def describe(self) -> str:
+        policy, kind = self.case.policy, self.case.workload.kind
+        if self.hold:
+            return self.hold.message
+        if self.due.at != NEVER:
+            when = f"{'since' if self.reason is Reason.DUE else 'at'} {format_instant(self.due.at)}"
+            return f"Due {when}, by {self.due.trigger.describe(policy)}. {describe_reverts(self.record)}".rstrip()
+        if kind.inspect is None:
+            return f"A {kind.name} is resynced and never restarted."
+        if source := policy.sources.get("interval"):
+            return f"Restarts are switched off by interval: never, from {source}."
+        return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
 
 
 def decide(workload: Workload, policy: Policy, record: Record | None, around: Surroundings, now: float) -> Decision:
     """`record` is the workload's own, or a later one that is not written yet."""
-    notices: list[Notice] = []
-    record = transitions.settle(workload, policy, record, around.patience, now, notices)
-    due, overdue = timing.scheduled(workload, policy, record)
-    instants = [due.at, due.expires, overdue]
-    if record.reverts:
-        overdue = min(overdue, timing.overdue_by_reverts(policy, record))
-        instants += (overdue, transitions.stamp_holds_at(record))
-    if workload.request and (request := timing.requested(workload, policy, record)).at != NEVER:
-        overdue = min(overdue, request.at + timing.REQUEST_PATIENCE)
-        instants += (request.at, overdue)
-        if request.at < due.at > now or (request.at <= now and policy.request_ignores_windows):
-            due = request
+    case, notices = transitions.settle(Case(workload, policy, record or NO_RECORD, around, now))
+    record, due, overdue, instants = case.record, NOTHING_DUE, NEVER, list[float]()
+    for trigger in TRIGGERS:
+        if asked := trigger.due(case):
+            instants += (asked.at, asked.expires, asked.overdue)
+            overdue = min(overdue, asked.overdue)
+            # Of those that are due, one that may skip the windows wins, and otherwise the first.
+            if asked.at < due.at > now or (asked.any_time and asked.at <= now):
+                due = asked
+    if due.any_time:
+        case = replace(case, any_time=True)
 
-    case = Case(workload, policy, record, around, due.trigger, now)
-    hold = gates.first_hold(gates.STANDING, case)
-    if hold is None and due.at <= now:
-        hold = gates.first_hold(gates.GATES, case)
-    if hold is not None:
-        reason = hold.reason
+    if hold := first_hold(GATES if due.at <= now else STANDING, case):
+        reason = hold.gate.reason
         instants += (hold.until, transitions.failure_stands_until(record))
         if record.outcome is Outcome.ROLLING:
-            instants.append(around.patience.ends(record.restarted))
+            instants.append(around.deadline(record.restarted))
     else:
         reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if due.at == NEVER else Reason.NOT_DUE
+    if record.reverts:
+        instants.append(reverts.row_ends(record))
 
-    resync = NEVER
+    resync = wake = NEVER
     if policy.resync_interval != NEVER and not policy.problem:
         resync = max(record.resynced + policy.resync_interval if record.resynced else now, policy.suspend)
         instants.append(resync)
-    wake = NEVER
     for instant in instants:
         if now < instant < wake:
             wake = instant
-    return Decision(reason, hold, due, now >= overdue, resync, wake, record, notices)
-
-
-def describe_trigger(policy: Policy, trigger: Trigger) -> str:
-    if trigger is Trigger.REQUEST:
-        return "a request"
-    schedule = f'"{policy.cron}" ({policy.timezone})' if policy.cron else format_duration(policy.interval)
-    return f"{trigger} {schedule} from {policy.sources.get(trigger)}"
-
-
-def describe_reverts(record: Record) -> str:
-    if record.reverts < 2:
-        return ""
-    return f"Something took the stamp of its last {record.reverts} restarts off again, so its pods may be the old ones."
-
-
-def describe(workload: Workload, policy: Policy, decision: Decision) -> str:
-    if decision.hold:
-        return decision.hold.message
-    if decision.due.at != NEVER:
-        cause = describe_trigger(policy, decision.due.trigger)
-        tense = "since" if decision.reason is Reason.DUE else "at"
-        return (
-            f"Due {tense} {format_instant(decision.due.at)}, by {cause}. {describe_reverts(decision.record)}".rstrip()
-        )
-    if workload.kind.inspect is None:
-        return f"A {workload.kind.name} is resynced and never restarted."
-    if source := policy.sources.get("interval"):
-        return f"Restarts are switched off by interval: never, from {source}."
-    return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
+    return Decision(case, reason, hold, due, now >= overdue, resync, wake, notices)

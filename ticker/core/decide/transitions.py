@@ -1,274 +1,169 @@
-"""How a workload's record moves on: rollouts are followed, clocks start and stop, slots and requests lapse.
+"""How a workload's record moves on: rollouts are followed, and clocks start and stop.
 
-Every doubt is settled towards a later restart. A function returns the record that it was given if nothing changed.
+Every doubt is settled towards a later restart.
 """
 
-import math
-import zlib
+from collections.abc import Callable
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import timing
+from ticker.core.decide import reverts, triggers
+from ticker.core.decide.calendar import delay
+from ticker.core.decide.case import Case, Change
+from ticker.core.decide.methods import METHODS
+from ticker.core.decide.triggers import TRIGGERS
+from ticker.core.decide.triggers.base import OVERTAKEN, Trigger
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy import own_settings
-from ticker.core.policy.keys import Policy
 from ticker.core.values import names
-from ticker.core.values.durations import DAY, MINUTE, NEVER, format_duration, format_roughly
-from ticker.core.values.instants import format_instant, round_up
-from ticker.core.values.reasons import Happening, Notice, Reason, Topic
-from ticker.core.values.text import quote
+from ticker.core.values.durations import DAY, MINUTE, NEVER
+from ticker.core.values.instants import format_instant
+from ticker.core.values.reasons import Happening, Notice
 
 SKEW = MINUTE
 """How far ahead of this machine's clock another leader's may have been."""
 FAILURE_STANDS = DAY
-REVERT_WINDOW = 10 * MINUTE
-REVERTS_TOLERATED = 3
 
-_FAILED = (Outcome.FAILED, Outcome.DISMISSED)
-
-
-class Patience(Struct, frozen=True):
-    """How long a rollout of ticker's may take."""
-
-    timeout: float
-    stepped: float = 0.0
-    """When the wall clock last jumped. Time that did not really pass must not fail a rollout and free its slot."""
-
-    def ends(self, restarted: float) -> float:
-        return max(restarted, self.stepped) + self.timeout
+NO_RECORD = Record("")
+FAILED = (Outcome.FAILED, Outcome.DISMISSED)
+_UNFINISHED = (Outcome.ROLLING, *FAILED)
 
 
-def settle(
-    workload: Workload, policy: Policy, record: Record | None, patience: Patience, now: float, notices: list[Notice]
-) -> Record:
-    """Bring the record up to `now`, and add to `notices` what a person would want to hear of."""
-    now = round_up(now)
-    if record is None:
-        if workload.record_fault:
-            notices.append(_lost(workload, workload.record_fault))
-        record = _fresh(workload, now)
-    elif record.latest() > now + SKEW or record.missed > now + DAY:
-        notices.append(_lost(workload, "is dated in the future"))
-        record = _brought_back(record, now)
-    if record.settings != (settings := own_settings.mark(workload.settings)):
-        record = replace(record, settings=settings, taken="")
-    if workload.kind.inspect is None:
-        return record
-    if record.outcome is Outcome.ROLLING:
-        record = _follow_own(workload, policy, record, patience, now, notices)
-    if record.outcome is not Outcome.ROLLING:
-        record = _follow_others(workload, policy, record, now, notices)
-    if record.reverts and record.outcome is not Outcome.ROLLING and now >= stamp_holds_at(record):
-        record = replace(record, reverts=0, unserved=0.0)
-    if policy.problem:
-        return record
-    if workload.request and workload.request != record.request and policy.requested < math.floor(record.rolled):
-        record = ignore_request(workload, record, "a rollout came after it", notices)
-    return _keep_schedule(workload, policy, record, now, notices)
+def _begin(case: Case) -> Change:
+    """The first record of a workload that has none, or none that can be used."""
+    workload = case.workload
+    rolled, deploying = min(workload.progressed, case.noted), workload.pods.rolling
+    record = Record(workload.uid, revision=workload.revision, stamp=workload.stamp, rolled=rolled, deploying=deploying)
+    record = triggers.void(replace(case, record=record), NEVER, "").record
+    return Change(record, _distrusted(workload, workload.record_fault) if workload.record_fault else ())
 
 
-def _notice(workload: Workload, topic: Topic, message: str, outcome: Outcome | None = None) -> Notice:
-    return Notice(topic, message, workload.subject, outcome=outcome)
+def settle(case: Case) -> tuple[Case, tuple[Notice, ...]]:
+    """The case with its record brought up to the present. It is the same record if nothing has changed."""
+    notices: tuple[Notice, ...] = ()
+    steps = _FOR_ANY_KIND if case.workload.kind.inspect is None else _WITH_PODS if case.policy.problem else _ALL_STEPS
+    for step in (_begin, *steps) if case.record is NO_RECORD else steps:
+        if change := step(case):
+            case, notices = replace(case, record=change.record), notices + change.notices
+    return case, notices
 
 
-def _lost(workload: Workload, fault: str) -> Notice:
-    return _notice(workload, Happening.CLOCK_RESTARTED, f"The {names.STATE} record {fault}; the clock starts again.")
+def _distrusted(workload: Workload, fault: str) -> tuple[Notice]:
+    message = f"The {names.STATE} record {fault}; the clock starts again."
+    return (Notice(Happening.CLOCK_RESTARTED, message, workload.subject),)
 
 
-def _fresh(workload: Workload, now: float) -> Record:
-    return Record(
-        workload.uid,
-        revision=workload.revision,
-        stamp=workload.stamp,
-        rolled=min(workload.progressed, now),
-        deploying=workload.pods.rolling,
-        request=workload.request,
-    )
-
-
-def _brought_back(record: Record, now: float) -> Record:
-    """The clock starts again. A rollout keeps its slot, and a cron time that was served is not served again."""
+def _bring_back_from_future(case: Case) -> Change | None:
+    """A restart keeps its slot through this, and a cron time that was served is not served again."""
+    record, now = case.record, case.now
+    if record.latest() <= now + SKEW and record.missed <= now + DAY:
+        return None
     served = max(record.missed, record.clock) if record.cron else 0.0
-    return replace(record.no_later_than(now), clock=0.0, jitter=0, missed=served if served <= now + DAY else 0.0)
+    record = replace(record.no_later_than(case.noted), clock=0.0, jitter=0, missed=served * (served <= now + DAY))
+    return Change(record, _distrusted(case.workload, "is dated in the future"))
 
 
-def recover(previous: Record, before: Workload, workload: Workload, now: float, notices: list[Notice]) -> Record:
-    """Carry on from `previous` after it vanished from the object or was rewound, since the version `before`."""
-    now = round_up(now)
-    notices.append(_lost(workload, workload.record_fault or ("was rewound" if workload.record else "is missing")))
-    record = replace(previous, clock=previous.clock and now, jitter=0, written=0.0)
-    if workload.request != before.request:
-        record = replace(record, request=workload.request)
-    given_back = previous.taken and set(before.settings) < set(workload.settings)
-    if not given_back and (taken := own_settings.taken(before, workload, now)):
-        record = without_settings(workload, record, taken)
-    if not previous.written:
-        return record
-    return replace(record, losses=record.losses + 1 if now - previous.written <= REVERT_WINDOW else 0, lost=now)
+def _note_settings(case: Case) -> Change | None:
+    settings, record = case.workload.settings, case.record
+    if (mark := own_settings.mark(settings)) == record.settings and record.taken != own_settings.SUSPENSION:
+        return None
+    taken = own_settings.after_write(record.taken, settings)
+    return case.changed(settings=mark, taken=taken) if (mark, taken) != (record.settings, record.taken) else None
 
 
-def without_settings(workload: Workload, record: Record, taken: str) -> Record:
-    return (
-        replace(record, settings=own_settings.mark(workload.settings), taken=taken) if workload.kind.inspect else record
-    )
+def _follow_own(case: Case) -> Change | None:
+    return METHODS[case.policy.method].follow(case) if case.record.outcome in _UNFINISHED else None
 
 
-def _count_revert(record: Record, now: float) -> Record:
-    """Long after a restart has ended, whoever takes its stamp off has made a rollout like any other."""
-    if now - record.restarted > REVERT_WINDOW and record.ended != now:
-        return replace(record, reverts=0, unserved=0.0)
-    return replace(record, reverts=record.reverts + 1, reverted=now, unserved=record.unserved or record.restarted)
-
-
-def stamp_holds_at(record: Record) -> float:
-    """When the last stamp will have stayed for long enough to end a row of reverts."""
-    return record.restarted + REVERT_WINDOW if record.reverts and record.reverted < record.restarted else NEVER
-
-
-def backoff_ends(record: Record) -> float:
-    return max(_backoff_ends(record.reverts, record.reverted), _backoff_ends(record.losses, record.lost))
-
-
-def _backoff_ends(count: int, last: float) -> float:
-    if count < REVERTS_TOLERATED:
-        return 0.0
-    return last + min(REVERT_WINDOW * (1 << min(count - REVERTS_TOLERATED, 16)), DAY)
-
-
-def failure_stands_until(record: Record) -> float:
-    return record.ended + FAILURE_STANDS if record.outcome is Outcome.FAILED else 0.0
-
-
-def ignore_request(workload: Workload, record: Record, why: str, notices: list[Notice]) -> Record:
-    if not workload.request or workload.request == record.request:
-        return record
-    message = f"The restart requested for {quote(workload.request)} is ignored: {why}."
-    notices.append(_notice(workload, Happening.REQUEST_IGNORED, message))
-    return replace(record, request=workload.request)
-
-
-def _follow_own(
-    workload: Workload, policy: Policy, record: Record, patience: Patience, now: float, notices: list[Notice]
-) -> Record:
-    record = _as_stored(workload, record)
-    pods, expected = workload.pods, workload.revision_after(record.revision)
-    # A paused Deployment, or one that is recreated, shows the old revision for a while after the stamp.
-    if workload.stamp != record.stamp or (pods.observed and workload.revision not in (record.revision, expected)):
-        message = "Another rollout took the place of the restart."
-        notices.append(_notice(workload, Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED))
-        return replace(record, outcome=Outcome.SUPERSEDED, ended=now, generation=0)
-    ours = pods.observed and workload.revision == expected
-    # Progress from before the stamp is left over from an earlier rollout.
-    moved = workload.progressed >= math.floor(record.restarted)
-    if ours and (pods.complete or (moved and not pods.rolling)):
-        took = now - record.restarted
-        message = f"The restart completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
-        notices.append(_notice(workload, Happening.ROLLOUT_COMPLETED, message, Outcome.COMPLETED))
-        return _completed(replace(record, revision=expected), policy, now)
-    stalled = ours and moved and pods.stalled
-    if stalled or now >= patience.ends(record.restarted):
-        limit = "its progress deadline" if stalled else f"limits.rolloutTimeout ({format_duration(patience.timeout)})"
-        message = f"The restart did not finish within {limit}. No other follows until it recovers or is redeployed."
-        notices.append(_notice(workload, Reason.ROLLOUT_FAILED, message, Outcome.FAILED))
-        revision = workload.revision or record.revision
-        return replace(record, revision=revision, outcome=Outcome.FAILED, ended=now, generation=0)
-    return record
-
-
-def _as_stored(workload: Workload, record: Record) -> Record:
-    """A webhook may have changed the template in ticker's own patch. That rollout is still ticker's."""
-    revision = record.revision if workload.kind.numbered else workload.revision
-    if workload.generation != record.generation or (workload.stamp, revision) == (record.stamp, record.revision):
-        return record
-    stamped = workload.stamped_at() >= math.floor(record.restarted)
-    return replace(record, stamp=workload.stamp, revision=revision) if stamped else record
-
-
-def _completed(record: Record, policy: Policy, now: float) -> Record:
-    return replace(record, outcome=Outcome.COMPLETED, ended=now, generation=0, unpruned=policy.prune_restart_revisions)
-
-
-def _follow_others(workload: Workload, policy: Policy, record: Record, now: float, notices: list[Notice]) -> Record:
-    pods = workload.pods
+def _follow_others(case: Case) -> Change | None:
+    workload, record, pods = case.workload, case.record, case.workload.pods
+    if record.outcome is Outcome.ROLLING:
+        return None
     settled = pods.observed and not pods.rolling
     # An undo or a replace rewinds the revision annotation for a moment, so it counts only once it is observed.
     if workload.stamp != record.stamp or (pods.observed and workload.revision != record.revision):
-        if (
-            record.reverted < record.restarted
-            and workload.stamped_at() < math.floor(record.restarted)
-            and workload.stamp != record.stamp
-        ):
-            record = _count_revert(record, now)
-        elif record.reverts and not record.deploying:
-            record = replace(record, reverts=0, unserved=0.0)
-        record = redeployed(workload, policy, record, _dated(workload, now) if settled else now, notices)
-        return replace(record, deploying=not settled)
+        record = replace(reverts.counted(case), deploying=not settled)
+        return redeployed(replace(case, record=record), _end_of_rollout(case) if settled else case.noted)
     if record.deploying and settled:
-        return replace(record, deploying=False, clock=record.clock and max(record.clock, _dated(workload, now)))
-    if record.outcome in _FAILED and pods.observed and pods.complete:
-        notices.append(_notice(workload, Happening.ROLLOUT_COMPLETED, "The failed restart has recovered."))
-        # Whatever was wrong has only just been put right; an interval that ran out meanwhile must not fire now.
-        return replace(_completed(record, policy, now), clock=record.clock and now, jitter=0)
-    if record.outcome is Outcome.FAILED and policy.suspend > now:
-        return replace(record, outcome=Outcome.DISMISSED)
-    return record
+        return case.changed(deploying=False, clock=record.clock and max(record.clock, _end_of_rollout(case)))
+    if record.outcome is Outcome.FAILED and case.policy.suspend > case.now:
+        return case.changed(outcome=Outcome.DISMISSED)
+    if record.reverts and case.now >= reverts.row_ends(record):
+        return case.changed(reverts=0, unserved=0.0)
+    return None
 
 
-def _dated(workload: Workload, now: float) -> float:
-    """When a finished rollout ended. Kubernetes cuts the time to the second, and some kinds keep none."""
-    return min(now, workload.progressed + 1) if workload.progressed else now
+def _end_of_rollout(case: Case) -> float:
+    """Kubernetes cuts that time to the second, and some kinds keep none."""
+    return min(case.noted, case.workload.progressed + 1) if case.workload.progressed else case.noted
 
 
-def redeployed(workload: Workload, policy: Policy, record: Record, when: float, notices: list[Notice]) -> Record:
+def _keep_clock(case: Case) -> Change | None:
+    """The clock runs while a schedule applies."""
+    if case.policy.scheduled == bool(case.record.clock):
+        return None
+    if case.record.clock:
+        return case.changed(clock=0.0, jitter=0)
+    running = replace(case, record=replace(case.record, clock=case.noted))
+    first = min(due.at for due in triggers.dues(running) if due.trigger.scheduled)
+    return running.told(Happening.CLOCK_STARTED, f"The first restart is due at {format_instant(first)}.")
+
+
+_Steps = tuple[Callable[[Case], Change | None], ...]
+_FOR_ANY_KIND: _Steps = (_bring_back_from_future, _note_settings)
+_WITH_PODS = (*_FOR_ANY_KIND, _follow_own, _follow_others)
+_ALL_STEPS = (*_WITH_PODS, *(trigger.settle for trigger in TRIGGERS), _keep_clock)
+"""With a setting that is invalid the schedule is not known, so the triggers and the clock are left as they are."""
+
+
+def redeployed(case: Case, when: float) -> Change:
     """Someone else rolled the workload out at `when`."""
-    if policy.requested <= when:
-        record = ignore_request(workload, record, "a rollout came after it", notices)
-    return replace(
+    workload, record = case.workload, case.record
+    record = replace(
         record,
         revision=workload.revision,
         stamp=workload.stamp,
         rolled=max(record.rolled, when),
         clock=record.clock and max(record.clock, when),
         jitter=0,
-        outcome=Outcome.SUPERSEDED if record.outcome in _FAILED else record.outcome,
+        outcome=Outcome.SUPERSEDED if record.outcome in FAILED else record.outcome,
         unpruned=False,
     )
+    return triggers.void(replace(case, record=record), when, OVERTAKEN)
 
 
-def cron_mark(policy: Policy) -> str:
-    """What the record keeps of a cron and its zone, to notice that either has changed."""
-    return f"{zlib.crc32(f'{policy.cron.text} {policy.timezone}'.encode()):08x}" if policy.cron else ""
+def recovered(case: Case, before: Workload) -> Change:
+    """Carry on from the case's record, which has vanished from the workload or been rewound since `before`."""
+    workload, record, now = case.workload, case.record, case.noted
+    if record.written:
+        record = replace(record, losses=record.losses + 1 if now - record.written <= reverts.WINDOW else 0, lost=now)
+    record = replace(record, clock=record.clock and now, jitter=0, written=0.0)
+    if workload.settings != before.settings:
+        # An undo can bring back a request that was served long ago.
+        record = triggers.void(replace(case, record=record), NEVER, "").record
+        record = without_settings(workload, record, own_settings.taken(record.taken, before, workload, now))
+    fault = workload.record_fault or ("was rewound" if workload.record else "is missing")
+    return Change(record, _distrusted(workload, fault))
 
 
-def _keep_schedule(workload: Workload, policy: Policy, record: Record, now: float, notices: list[Notice]) -> Record:
-    if not policy.scheduled:
-        return replace(record, clock=0.0, jitter=0, cron="", since=0.0, missed=0.0) if record.clock else record
-    started = not record.clock
-    if started:
-        record = replace(record, clock=now)
-    cron = cron_mark(policy)
-    if cron != record.cron:
-        record = replace(record, cron=cron, since=now if cron else 0.0, missed=0.0)
-    if started:
-        first = format_instant(timing.scheduled(workload, policy, record)[0].at)
-        notices.append(_notice(workload, Happening.CLOCK_STARTED, f"The first restart is due at {first}."))
-    elif cron and (due := timing.scheduled(workload, policy, record)[0]).expires <= now:
-        deadline = format_duration(policy.starting_deadline)
-        message = f"The restart due at {format_instant(due.at)} could not start within {deadline} and is skipped."
-        notices.append(_notice(workload, Happening.MISSED, message))
-        lapsed = now - policy.starting_deadline - timing.delay(workload, policy)
-        record = replace(record, missed=float(round(lapsed) if lapsed % 1 > 0.999 else math.floor(lapsed)))
-    return record
+def without_settings(workload: Workload, record: Record, taken: str) -> Record:
+    # A new hold is written at once, whatever the backoff: until then ticker resume would find nothing to end.
+    losses = min(record.losses, reverts.TOLERATED - 1) if taken and not record.taken else record.losses
+    taken = taken if workload.kind.inspect else ""
+    return replace(record, settings=own_settings.mark(workload.settings), taken=taken, losses=losses)
 
 
-def stamped(workload: Workload, policy: Policy, record: Record, trigger: timing.Trigger, now: float) -> Record:
-    """The record that goes in the same patch as a restart's stamp."""
-    now, in_a_row = round_up(now), record.reverted >= record.restarted
-    return replace(
+def failure_stands_until(record: Record) -> float:
+    return record.ended + FAILURE_STANDS if record.outcome is Outcome.FAILED else 0.0
+
+
+def started(case: Case, trigger: Trigger) -> Record:
+    """The record that is written as a restart starts."""
+    record, now = METHODS[case.policy.method].start(case), case.noted
+    in_a_row = record.reverted >= record.restarted
+    record = replace(
         record,
-        stamp=format_instant(now),
         rolled=now,
         restarted=now,
         outcome=Outcome.ROLLING,
@@ -276,14 +171,8 @@ def stamped(workload: Workload, policy: Policy, record: Record, trigger: timing.
         deploying=False,
         unpruned=False,
         clock=record.clock and now,
-        jitter=0 if trigger is timing.Trigger.REQUEST else timing.delay(workload, policy),
-        request=workload.request if policy.requested <= now else record.request,
+        jitter=delay(case) if trigger.scheduled else 0,
         reverts=record.reverts if in_a_row else 0,
         unserved=record.unserved if in_a_row else 0.0,
-        generation=workload.generation + 1,
     )
-
-
-def rehearsed(workload: Workload, record: Record) -> Record:
-    """A stamped record as if its rollout had completed, for a workload that was never really stamped."""
-    return replace(record, stamp=workload.stamp, outcome=Outcome.COMPLETED, ended=record.restarted, generation=0)
+    return triggers.void(replace(case, record=record), now, "").record

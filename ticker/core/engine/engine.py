@@ -1,271 +1,338 @@
-"""The state of a controller, with no I/O: changes go in, jobs and notices come out.
+"""The engine: changes and the results of jobs go in, and jobs, notices and snapshots come out.
 
 The TimeTicker drives it in real time, the commands load it once, and the tests drive it through simulated weeks.
-A workload is always decided again at the moment that its job is handed out, so nothing acts on a stale answer.
 """
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions
+from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
+from ticker.core.decide.case import Surroundings
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.gates import Surroundings
-from ticker.core.decide.timing import Trigger
-from ticker.core.engine.circumstances import Circumstances
-from ticker.core.engine.entry import DOUBT_LASTS, UNWITNESSED, Entry
-from ticker.core.engine.jobs import Backlog, Job, Prune, Review, Write
-from ticker.core.engine.timers import Timers
-from ticker.core.objects.record import Outcome
+from ticker.core.decide.gates import ALERT, FAILURES
+from ticker.core.decide.slots import halts
+from ticker.core.engine.agenda import Agenda
+from ticker.core.engine.backlog import Backlog, Urgency
+from ticker.core.engine.dependencies import Dependencies
+from ticker.core.engine.entry import UNWITNESSED, Entry
+from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Result, Review, Write
+from ticker.core.engine.ledger import Ledger
+from ticker.core.engine.results import apply_result
+from ticker.core.engine.retries import NO_RETRIES
+from ticker.core.engine.said import said
+from ticker.core.engine.snapshots import Pulse, Snapshot
+from ticker.core.objects import api_types
+from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice, Reason
-from ticker.core.views.status import Snapshot, waiting_message
 
 _UNRESOLVED = Policy()
 
 
 class Engine:
-    def __init__(self) -> None:
-        self.entries: dict[str, Entry] = {}
-        self.notices: list[Notice] = []
-        self.settings = Settings()
-        self.circumstances = Circumstances(self.entries, self.touch)
-        self.admission = Admission(self.around.limits)
-        self.leading = False
-        self.horizon = NEVER
-        """Nothing that falls due after this is started."""
-        self.decisions = 0
-        self._resolver = Resolver(self.settings)
-        self._epoch = 0
-        self._timers = Timers(self.entries)
+    """The state of one controller."""
+
+    def __init__(self, horizon: float = NEVER) -> None:
+        """Nothing that falls due after `horizon` is started."""
+        self._horizon = horizon
+        self._settings, self._around = Settings(), Surroundings()
+        self._resolver, self._epoch = Resolver(self._settings), 0
+        self._entries: dict[str, Entry] = {}
+        self._namespaces: Counter[str] = Counter()
+        self._agenda = Agenda(self._entries, self._decide, self._around.limits)
+        self._backlog, self._dependencies = Backlog(), Dependencies()
         self._changed: dict[str, None] = {}
         self._unretuned: list[str] = []
-        self.adopting = False
-        """It has begun to lead, and has not yet counted what is in flight."""
-        self._backlogs = self._outcomes, self._due, self._first_resyncs, self._upkeep = [Backlog() for _ in range(4)]
-        self._namespaces: Counter[str] = Counter()
         self._unannounced: dict[str, set[str]] = {}
+        """By namespace: those in line that have not been told WaitingForSlot."""
+        self._failed: dict[str, str] = {}
+        self._unwatched: set[tuple[str, str]] = set()
+        self._unconfirmed: dict[str, int] = {}
+        """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
+        self._leading = self._adopting = False
+        self._notices: list[Notice] = []
+        self._changes = 0
 
-    @property
-    def around(self) -> Surroundings:
-        return self.circumstances.around
+    # What goes in.
 
     def observe(self, workload: Workload, now: float) -> None:
-        entry = self.entries.get(workload.uid)
-        if entry is None:
-            entry = self.entries[workload.uid] = Entry(workload, _UNRESOLVED, workload.record, workload.record)
-            self._namespaces[workload.namespace] += 1
-            if workload.kind.rewinds and workload.revision not in ("", entry.record.revision if entry.record else "1"):
-                entry.reviewed = UNWITNESSED
-            if entry.record and self.leading and not self.adopting and not self.circumstances.unwatched(workload):
-                entry.record = transitions.ignore_request(
-                    workload, entry.record, "it was there at opt-in", self.notices
-                )
-                entry.dirty = entry.record is not entry.stored
+        if entry := self._entries.get(workload.uid):
+            before = entry.workload
+            entry.update(replace(workload, uid=before.uid))  # The same text, which the keys already hold.
+            if entry.job is None:
+                self._notices += entry.reconcile(before, self._around, now)
         else:
-            entry.see(workload, now, self.notices)
-        self._changed[workload.uid] = None
+            entry = self._entries[workload.uid] = self._new_entry(workload, now)
+            self._namespaces[workload.namespace] += 1
+        self._changed[entry.workload.uid] = None
 
     def forget(self, uid: str) -> None:
-        if entry := self.entries.pop(uid, None):
-            self.admission.leave(uid)
-            self.admission.release(uid)
-            self.circumstances.forget(entry.workload)
-            namespace = entry.workload.namespace
+        if entry := self._entries.pop(uid, None):
+            admission, namespace = self._agenda.admission, entry.workload.namespace
+            admission.leave(uid)
+            admission.release(uid)
+            self._dependencies.move(uid, entry.inputs, ())
+            self._set_failed(entry.workload, False)
             self._unannounced.get(namespace, set()).discard(uid)
+            self._unconfirmed.pop(uid, None)
+            self._changes += 1
             self._namespaces[namespace] -= 1
             if not self._namespaces[namespace]:
                 del self._namespaces[namespace]
                 self._unannounced.pop(namespace, None)
-                self.admission.forget_namespace(namespace)
-                self.circumstances.forget_namespace(namespace)
-
-    def step_clock(self, now: float) -> None:
-        """The wall clock has jumped, so waits that were timed by it begin again."""
-        self.circumstances.set_stepped(now)
-        for entry in self.entries.values():
-            entry.doubt_ends = now + DOUBT_LASTS
-            entry.retry_at, entry.prune_at = min(entry.retry_at, now), min(entry.prune_at, now)
-        self.touch(self.entries)
-
-    def touch(self, uids: Iterable[str]) -> None:
-        """Have these decided again."""
-        for uid in uids:
-            self._changed[uid] = None
+                admission.forget_namespace(namespace)
 
     def retune(self, settings: Settings) -> None:
-        limits = settings.config.limits
-        self.settings, self._resolver, self._epoch = settings, Resolver(settings), self._epoch + 1
-        self._unretuned = list(self.entries)
-        if limits != self.around.limits:
-            self.circumstances.set_limits(limits)
-            self.admission.retune(limits)
-            self.touch(self.admission.in_flight)
+        self._settings, self._resolver, self._epoch = settings, Resolver(settings), self._epoch + 1
+        self._unretuned, self._changes = list(self._entries), self._changes + 1
+        if (limits := settings.config.limits) != self._around.limits:
+            self._around = replace(self._around, limits=limits)
+            self._count_failures()
+            self._agenda.admission.retune(limits)
+            self._touch(self._agenda.admission.slots.in_flight)
+
+    def set_alert(self, alert: str) -> None:
+        if alert != self._around.alert:
+            self._around = replace(self._around, alert=alert)
+            self._touch(self._dependencies.of(ALERT))
+
+    def set_budget(self, uid: str, body: api_types.Budget | None) -> None:
+        if self._around.budgets.put(uid, body):
+            self._touch(self._dependencies.of(uid))
+
+    def set_forbidden(self, workloads: set[tuple[str, str]], budgets: set[str]) -> None:
+        """Where a watch is refused: workloads by namespace and kind, and budgets by namespace."""
+        if (workloads, budgets) != (self._unwatched, self._around.budgets.unreadable):
+            self._unwatched, self._around.budgets.unreadable = workloads, budgets
+            self._touch(self._entries)
+
+    def step_clock(self, now: float) -> None:
+        """The wall clock has jumped."""
+        self._around = replace(self._around, stepped=now)
+        for entry in self._entries.values():
+            if entry.retries is not NO_RETRIES:
+                entry.retries = entry.retries.after_step(now)
+        self._touch(self._entries)
 
     def lead(self, leading: bool) -> None:
         """A new leader counts what is in flight from the records alone, before it starts anything."""
-        self.leading = self.adopting = leading
-        self.admission = Admission(self.around.limits)
-        for entry in self.entries.values():
-            entry.start_over()
-        self.touch(self.entries)
+        self._leading = self._adopting = leading
+        self._agenda.admission = Admission(self._around.limits)
+        for entry in self._entries.values():
+            entry.ledger, entry.retries, entry.said = entry.ledger.taken_over(entry.workload.record), NO_RETRIES, said()
+            entry.reason = Reason.DUE if entry.reason is Reason.WAITING_FOR_SLOT else entry.reason
+        self._touch(self._entries)
+
+    def conclude(self, job: Job, result: Result, now: float) -> None:
+        entry = self._entries.get(job.workload.uid)
+        if entry is None or entry.job is not job:
+            return
+        retry = self._settings.config.periods.retry
+        self._notices += apply_result(entry, job, result, entry.case(self._around, now), retry)
+        if isinstance(job, Write) and (isinstance(result, Done) or (isinstance(result, Failed) and result.message)):
+            self._agenda.admission.narrow(job.workload.namespace, isinstance(result, Failed))
+        if isinstance(result, Done | Conflict) and result.workload:
+            entry.update(replace(result.workload, uid=job.workload.uid))
+        entry.job = None
+        self._notices += entry.reconcile(job.workload, self._around, now)
+        self._changed[job.workload.uid] = None
 
     def advance(self, now: float, go_on: Callable[[], bool] = lambda: True) -> bool:
         """Decide the workloads that have changed or whose time has come. True if `go_on` cut that short."""
         while go_on():
-            if entry := self._timers.pop(now):
-                self._decide(entry, now)
-            elif self._changed:
-                if entry := self.entries.get(self._changed.popitem()[0]):
+            if self._agenda.wake_one(now):
+                continue
+            if self._changed:
+                if entry := self._entries.get(self._changed.popitem()[0]):
                     self._decide(entry, now)
             elif self._unretuned:
-                if (entry := self.entries.get(self._unretuned.pop())) and self._resolve(entry):
+                if (entry := self._entries.get(self._unretuned.pop())) and self._resolve(entry):
                     self._decide(entry, now)
             else:
-                self.adopting = False
+                self._adopting = False
                 return False
         return True
 
+    # What comes out.
+
     def next_wake(self) -> float:
-        return 0.0 if self._changed else self._timers.next()
+        return 0.0 if self._changed else self._agenda.next_wake()
 
     def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
-        """Restarts first, then what frees a slot, then what else is due, and with `spare` the bookkeeping.
-
-        `has_room` is asked about a namespace.
-        """
+        """Restarts first, then the backlog. `has_room` is asked about a namespace; `spare` allows bookkeeping."""
         # Those due at one instant must all be in line before the first is picked, or the order would be chance.
-        if not self.leading or self.adopting or self._changed or self._timers.next() <= now:
+        if self._adopting or self.next_wake() <= now:
             return None
-        while (uid := self.admission.next()) and has_room((entry := self.entries[uid]).workload.namespace):
-            decision = self._decide(entry, now)
-            if decision and self.admission.next() == uid:
-                self.admission.take(entry.workload)
-                return self._hand_out(entry, decision, now, restart=True)
-        for backlog in self._backlogs if spare else (self._outcomes, self._due):
-            while uid := backlog.pop(has_room):
-                if (found := self.entries.get(uid)) and (decision := self._decide(found, now, queue=False)):
-                    if (prune := found.needs_prune(now)) or found.needs_review(decision, now):
-                        found.busy = True
-                        self.admission.leave(uid)
-                        return (Prune if prune else Review)(found.workload)
-                    if found.needs_write(decision, now, self.horizon):
-                        return self._hand_out(found, decision, now, restart=found.doubt is not None)
+        if decision := self._agenda.start_next(now, has_room):
+            entry = self._entries[decision.case.workload.uid]
+            entry.job = entry.write(decision, self._horizon, restart=True)
+            self._unconfirmed[entry.workload.uid] = self._settings.stop_version
+            return entry.job
+        while uid := self._backlog.pop(has_room, spare=spare):
+            if (found := self._entries.get(uid)) and (job := self._job_for(found, now)):
+                found.job = job
+                self._agenda.admission.leave(uid)
+                return job
         return None
 
     def announce_waiting(self) -> None:
         """Call once all that can start has: what is still in line behind a cap is now waiting for a slot."""
-        if self.adopting or not (self.admission.full() or self.around.limits.max_concurrent_rollouts_per_namespace):
+        slots = self._agenda.admission.slots
+        if self._adopting or not (slots.all_taken() or slots.limits.max_concurrent_rollouts_per_namespace):
             return
-        for namespace in [namespace for namespace in self._unannounced if self.admission.full(namespace)]:
-            for entry in filter(None, map(self.entries.get, self._unannounced.pop(namespace))):
-                if entry.reason is Reason.DUE and not entry.busy and not entry.failures:
-                    entry.reason = Reason.WAITING_FOR_SLOT
-                    entry.say(entry.reason, waiting_message(self.around.limits), self.notices)
+        for namespace in list(self._unannounced):
+            if message := slots.why_waiting(namespace):
+                for entry in map(self._entries.__getitem__, self._unannounced.pop(namespace)):
+                    if entry.reason is Reason.DUE and entry.job is None and not entry.retries.write.failures:
+                        entry.reason = reason = Reason.WAITING_FOR_SLOT
+                        if entry.said.reason is not reason:
+                            entry.said = said(reason, entry.said.overdue)
+                            self._notices.append(Notice(reason, message, entry.workload.subject))
 
-    def idle(self) -> bool:
-        return not (self._changed or self._unretuned or any(self._backlogs) or len(self.admission))
+    def take_notices(self) -> list[Notice]:
+        """Those since the last call. A standby has none to give, since only the leader reports."""
+        notices, self._notices = self._notices, []
+        return notices if self._leading else []
+
+    def pulse(self) -> Pulse:
+        decided, admission = not (self._adopting or self._changed or self._unretuned), self._agenda.admission
+        idle, version = decided and not self._backlog and not len(admission), self._settings.stop_version
+        stop = version if version and {*self._unconfirmed.values()} <= {version} else 0
+        states = self._adopting, decided and self._leading, idle
+        return Pulse(self._settings, self._around, len(admission.slots.in_flight), *states, self._changes, stop)
 
     def snapshot(self) -> Snapshot:
-        for entry in self.entries.values():
-            if self._resolve(entry):
-                self._changed[entry.workload.uid] = None
-        tracked = [(entry.workload, entry.policy, entry.record) for entry in self.entries.values()]
-        around = replace(self.around, budgets=self.around.budgets.copy())
-        return Snapshot(tracked, around, Counter(self.admission.in_flight.values()))
+        self._touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])
+        around = replace(self._around, budgets=self._around.budgets.copy())
+        return Snapshot(
+            [entry.tracked() for entry in self._entries.values()], around, copy.deepcopy(self._agenda.admission.slots)
+        )
+
+    # Deciding.
+
+    def _new_entry(self, workload: Workload, now: float) -> Entry:
+        record = workload.record
+        entry = Entry(workload, _UNRESOLVED, Ledger(record, record))
+        if workload.kind.rewinds and workload.revision not in ("", record.revision if record else "1"):
+            entry.reviewed = UNWITNESSED
+        if record and self._leading and not self._adopting and not self._is_unwatched(workload):
+            change = triggers.void(entry.case(self._around, now), NEVER, "it was there at opt-in")
+            self._notices += change.notices
+            entry.ledger = entry.ledger.changed(change.record) if change.record is not record else entry.ledger
+        return entry
+
+    def _touch(self, uids: Iterable[str]) -> None:
+        """Have these decided again."""
+        self._changed.update(dict.fromkeys(uids))
+
+    def _is_unwatched(self, workload: Workload) -> bool:
+        return bool(self._unwatched) and (workload.namespace, workload.kind.name) in self._unwatched
 
     def _resolve(self, entry: Entry) -> bool:
         """Bring the policy up to date. True if it changed."""
         if entry.epoch == self._epoch:
             return False
         before, entry.policy, entry.epoch = entry.policy, self._resolver.policy(entry.workload), self._epoch
-        if entry.told is Reason.INVALID_SETTING and entry.policy.problem not in ("", before.problem):
-            entry.told = None
+        if entry.said.reason is Reason.INVALID_SETTING and entry.policy.problem not in ("", before.problem):
+            entry.said = said(None, entry.said.overdue)
         return before != entry.policy
 
-    def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
-        if entry.busy:
+    def _job_for(self, entry: Entry, now: float) -> Job | None:
+        decision = self._decide(entry, now, queue=False)
+        if decision is None or (kind := entry.needs(decision, self._horizon)) is None:
             return None
-        if self.circumstances.unwatched(entry.workload):
+        if issubclass(kind, Write):
+            return entry.write(decision, self._horizon, restart=entry.retries.doubt is not None)
+        return kind(entry.workload)
+
+    def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
+        workload, admission = entry.workload, self._agenda.admission
+        if entry.job is not None:
+            return None
+        if self._is_unwatched(workload):
             self._wait_unwatched(entry, now)
             return None
         self._resolve(entry)
-        self.decisions += 1
-        workload = entry.workload
-        decision = decide(workload, entry.policy, entry.record, self.around, now)
-        if decision.record is not entry.record:
-            if entry.record and entry.record.restarted == entry.started:
-                entry.started = decision.record.restarted  # It moves when the clock has stepped back.
-            entry.record, entry.dirty = decision.record, True
-        entry.tell(decision, now, self.notices)
-        entry.outlast_doubt(now)
-        self._track_slot(entry, decision, now)
-        self.circumstances.track(entry, decision, now)
+        self._changes += 1
+        decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
+        self._notices += entry.decided(decision)
+        if self._unconfirmed and not entry.retries.doubt:
+            self._unconfirmed.pop(workload.uid, None)
+        self._track_slot(entry, decision.record, now)
+        self._set_failed(workload, transitions.failure_stands_until(decision.record) > now)
+        if (inputs := decision.inputs) != entry.inputs:
+            self._dependencies.move(workload.uid, entry.inputs, inputs)
+            entry.inputs = inputs
 
-        backoff = entry.backoff_ends()
-        ready = decision.reason is Reason.DUE and decision.due.at <= self.horizon and backoff <= now
-        review = self.leading and entry.needs_review(decision, now)
-        if ready and not review and workload.uid not in self.admission.in_flight:
-            self.admission.join(workload, decision.record.restarted, decision.due.trigger is Trigger.CRON)
-            if entry.reason is not Reason.WAITING_FOR_SLOT:
-                entry.reason = Reason.DUE
-                self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)
-        else:
-            self.admission.leave(workload.uid)
+        in_flight = workload.uid in admission.slots.in_flight
+        due = decision.reason is Reason.DUE and decision.due.at <= self._horizon and entry.backoff_ends() <= now
+        ready = due and not in_flight and not (self._leading and entry.unreviewed(decision))
+        self._agenda.line_up(decision, ready)
+        if not ready:
             self._unannounced.get(workload.namespace, set()).discard(workload.uid)
             entry.reason = decision.reason
-        if (
-            queue
-            and self.leading
-            and (review or entry.needs_write(decision, now, self.horizon) or entry.needs_prune(now))
-        ):
-            self._backlog(workload, decision, now, review=review and ready).add(workload)
-        entry.due = decision.due.at
-        self._timers.set(entry, min(decision.wake, entry.next_try(now)))
+        elif entry.reason is not Reason.WAITING_FOR_SLOT:
+            self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)
+            entry.reason = decision.reason
+        if queue and self._leading and (kind := entry.needs(decision, self._horizon)):
+            self._backlog.add(workload, _urgency(decision, in_flight=in_flight, awaited=due and kind is Review))
+        self._agenda.set_timer(entry, min(decision.wake, entry.next_try(now)))
         return decision
 
-    def _backlog(self, workload: Workload, decision: Decision, now: float, *, review: bool) -> Backlog:
-        if workload.uid in self.admission.in_flight:
-            return self._outcomes
-        if review or (decision.resync <= now and decision.record.resynced):
-            return self._due
-        return self._first_resyncs if decision.resync <= now else self._upkeep
+    def _adopt(self, entry: Entry, record: Record) -> None:
+        self._agenda.admission.take(entry.workload)
+        entry.started = record.restarted
 
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
-        """What is cached of it is stale, so nothing is decided; but its rollout may well be going on."""
-        self.admission.leave(entry.workload.uid)
-        if self.adopting and entry.record and entry.record.outcome is Outcome.ROLLING:
-            self.admission.take(entry.workload)
-            entry.started = entry.record.restarted
-        ends = self.around.patience.ends(entry.started)
-        if now >= ends:
-            self.admission.release(entry.workload.uid)
-        self._timers.set(entry, ends if now < ends else NEVER)
+        """What is cached of it is stale, so nothing is decided. But its restart may well be going on."""
+        self._agenda.admission.leave(entry.workload.uid)
+        if self._adopting and (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
+            self._adopt(entry, record)
+        if now >= (ends := self._around.deadline(entry.started)):
+            self._agenda.admission.release(entry.workload.uid)
+        self._agenda.set_timer(entry, ends if now < ends else NEVER)
 
-    def _track_slot(self, entry: Entry, decision: Decision, now: float) -> None:
-        record, uid = decision.record, entry.workload.uid
-        rolling = record.outcome is Outcome.ROLLING
-        unrecorded = entry.dirty and entry.stored is not None and entry.stored.outcome is Outcome.ROLLING
-        if self.adopting or not self.leading:
-            self.admission.remember(entry.workload.namespace, record.restarted)
-            if rolling or (unrecorded and self.leading):
-                self.admission.take(entry.workload)
-                entry.started = record.restarted
-        if uid not in self.admission.in_flight or entry.doubt:
+    def _track_slot(self, entry: Entry, record: Record, now: float) -> None:
+        admission, retries, rolling = self._agenda.admission, entry.retries, record.outcome is Outcome.ROLLING
+        if self._adopting or not self._leading:
+            admission.remember(entry.workload.namespace, record.restarted)
+            if rolling or (self._leading and entry.ledger.outcome_unsaved()):
+                self._adopt(entry, record)
+        if entry.workload.uid not in admission.slots.in_flight or retries.doubt:
             return
         # An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest.
-        writable = self.leading and max(entry.backoff_ends(), entry.unrecordable_until) <= now and not entry.failures
-        recording = unrecorded and not rolling and writable
-        if not recording and not (rolling and record.restarted == entry.started):
-            self.admission.release(uid)
+        writable = (
+            self._leading and not retries.write.failures and max(entry.backoff_ends(), retries.record.until) <= now
+        )
+        if not (record.restarted == entry.started if rolling else writable and entry.ledger.outcome_unsaved()):
+            admission.release(entry.workload.uid)
 
-    def _hand_out(self, entry: Entry, decision: Decision, now: float, *, restart: bool) -> Write:
-        entry.busy = True
-        self.admission.leave(entry.workload.uid)
-        return entry.write(decision, now, restart=restart, resync=decision.resync_due(now, self.horizon))
+    def _set_failed(self, workload: Workload, failed: bool) -> None:
+        if failed != (workload.uid in self._failed):
+            if not self._failed.pop(workload.uid, None):
+                self._failed[workload.uid] = workload.namespace
+            self._count_failures()
+
+    def _count_failures(self) -> None:
+        halted, all_halted = halts(Counter(self._failed.values()), self._around.limits)
+        if (halted, all_halted) != (self._around.halted, self._around.all_halted):
+            self._around = replace(self._around, halted=halted, all_halted=all_halted)
+            self._touch(self._dependencies.of(FAILURES))
+
+
+def _urgency(decision: Decision, *, in_flight: bool, awaited: bool) -> Urgency:
+    """`awaited`: a restart that is due waits for this job."""
+    resyncs = decision.resync <= decision.case.now
+    if in_flight:
+        return Urgency.FREES_A_SLOT
+    if awaited or (resyncs and decision.record.resynced):
+        return Urgency.DUE
+    return Urgency.FIRST_RESYNC if resyncs else Urgency.UPKEEP

@@ -1,11 +1,10 @@
-"""What the engine asks the writer to do, and the one patch that ticker ever sends to a workload."""
+"""What the engine asks the writer to do, and what can become of that. Failures are sorted by who can fix them."""
 
-from collections import OrderedDict
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
 
+from ticker.core.decide.methods import METHODS
 from ticker.core.objects.record import Record, encode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
@@ -13,10 +12,13 @@ from ticker.core.values.instants import format_instant
 
 
 class Write(Struct, frozen=True, gc=False):
+    """The one patch that ticker sends to a workload: its record, and perhaps a restart or a resync."""
+
     workload: Workload
     record: Record
     cause: str = ""
     """Why it restarts; empty for a write that does not."""
+    method: str = ""
     due: float = 0.0
     resync_key: str = ""
     resync_due: float = 0.0
@@ -26,15 +28,13 @@ class Write(Struct, frozen=True, gc=False):
         annotations = {names.STATE: encode_record(self.record)}
         if self.resync_key:
             annotations[self.resync_key] = format_instant(self.record.resynced)
-        patch: dict[str, Any] = {
-            "metadata": {"resourceVersion": str(self.workload.version), "annotations": annotations}
-        }
-        if self.cause:
-            patch["spec"] = {"template": {"metadata": {"annotations": {names.STAMP: self.record.stamp}}}}
-        return patch
+        patch = {"metadata": {"resourceVersion": str(self.workload.version), "annotations": annotations}}
+        return patch | {"spec": METHODS[self.method].spec(self.record)} if self.cause else patch
 
 
 class Prune(Struct, frozen=True, gc=False):
+    """Delete the revisions that a restart has made redundant."""
+
     workload: Workload
 
 
@@ -47,27 +47,46 @@ class Review(Struct, frozen=True, gc=False):
 Job = Write | Prune | Review
 
 
-class Backlog:
-    """Workloads that need a write. Namespaces take turns, so that a busy one cannot use up the write rate."""
+class Done(Struct, frozen=True):
+    """The server took it."""
 
-    def __init__(self) -> None:
-        self._waiting: OrderedDict[str, OrderedDict[str, None]] = OrderedDict()
+    workload: Workload | None = None
+    """Its reply to a patch."""
 
-    def __bool__(self) -> bool:
-        return bool(self._waiting)
 
-    def add(self, workload: Workload) -> None:
-        if workload.namespace not in self._waiting:
-            self._waiting[workload.namespace] = OrderedDict()
-        self._waiting[workload.namespace][workload.uid] = None
+class Rehearsed(Struct, frozen=True):
+    """A dry run: nothing was sent."""
 
-    def pop(self, has_room: Callable[[str], bool]) -> str | None:
-        namespace = next(filter(has_room, self._waiting), None)
-        if namespace is None:
-            return None
-        uid, _ = self._waiting[namespace].popitem(last=False)
-        if self._waiting[namespace]:
-            self._waiting.move_to_end(namespace)
-        else:
-            del self._waiting[namespace]
-        return uid
+
+class Conflict(Struct, frozen=True):
+    """The workload has changed since the job was decided."""
+
+    workload: Workload | None
+    """As it is now, or None if it seems to be gone or to have opted out."""
+
+
+class Reviewed(Struct, frozen=True):
+    """What a workload's revisions show that the object does not."""
+
+    rolled: float = 0.0
+    """When it last rolled out."""
+    taken: str = ""
+    """The settings that an undo or a replace took away."""
+
+
+class WouldRoll(Struct, frozen=True):
+    """Not sent: it is no restart, and a webhook would have changed the pod template."""
+
+    message: str
+
+
+class Failed(Struct, frozen=True):
+    """The server refused it, or did not answer."""
+
+    message: str
+    """Empty for a failure that is not worth a notice."""
+    uncertain: bool = False
+    """It may have taken effect all the same."""
+
+
+Result = Done | Rehearsed | Conflict | Reviewed | WouldRoll | Failed

@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_exact
-from ticker.core.values.text import Invalid, shared
+from ticker.core.values.text import Invalid, printable, shared
 
 VERSION = 1
 MAX_SIZE = 2048
@@ -30,6 +31,8 @@ class Outcome(StrEnum):
 
 
 class Record(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The fields of the annotation. Earlier versions of ticker read it too, so every field must stay flat."""
+
     uid: str
     serial: _Count = 0
     """Counts the writes, so that a rewound record shows."""
@@ -47,9 +50,9 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """The delay already inside `clock`, so that it is not added again."""
     cron: str = ""
     since: float = 0.0
-    """When this cron was set. Earlier slots do not count."""
+    """When this cron was set. Earlier cron times do not count."""
     missed: float = 0.0
-    """Slots up to here were reported as missed."""
+    """Cron times up to here were reported as missed."""
     restarted: float = 0.0
     outcome: Outcome | None = None
     ended: float = 0.0
@@ -72,6 +75,11 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     taken: str = ""
     """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
 
+    @property
+    def owed_since(self) -> float:
+        """A stamp that is taken off again may have replaced no pod. After two in a row, the first is still owed."""
+        return self.unserved if self.reverts > 1 and self.unserved else NEVER
+
     def latest(self) -> float:
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         return max(
@@ -93,6 +101,11 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
 
 _INSTANTS = tuple(field.name for field in msgspec.structs.fields(Record) if field.type is float)
 _decode = msgspec.json.Decoder(dict[str, str | int | bool]).decode
+
+
+def clipped(text: str) -> str:
+    """Somebody's text, cut so that the record stays within MAX_SIZE once JSON has escaped it."""
+    return printable(text[:64])[:64]
 
 
 def encode_record(record: Record) -> str:

@@ -1,16 +1,13 @@
 """Which old revisions a restart has made redundant. This is the only place that picks anything for deletion."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any
 
 from ticker.core.objects import api_types
-from ticker.core.objects.kinds import REVISION, read_settings
-from ticker.core.objects.record import decode_record
+from ticker.core.objects.kinds.deployment import REVISION
+from ticker.core.objects.record import clipped
 from ticker.core.objects.workload import Workload
-from ticker.core.policy import own_settings
 from ticker.core.values import names
-from ticker.core.values.text import Invalid
 
 HASH_LABEL = "controller-revision-hash"
 
@@ -48,7 +45,7 @@ def current(workload: Workload, revisions: Sequence[api_types.Revision]) -> api_
     if newest is None or (newest.spec and str(_number(newest)) != workload.revision):
         return None
     annotations = (_template(newest).get("metadata") or {}).get("annotations") or {}
-    return newest if annotations.get(names.STAMP, "")[:64] == workload.stamp else None
+    return newest if clipped(annotations.get(names.STAMP, "")) == workload.stamp else None
 
 
 def redundant(
@@ -74,19 +71,3 @@ def redundant(
 def last_promoted(revision: api_types.Revision) -> float:
     """When a ControllerRevision last became the newest: its controller rewrites the number then."""
     return max((manager.time.timestamp() for manager in revision.metadata.managed_fields if manager.time), default=0.0)
-
-
-def taken_settings(workload: Workload, replica_sets: Sequence[api_types.Owned]) -> str:
-    """The settings that went with a later record than the workload's own, which only an old ReplicaSet still has."""
-    latest, annotations = workload.record, None
-    for meta in (replica_set.metadata for replica_set in replica_sets):
-        with suppress(Invalid, KeyError):
-            record = decode_record(meta.annotations[names.STATE], workload.uid)
-            if meta.annotations[REVISION] != workload.revision and record.written > (latest.written if latest else 0):
-                latest, annotations = record, meta.annotations
-    if latest is None or annotations is None:
-        return ""
-    if latest.settings == own_settings.mark(workload.settings):
-        return latest.taken
-    changes = own_settings.differences(tuple(read_settings(annotations)), workload.settings)
-    return own_settings.listed(changes) if latest.settings else ""

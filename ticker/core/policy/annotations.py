@@ -10,9 +10,6 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import parse_instant
 from ticker.core.values.text import Invalid, complaint, fold, printable, shown_key, suggest
 
-MOST_ANNOTATIONS = 20
-"""More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""
-
 _KEYS = {fold(name): key for name, key in KEYS.items()}
 _LABELS = (names.ENABLED, names.SUSPEND, names.SHARD)
 _KNOWN = [
@@ -40,9 +37,9 @@ def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
     values: dict[str, Any] = {}
     label: dict[str, Any] = {}
     requested, problems, seen = NEVER, [], set()
-    if sum(bool(name) for name, _ in settings) > MOST_ANNOTATIONS:
+    if sum(bool(name) for name, _ in settings) > names.MOST_ANNOTATIONS:
         problems.append(
-            f"it has more than {MOST_ANNOTATIONS} {names.PREFIX} annotations; remove those that are not settings"
+            f"it has more than {names.MOST_ANNOTATIONS} {names.PREFIX} annotations; remove those that are not settings"
         )
     for name, text in settings:
         try:

@@ -60,6 +60,7 @@ class Policy(Struct, frozen=True):
     require_healthy: bool = True
     allow_downtime: bool = False
     prune_restart_revisions: bool = True
+    method: str = "rollout"
 
     sources: Mapping[str, str] = {}
     """The layer that each key came from."""

@@ -2,12 +2,18 @@
 
 import functools
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds import read_settings
+from ticker.core.objects.kinds.deployment import REVISION
+from ticker.core.objects.record import decode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values import names
-from ticker.core.values.text import printable, quote
+from ticker.core.values.text import Invalid, printable, quote
 
 Pairs = tuple[tuple[str, str], ...]
 
@@ -43,11 +49,39 @@ def listed(changes: list[str]) -> str:
     return text if len(text) <= LONGEST_LIST else text[: LONGEST_LIST - 3] + "..."
 
 
-def taken(before: Workload, after: Workload, now: float) -> str:
-    """What went together with the record. A replace that only gives new values has written them, and taken nothing."""
-    undone = after.record is not None or (after.kind.rewinds and after.revision)
-    removed = _annotations(before.settings).keys() - _annotations(after.settings).keys()
-    changes = differences(before.settings, after.settings) if undone or removed else []
+def _taken_away(before: Pairs, after: Pairs, *, undone: object) -> list[str]:
+    """A replace that only gives new values has written them, and taken nothing."""
+    return differences(before, after) if undone or _annotations(before).keys() - _annotations(after).keys() else []
+
+
+def after_write(taken: str, settings: Pairs) -> str:
+    """What still counts as taken once somebody has written a setting. Only its label brings back a suspension."""
+    return SUSPENSION if taken.startswith(SUSPENSION) and "" not in dict(settings) else ""
+
+
+def taken(earlier: str, before: Workload, after: Workload, now: float) -> str:
+    """What is missing now that the record has gone too. `earlier` is what was missing already."""
+    if earlier and earlier == listed(differences(after.settings, before.settings)):
+        return ""  # A second undo has given it back.
+    undone = after.record or (after.kind.rewinds and after.revision)
+    changes = _taken_away(before.settings, after.settings, undone=undone)
     if "" not in dict(after.settings) and read_own(before.settings, Context()).label.values.get("suspend", 0) > now:
-        changes.insert(0, SUSPENSION)
-    return listed(changes)
+        return listed([SUSPENSION, *changes, *filter(None, [earlier])])
+    return earlier or listed(changes) if changes else after_write(earlier, after.settings)
+
+
+def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Owned]) -> str:
+    """The settings that went with a later record than the workload's own, which only an old ReplicaSet still has."""
+    latest, annotations, undone = workload.record, None, workload.record is not None
+    for meta in (each.metadata for each in replica_sets if each.metadata.controller().uid == workload.uid):
+        current = meta.annotations.get(REVISION) == workload.revision
+        undone |= current and f"{REVISION}-history" in meta.annotations
+        with suppress(Invalid, KeyError):
+            record = decode_record(meta.annotations[names.STATE], workload.uid)
+            if record.written > (latest.written if latest else 0):
+                latest, annotations = record, None if current else meta.annotations
+    if latest is None or annotations is None:
+        return ""
+    if latest.settings == mark(workload.settings):
+        return latest.taken
+    return latest.settings and listed(_taken_away(tuple(read_settings(annotations)), workload.settings, undone=undone))

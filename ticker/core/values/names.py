@@ -12,6 +12,9 @@ IGNORE_WINDOWS = "ticker.io/restart-ignores-windows"
 RESYNCED = "ticker.io/resynced-at"
 STAMP = "kubectl.kubernetes.io/restartedAt"
 
+MOST_ANNOTATIONS = 20
+"""More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""
+
 FIELD_MANAGER = "ticker"
 SYSTEM_NAMESPACE = "ticker-system"
 CONFIG_MAP = "ticker"

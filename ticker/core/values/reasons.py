@@ -68,8 +68,6 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Happening.CONFIG_INVALID,
     }
 )
-DELIBERATE = frozenset({Reason.SUSPENDED, Reason.FROZEN, Reason.OUTSIDE_WINDOW, Reason.SCALED_TO_ZERO})
-"""Holds that somebody asked for."""
 _QUIET = frozenset({Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Happening})
 
 

@@ -1,17 +1,16 @@
 """What each Flipper's status should say. Each shard owns one entry; the rest is derived from all the entries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 from msgspec import Struct
 
-from ticker.core.decide import timing
-from ticker.core.engine.entry import Entry
+from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.policy.settings import Flipper
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
-from ticker.core.views.status import instant_or_none
+from ticker.core.views.status import instant_or_none, row_of
 
 UNSHARDED = "_default"
 
@@ -57,25 +56,25 @@ def without(status: Status, shards: Collection[str]) -> Status:
     return msgspec.structs.replace(status, shards={k: v for k, v in status.shards.items() if k not in shards})
 
 
-def tally(entries: Iterable[Entry], now: float) -> Mapping[str, ShardStatus]:
+def tally(snapshot: Snapshot, now: float) -> Mapping[str, ShardStatus]:
     """By Flipper key. A Flipper that matches nothing gets an empty entry."""
     tallies: defaultdict[str, ShardStatus] = defaultdict(ShardStatus)
-    governed: defaultdict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        for key in entry.policy.governors:
-            governed[key].append(entry)
-        for key in entry.policy.shadowed:
+    governed: defaultdict[str, list[Tracked]] = defaultdict(list)
+    for tracked in snapshot.tracked:
+        for key in tracked.policy.governors:
+            governed[key].append(tracked)
+        for key in tracked.policy.shadowed:
             tallies[key].shadowed += 1
-        for key in entry.policy.locked_out:
+        for key in tracked.policy.locked_out:
             tallies[key].locked += 1
     for key, members in governed.items():
         soonest = NEVER
-        for entry in sorted(members, key=lambda entry: entry.due):
-            if entry.due >= soonest or entry.record is None:
+        for tracked in sorted(members, key=lambda tracked: tracked.due):
+            if tracked.due >= soonest:
                 break
-            start = timing.next_restart(entry.workload, entry.policy, entry.record, now)
-            # The due instant, for one that is held: the present would change the status at every look.
-            soonest = min(soonest, start if start > now else entry.due)
+            start = row_of(snapshot, tracked, now).next_restart
+            # For one that could start now, when it fell due: the present would change the status at every look.
+            soonest = min(soonest, start if start > now else tracked.due)
         tallies[key].workloads, tallies[key].next_restart = len(members), instant_or_none(soonest)
     return tallies
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 
 from msgspec import Struct
 
+from ticker.core.engine.snapshots import Tracked
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.views.plan import Plan
@@ -22,10 +23,10 @@ class Lane(Struct):
     freezes: list[tuple[float, float]]
 
 
-def lanes(members: Iterable[tuple[Workload, Policy]], plan: Plan, start: float, end: float, columns: int) -> list[Lane]:
+def lanes(members: Iterable[Tracked], plan: Plan, start: float, end: float, columns: int) -> list[Lane]:
     """A lane for each workload while they are few, else for each schedule, with the rarest in one last lane."""
     busy = {planned.workload.uid for planned in (*plan.restarts, *plan.missed)}
-    shown = [(w, p) for w, p in members if w.uid in busy or (p.scheduled and w.kind.inspect)]
+    shown = [(w, t.policy) for t in members if (w := t.workload).uid in busy or (t.policy.scheduled and w.kind.inspect)]
     groups: dict[Hashable, list[tuple[Workload, Policy]]] = {}
     few = len(shown) <= MOST_LANES
     for workload, policy in shown:

@@ -1,28 +1,33 @@
-"""The coming restarts: the controller's own decision and admission, run forward in simulated time.
+"""The coming restarts: the controller's own decision and agenda, run forward in simulated time.
 
 Every rollout succeeds and takes the same time. Whatever else holds a workload now is taken to go on holding it.
+It leaves out the engine's writes, retries and notices, which would make it several times slower. A property test
+holds the two to the same restarts.
 """
 
-import heapq
 from collections import deque
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions
-from ticker.core.decide.admission import Admission
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.timing import Trigger
+from ticker.core.decide.methods import METHODS
+from ticker.core.decide.transitions import FAILED, NO_RECORD
+from ticker.core.engine.agenda import Agenda
+from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Happening, Reason
-from ticker.core.views.status import Snapshot, identify
+from ticker.core.views.status import identify
 
 
 class Planned(Struct, frozen=True, gc=False):
+    """Something that happens to a workload."""
+
     time: float
     workload: Workload
 
@@ -31,11 +36,13 @@ class Planned(Struct, frozen=True, gc=False):
 
 
 class Plan(Struct):
+    """What is to happen up to an instant."""
+
     end: float
     """Earlier than asked for if the plan reached its greatest length."""
     restarts: list[Planned] = []
     missed: list[Planned] = []
-    """Cron slots that lapse, at the time that they do."""
+    """Cron times that lapse, at the time that they do."""
     pushed: list[Planned] = []
     """Restarts that are still waiting for a slot when their window closes or a freeze begins."""
     held: dict[str, tuple[Workload, Decision]] = {}
@@ -43,11 +50,12 @@ class Plan(Struct):
 
 
 class _Item(Struct, gc=False):
+    """A workload in the simulation."""
+
     workload: Workload
     policy: Policy
     record: Record | None
     decision: Decision | None = None
-    decided: float = 0.0
     wake: float = NEVER
 
 
@@ -58,82 +66,66 @@ def as_healthy(workload: Workload) -> Workload:
 
 
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
-    """`most` bounds the restarts and missed slots together."""
-    return _Simulation(snapshot, start, end, rollout_time).run(most)
+    """`most` bounds the restarts and missed cron times together."""
+    around, result, now = snapshot.around, Plan(end), start
+    items: dict[str, _Item] = {}
+    rolling: deque[tuple[float, _Item]] = deque()
 
-
-class _Simulation:
-    def __init__(self, snapshot: Snapshot, start: float, end: float, rollout_time: float) -> None:
-        self.around, self.rollout_time = snapshot.around, rollout_time
-        self.result = Plan(end)
-        self.admission = Admission(self.around.limits)
-        self.items: dict[str, _Item] = {}
-        self.timers: list[tuple[float, str]] = []
-        self.rolling: deque[tuple[float, str]] = deque()
-        for workload, policy, record in snapshot.tracked:
-            ours = record is not None and record.outcome is Outcome.ROLLING
-            failed = workload.pods.stalled or (record and record.outcome in (Outcome.FAILED, Outcome.DISMISSED))
-            if (workload.pods.rolling or not workload.pods.observed or ours) and not failed:
-                workload = as_healthy(workload)
-            item = self.items[workload.uid] = _Item(workload, policy, record)
-            if record:
-                self.admission.remember(workload.namespace, record.restarted)
-            if record and ours:
-                self.start(item, replace(record, revision=workload.revision), start)
-            else:
-                self.look(item, start)
-        self.now = start
-
-    def run(self, most: int) -> Plan:
-        result, timers, rolling, now = self.result, self.timers, self.rolling, self.now
-        while now < result.end:
-            if len(result.restarts) + len(result.missed) >= most:
-                result.end = now
-                break
-            while rolling and rolling[0][0] <= now:
-                uid = rolling.popleft()[1]
-                self.admission.release(uid)
-                self.look(self.items[uid], now)
-            while timers and timers[0][0] <= now:
-                wake, uid = heapq.heappop(timers)
-                if self.items[uid].wake == wake:
-                    self.look(self.items[uid], now)
-            while turn := self.admission.next():
-                item = self.items[turn]
-                decision = item.decision if item.decision and item.decided == now else self.look(item, now)
-                if decision.reason is Reason.DUE:
-                    result.restarts.append(Planned(now, item.workload))
-                    record = transitions.stamped(item.workload, item.policy, decision.record, decision.due.trigger, now)
-                    self.start(item, record, now)
-            now = min(timers[0][0] if timers else NEVER, rolling[0][0] if rolling else NEVER)
-        return result
-
-    def start(self, item: _Item, record: Record, now: float) -> None:
-        self.admission.take(item.workload)
-        item.record, item.decision, item.wake = transitions.rehearsed(item.workload, record), None, NEVER
-        if self.rollout_time:
-            self.rolling.append((now + self.rollout_time, item.workload.uid))
-        else:
-            self.admission.release(item.workload.uid)
-            self.look(item, now)
-
-    def look(self, item: _Item, now: float) -> Decision:
-        workload, waited = item.workload, item.decision is not None and item.decision.reason is Reason.DUE
-        decision = decide(workload, item.policy, item.record, self.around, now)
-        item.record, item.decision, item.decided = decision.record, decision, now
+    def look(item: _Item, now: float) -> Decision:
+        workload, before = item.workload, item.decision
+        if before and before.case.now == now:
+            return before
+        decision = item.decision = decide(workload, item.policy, item.record, around, now)
+        item.record, hold = decision.case.record, decision.hold
         for notice in decision.notices:
             if notice.topic is Happening.MISSED:
-                self.result.missed.append(Planned(now, workload))
-        if decision.reason is Reason.DUE:
-            self.admission.join(workload, decision.record.restarted, decision.due.trigger is Trigger.CRON)
-        elif waited:
-            self.admission.leave(workload.uid)
-            if decision.hold:
-                self.result.pushed.append(Planned(now, workload))
-        if decision.hold and decision.hold.until == NEVER:
-            self.result.held[workload.uid] = (workload, decision)
-            item.wake = NEVER
-        elif decision.wake != item.wake:
-            item.wake = decision.wake
-            heapq.heappush(self.timers, (decision.wake, workload.uid))
+                result.missed.append(Planned(now, workload))
+        if hold and before and before.reason is Reason.DUE:
+            result.pushed.append(Planned(now, workload))
+        if stays_held := hold and hold.until == NEVER:
+            result.held[workload.uid] = (workload, decision)
+        agenda.line_up(decision, decision.reason is Reason.DUE)
+        agenda.set_timer(item, NEVER if stays_held else decision.wake)
         return decision
+
+    def roll(item: _Item, record: Record) -> None:
+        item.record, item.decision = METHODS[item.policy.method].rehearsed(item.workload, record), None
+        if rollout_time:
+            item.wake = NEVER
+            rolling.append((now + rollout_time, item))
+        else:
+            finish(item)
+
+    def finish(item: _Item) -> None:
+        agenda.admission.release(item.workload.uid)
+        look(item, now)
+
+    agenda = Agenda(items, look, around.limits)
+    for tracked in snapshot.tracked:
+        workload, record = tracked.workload, tracked.record or NO_RECORD
+        ours, failed = record.outcome is Outcome.ROLLING, workload.pods.stalled or record.outcome in FAILED
+        if (workload.pods.rolling or not workload.pods.observed or ours) and not failed:
+            workload = as_healthy(workload)
+        item = items[workload.uid] = _Item(workload, tracked.policy, tracked.record)
+        agenda.admission.remember(workload.namespace, record.restarted)
+        if ours:
+            agenda.admission.take(workload)
+            roll(item, replace(record, revision=workload.revision))
+        else:
+            look(item, now)
+
+    while now < end and len(result.restarts) + len(result.missed) < most:
+        while rolling and rolling[0][0] <= now:
+            finish(rolling.popleft()[1])
+        while agenda.wake_one(now):
+            pass
+        while decision := agenda.start_next(now, _anywhere):
+            result.restarts.append(Planned(now, decision.case.workload))
+            roll(items[decision.case.workload.uid], transitions.started(decision.case, decision.due.trigger))
+        now = min(agenda.next_wake(), rolling[0][0] if rolling else NEVER)
+    result.end = min(now, end)
+    return result
+
+
+def _anywhere(_: str) -> bool:
+    return True

@@ -1,45 +1,31 @@
 """How every workload stands at one instant: the rows of `status`, `explain` and the status page."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ticker.core.decide import timing
-from ticker.core.decide.decision import Decision, decide, describe
-from ticker.core.decide.gates import BY_DESIGN, GATES, Case, Surroundings, first_hold
+from ticker.core.decide import triggers
+from ticker.core.decide.case import Case
+from ticker.core.decide.decision import Decision, decide
+from ticker.core.decide.gates import BY_DESIGN, GATES, first_hold
+from ticker.core.engine.engine import Engine
+from ticker.core.engine.snapshots import Snapshot, Tracked
+from ticker.core.objects import api_types
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
-from ticker.core.policy.settings import Limits
+from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Reason
 
-_NO_END_IN_SIGHT = frozenset(Reason) - {
-    Reason.DUE,
-    Reason.NOT_DUE,
-    Reason.SUSPENDED,
-    Reason.FROZEN,
-    Reason.OUTSIDE_WINDOW,
-    Reason.WAITING_FOR_SLOT,
-    Reason.ROLLOUT_IN_PROGRESS,
-}
-
-
-class Snapshot(Struct, frozen=True):
-    """One controller's workloads, safe to read from another thread."""
-
-    tracked: list[tuple[Workload, Policy, Record | None]]
-    around: Surroundings
-    in_flight: Counter[str]
-    """By namespace."""
-
 
 class Row(Struct, frozen=True, gc=False):
+    """How one workload stands."""
+
     workload: Workload
     policy: Policy
-    around: Surroundings
     decision: Decision
     reason: Reason
     message: str
@@ -75,40 +61,41 @@ def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
     return ", ".join(parts)
 
 
-def waiting_message(limits: Limits) -> str:
-    each = limits.max_concurrent_rollouts_per_namespace
-    caps = f"{limits.max_concurrent_rollouts} at once" + (f", {each} in a namespace" if each else "")
-    return f"As many restarts are rolling out as limits allows ({caps}). It starts in its turn as they end."
-
-
 def would_hold(case: Case) -> list[str]:
     """For a restart that is not due yet: a line on the first hold that time alone would not end, if there is one."""
-    holds = (hold for gate in GATES if (hold := gate(case)) and hold.until == NEVER and not hold.passing)
-    return [f"Were it due now, it would be held by {hold.reason}. {hold.message}" for hold in holds][:1]
+    holds = (first_hold([gate], case) for gate in GATES if not gate.standing and not gate.passing)
+    lasting = (hold for hold in holds if hold and hold.until == NEVER)
+    return [f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}" for hold in lasting][:1]
+
+
+def snapshots(
+    settings: Settings, workloads: Iterable[Workload], budgets: Sequence[api_types.Budget], now: float
+) -> dict[str, Snapshot]:
+    """What a controller would make of these, by its own engine. By shard, since each has its own caps."""
+    engines: defaultdict[str, Engine] = defaultdict(Engine)
+    for workload in workloads:
+        engines[workload.shard].observe(workload, now)
+    for engine in engines.values():
+        engine.retune(settings)
+        for budget in budgets:
+            engine.set_budget(budget.metadata.uid, budget)
+        engine.advance(now)
+    return {shard: engine.snapshot() for shard, engine in engines.items()}
 
 
 def survey(snapshot: Snapshot, now: float) -> Iterator[Row]:
-    limits = snapshot.around.limits
-    full = snapshot.in_flight.total() >= limits.max_concurrent_rollouts
-    each = limits.max_concurrent_rollouts_per_namespace or NEVER
-    for workload, policy, record in snapshot.tracked:
-        decision = decide(workload, policy, record, snapshot.around, now)
-        reason, message = decision.reason, describe(workload, policy, decision)
-        if reason is Reason.DUE and (full or snapshot.in_flight[workload.namespace] >= each):
-            reason, message = Reason.WAITING_FOR_SLOT, waiting_message(limits)
-        case = Case(workload, policy, decision.record, snapshot.around, decision.due.trigger, now)
-        stuck = reason in _NO_END_IN_SIGHT or (workload.pods.replicas and first_hold(BY_DESIGN, case))
-        upcoming = NEVER if stuck else timing.next_restart(workload, policy, decision.record, now)
-        yield Row(
-            workload,
-            policy,
-            snapshot.around,
-            decision,
-            reason,
-            message,
-            _last_restart(workload, decision.record),
-            upcoming,
-        )
+    return (row_of(snapshot, tracked, now) for tracked in snapshot.tracked)
+
+
+def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
+    workload, policy = tracked.workload, tracked.policy
+    decision = decide(workload, policy, tracked.record, snapshot.around, now)
+    reason, hold = decision.reason, decision.hold
+    if waiting := reason is Reason.DUE and snapshot.slots.why_waiting(workload.namespace):
+        reason = Reason.WAITING_FOR_SLOT
+    stuck = (hold and not hold.gate.ends_by_itself) or (workload.pods.replicas and first_hold(BY_DESIGN, decision.case))
+    last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(decision.case)
+    return Row(workload, policy, decision, reason, waiting or decision.describe(), last, upcoming)
 
 
 def _last_restart(workload: Workload, record: Record) -> float:

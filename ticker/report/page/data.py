@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker import __version__
+from ticker.core.engine.snapshots import Snapshot
 from ticker.core.policy.keys import Freeze, Policy
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import DAY, HOUR, MINUTE, NEVER, WEEK, format_duration
@@ -18,7 +19,7 @@ from ticker.core.values.reasons import NEEDS_A_PERSON, Reason, tone
 from ticker.core.values.text import hide_urls, printable
 from ticker.core.views.lanes import lanes
 from ticker.core.views.plan import plan
-from ticker.core.views.status import Row, Snapshot, instant_or_none, schedule_text, survey
+from ticker.core.views.status import Row, instant_or_none, row_of, schedule_text, survey
 
 Json = dict[str, object]
 
@@ -67,8 +68,9 @@ def status(view: View, now: float, words: tuple[str, ...], pages: Mapping[str, i
     for table, size in PAGE_SIZES.items():
         found = sorted(members[table])
         page = max(1, min(pages.get(table, 1), -(-len(found) // size)))
-        shown = replace(snapshot, tracked=[snapshot.tracked[key[-1]] for key in found[(page - 1) * size : page * size]])
-        rows = [_row(row) for row in survey(shown, now)]
+        rows = [
+            _row(row_of(snapshot, snapshot.tracked[key[-1]], now)) for key in found[(page - 1) * size : page * size]
+        ]
         tables[table] = {"count": len(found), "page": page, "size": size, "rows": rows}
     return {
         "now": now,
@@ -77,7 +79,7 @@ def status(view: View, now: float, words: tuple[str, ...], pages: Mapping[str, i
             "role": view.role,
             "shard": view.shard,
             "notReady": _text(hide_urls(view.not_ready)),
-            "inFlight": snapshot.in_flight.total(),
+            "inFlight": len(snapshot.slots.in_flight),
             "alert": _text(hide_urls(snapshot.around.alert)),
             "halted": sorted(snapshot.around.halted)[:MOST_LISTED],
             "allHalted": snapshot.around.all_halted,
@@ -95,11 +97,10 @@ def timeline(view: View, now: float, words: tuple[str, ...], span: float | None)
     snapshot = view.snapshot
     if words:
         # Rollouts take no time in this plan, so no workload waits for another and those left out change nothing.
-        pairs = zip(snapshot.tracked, survey(snapshot, now), strict=True)
-        snapshot = replace(snapshot, tracked=[tracked for tracked, row in pairs if _matches(row, words)])
+        snapshot = replace(snapshot, tracked=[t for t in snapshot.tracked if _matches(row_of(snapshot, t, now), words)])
     span = span or _fitting_span(snapshot, now)
     result = plan(snapshot, now, now + span, most=MOST_PLANNED)
-    drawn = lanes(((workload, policy) for workload, policy, _ in snapshot.tracked), result, now, result.end, COLUMNS)
+    drawn = lanes(snapshot.tracked, result, now, result.end, COLUMNS)
     return {
         "start": now,
         "end": result.end,
@@ -113,7 +114,7 @@ def timeline(view: View, now: float, words: tuple[str, ...], span: float | None)
 
 def _fitting_span(snapshot: Snapshot, now: float) -> float:
     """The shortest that shows the middle workload's schedule three times, so that one odd workload does not set it."""
-    periods = sorted(_period(policy, now) for _, policy, _ in snapshot.tracked if policy.scheduled)
+    periods = sorted(_period(each.policy, now) for each in snapshot.tracked if each.policy.scheduled)
     wanted = 3 * periods[len(periods) // 2] if periods else DAY
     return next((span for span in SPANS.values() if span >= wanted), max(SPANS.values()))
 

@@ -1,0 +1,79 @@
+"""What can hold a restart. A new gate is a function in one of these modules, a row in GATES, and a row in the docs."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from ticker.core.decide.case import Case, Why
+from ticker.core.decide.gates import of_cluster, of_settings, of_workload
+from ticker.core.values.durations import NEVER
+from ticker.core.values.reasons import Reason
+
+ALERT, FAILURES = "alert", "failures"
+"""Outside inputs, as keys for the engine's dependencies."""
+
+
+class Gate(Struct, frozen=True):
+    """One check, with what the rest of ticker needs to know of its holds."""
+
+    reason: Reason
+    check: Callable[[Case], Why | str]
+    """Says why it holds and what would release it, or gives the empty text."""
+    standing: bool = False
+    """It gives the reason even when nothing is due."""
+    urgent: bool = False
+    """It gets an Event even when nothing is due."""
+    ends_by_itself: bool = False
+    """Waiting is enough, so the next restart can still be foretold."""
+    passing: bool = False
+    """It clears within a moment, and is not worth an Event."""
+    deliberate: bool = False
+    """Somebody asked for it."""
+    by_design: bool = False
+    """It follows from how the workload is set up, so it will hold the next restart too."""
+    reads: str = ""
+    """The outside input that it reads for every workload alike."""
+
+
+class Hold(Struct, frozen=True, gc=False):
+    """A gate that holds, and why."""
+
+    gate: Gate
+    message: str
+    until: float = NEVER
+    inputs: tuple[str, ...] = ()
+
+
+GATES = (
+    Gate(Reason.INVALID_SETTING, of_settings.invalid, standing=True, urgent=True),
+    Gate(Reason.SUSPENDED, of_settings.suspended, standing=True, ends_by_itself=True, deliberate=True),
+    Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, standing=True, urgent=True),
+    Gate(Reason.STAMP_REVERTED, of_workload.reverted, standing=True, urgent=True),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.restarting, standing=True, ends_by_itself=True),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, standing=True),
+    Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, by_design=True),
+    Gate(Reason.PAUSED, of_workload.paused),
+    Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, deliberate=True),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True),
+    Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget),
+    Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT),
+    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
+)
+"""The first that holds gives the reason."""
+STANDING = tuple(gate for gate in GATES if gate.standing)
+BY_DESIGN = tuple(gate for gate in GATES if gate.by_design)
+DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
+INPUTS = tuple(gate.reads for gate in GATES if gate.reads)
+
+
+def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
+    for gate in gates:
+        if why := gate.check(case):
+            return Hold(gate, why) if isinstance(why, str) else Hold(gate, *why)
+    return None

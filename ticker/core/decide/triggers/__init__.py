@@ -1,0 +1,44 @@
+"""What can make a restart due. A new trigger is a module here and a place in TRIGGERS."""
+
+from msgspec.structs import replace
+
+from ticker.core.decide.calendar import first_allowed
+from ticker.core.decide.case import Case, Change
+from ticker.core.decide.triggers.base import Due, Trigger
+from ticker.core.decide.triggers.cron import CronTrigger
+from ticker.core.decide.triggers.interval import IntervalTrigger
+from ticker.core.decide.triggers.request import RequestTrigger
+from ticker.core.values.durations import NEVER
+from ticker.core.values.reasons import Notice
+
+TRIGGERS: tuple[Trigger, ...] = (IntervalTrigger(), CronTrigger(), RequestTrigger())
+"""Where several are due, the first gives the restart its cause. That one restart serves them all."""
+
+
+def dues(case: Case) -> list[Due]:
+    """What each trigger asks for next."""
+    return [due for trigger in TRIGGERS if (due := trigger.due(case))]
+
+
+def next_restart(case: Case) -> float:
+    """The first instant from now at which a restart is due and the calendar allows it."""
+    return NEVER if case.policy.problem else min((_first_start(case, due) for due in dues(case)), default=NEVER)
+
+
+def _first_start(case: Case, due: Due) -> float:
+    for _ in range(400):
+        start = first_allowed(replace(case, any_time=due.any_time), due.at)
+        if start < due.expires or start == NEVER:
+            return start
+        due = due.trigger.unexpired_at(case, start)
+    return NEVER
+
+
+def void(case: Case, until: float, why: str) -> Change:
+    """What was asked for up to `until` no longer counts. The notices give `why`."""
+    record, notices = case.record, tuple[Notice, ...]()
+    for trigger in TRIGGERS:
+        if change := trigger.void(case, until, why):
+            record, notices = change.record, notices + change.notices
+            case = replace(case, record=record)
+    return Change(record, notices)

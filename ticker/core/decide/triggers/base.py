@@ -1,0 +1,58 @@
+"""What a trigger says of itself."""
+
+from msgspec import Struct
+
+from ticker.core.decide.case import Case, Change
+from ticker.core.objects.record import Record
+from ticker.core.policy.keys import Policy
+from ticker.core.values.durations import NEVER
+
+OVERTAKEN = "a rollout came after it"
+
+
+class Trigger:
+    """One way for a restart to fall due. Each overrides the parts that it needs."""
+
+    name = ""
+    scheduled = False
+    """It goes by the record's clock, so any rollout serves it, and jitter delays it."""
+    goes_first = False
+    """Its restarts are ahead of the others in the line for a slot."""
+
+    def due(self, case: Case) -> "Due | None":
+        return None
+
+    def describe(self, policy: Policy) -> str:
+        """Completes "Restarted by ..."."""
+        return self.name
+
+    def settle(self, case: Case) -> Change | None:
+        """Bring its own part of the record up to the present."""
+        return None
+
+    def void(self, case: Case, until: float, why: str) -> Change | None:
+        """Note that what it asked for up to `until` is served, or is not to be."""
+        return None
+
+    def unexpired_at(self, case: Case, instant: float) -> "Due":
+        """For a trigger whose restarts expire: the first that could still start at `instant`."""
+        return NOTHING_DUE
+
+
+class Due(Struct, frozen=True, gc=False):
+    """A restart that a trigger asks for."""
+
+    at: float
+    trigger: Trigger
+    overdue: float = NEVER
+    expires: float = NEVER
+    any_time: bool = False
+    """It may start outside the windows."""
+
+
+NOTHING_DUE = Due(NEVER, Trigger())
+
+
+def anchor(record: Record, jitter: int) -> float:
+    """From when a schedule counts: the clock, less the jitter that is already inside it."""
+    return record.clock - min(record.jitter, jitter)

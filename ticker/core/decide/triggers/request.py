@@ -1,0 +1,47 @@
+"""One restart that somebody asks for, by `ticker restart` or by its annotation."""
+
+import math
+
+from ticker.core.decide.case import Case, Change
+from ticker.core.decide.triggers.base import OVERTAKEN, Due, Trigger
+from ticker.core.objects.record import Record
+from ticker.core.objects.workload import Workload
+from ticker.core.policy.keys import Policy
+from ticker.core.values.durations import DAY, NEVER
+from ticker.core.values.reasons import Happening
+from ticker.core.values.text import quote
+
+PATIENCE = DAY
+"""A request has no period of its own, so this is how long one is held before it is overdue."""
+
+
+def is_open(workload: Workload, record: Record | None) -> bool:
+    """It carries a request that has been neither served nor ignored."""
+    return bool(workload.request) and (record is None or record.request != workload.request)
+
+
+class RequestTrigger(Trigger):
+    """`ticker.io/restart-requested-at`."""
+
+    name = "request"
+
+    def due(self, case: Case) -> Due | None:
+        if not is_open(case.workload, case.record) or case.workload.kind.inspect is None:
+            return None
+        at = case.policy.requested
+        return Due(at, self, at + PATIENCE, any_time=case.policy.request_ignores_windows)
+
+    def describe(self, policy: Policy) -> str:
+        return "a request"
+
+    def settle(self, case: Case) -> Change | None:
+        # A request in whole seconds may have been made after a rollout of the same second.
+        if case.policy.requested < math.floor(case.record.rolled):
+            return self.void(case, NEVER, OVERTAKEN)
+        return None
+
+    def void(self, case: Case, until: float, why: str) -> Change | None:
+        if not is_open(case.workload, case.record) or case.policy.requested > until:
+            return None
+        message = f"The restart requested for {quote(case.workload.request)} is ignored: {why}."
+        return case.told(Happening.REQUEST_IGNORED, message, request=case.workload.request)

@@ -1,0 +1,52 @@
+"""What has been reported of a workload, so that nobody is told twice."""
+
+import functools
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ticker.core.decide.decision import Decision
+from ticker.core.decide.reverts import describe_reverts
+from ticker.core.values.durations import NEVER, format_duration
+from ticker.core.values.reasons import Happening, Notice, Reason
+
+
+class Said(Struct, frozen=True, gc=False):
+    """The last hold that was reported, and whether being overdue was."""
+
+    reason: Reason | None = None
+    overdue: bool = False
+
+    def after(self, decision: Decision, *, failing: bool) -> tuple["Said", list[Notice]]:
+        """A hold is reported each time that its reason changes, and being overdue once."""
+        hold, subject, reason = decision.hold, decision.case.workload.subject, self.reason
+        due = decision.due.at <= decision.case.now
+        notices = [
+            replace(n, message=f"{n.message} It was held by {reason}.") if reason and n.topic is Happening.MISSED else n
+            for n in decision.notices
+        ]
+        if hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
+            reason, news = decision.reason, decision.reason is not reason
+        elif reason and not due:
+            # Those who may not read the config go by the last Event, which must not be a hold that is over.
+            reason, news = None, decision.reason is not reason and all(n.topic is not Happening.MISSED for n in notices)
+        else:
+            news = False
+        if news:
+            notices.append(Notice(decision.reason, decision.describe(), subject))
+        # After an outage a restart is late without being held, and simply runs.
+        overdue = decision.overdue and bool(self.overdue or reason or failing or not due or decision.record.reverts)
+        if overdue and not self.overdue:
+            notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), subject))
+        return said(reason, overdue), notices
+
+
+said = functools.cache(Said)
+"""Workloads of which the same was said share one value."""
+
+
+def _overdue_message(decision: Decision, held_by: Reason | None) -> str:
+    interval, hold = decision.case.policy.interval, decision.hold
+    why = hold.message if hold else f"Last held by {held_by}." if held_by else "It could not start in time."
+    period = format_duration(interval) if interval != NEVER else "a whole period"
+    return f"The restart is overdue by {period} or more. {describe_reverts(decision.record) or why}"

@@ -1,0 +1,41 @@
+"""What the readers of all kinds share."""
+
+import functools
+from collections.abc import Callable
+
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Kind, Pods, Resource, Template
+from ticker.core.values import names
+from ticker.core.values.text import Invalid, quote
+
+ON_DELETE = "its update strategy is OnDelete, under which a stamp replaces no pod; switch it to RollingUpdate"
+CONTROLLER_REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
+
+shared_pods = functools.lru_cache(maxsize=1024)(Pods)
+
+
+def scaled(amount: int | str | None, default: int | str, total: int, rounding: Callable[[float], int]) -> int:
+    amount = default if amount is None else amount
+    if isinstance(amount, int):
+        return amount
+    if not amount.removesuffix("%").isdecimal():
+        raise Invalid(f"{quote(amount)} is neither a number nor a percentage such as 25%")
+    number = int(min(float(amount.removesuffix("%")), 2**31))
+    return rounding(number * total / 100) if amount.endswith("%") else number
+
+
+def template_of(template: api_types.Template, pods: Pods, revision: str, progressed: float = 0.0) -> Template:
+    meta = template.metadata
+    return Template(pods, revision, progressed, meta.labels, meta.annotations.get(names.STAMP, ""))
+
+
+def aliases_of(resource: Resource, *short: str) -> tuple[str, ...]:
+    singular = resource.kind.lower()
+    return (*short, singular, resource.plural, resource.full_name, f"{singular}.{resource.group}".rstrip("."))
+
+
+def apps_kind(
+    name: str, short: str, shape: type, inspect: Callable[..., Template], history: Resource, *, numbered: bool
+) -> Kind:
+    resource = Resource("apps/v1", name.lower() + "s", name)
+    return Kind(resource, aliases_of(resource, short), shape, inspect, history, numbered)

@@ -1,0 +1,40 @@
+"""DaemonSets. The server counts their rollouts in an annotation."""
+
+import math
+
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds.common import (
+    CONTROLLER_REVISIONS,
+    ON_DELETE,
+    apps_kind,
+    scaled,
+    shared_pods,
+    template_of,
+)
+from ticker.core.objects.workload import Template
+
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+
+
+def _read(body: api_types.DaemonSet) -> Template:
+    # A manifest has no status and so no count of nodes. Take it to run on many.
+    status = body.status or api_types.DaemonSetStatus(desired_number_scheduled=100)
+    strategy, desired = body.spec.update_strategy, status.desired_number_scheduled
+    may_lose = scaled(strategy.rolling_update.max_unavailable, 1, desired, math.ceil)
+    may_lose = may_lose or int(not scaled(strategy.rolling_update.max_surge, 0, desired, math.ceil))
+    rolling = status.updated_number_scheduled < desired
+    pods = shared_pods(
+        replicas=desired,
+        available=status.number_available,
+        may_lose=may_lose,
+        tolerated=may_lose,
+        goes_down=may_lose >= desired,
+        observed=status.observed_generation >= body.metadata.generation,
+        rolling=rolling,
+        complete=not rolling and status.number_available >= desired,
+        unsupported=ON_DELETE if strategy.type == "OnDelete" else "",
+    )
+    return template_of(body.spec.template, pods, body.metadata.annotations.get(_TEMPLATE_GENERATION, ""))
+
+
+DAEMON_SET = apps_kind("DaemonSet", "ds", api_types.DaemonSet, _read, CONTROLLER_REVISIONS, numbered=True)

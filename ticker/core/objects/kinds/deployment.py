@@ -1,0 +1,42 @@
+"""Deployments. Their revisions are ReplicaSets, numbered in an annotation."""
+
+import math
+
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds.common import apps_kind, scaled, shared_pods, template_of
+from ticker.core.objects.workload import Resource, Template
+
+REVISION = "deployment.kubernetes.io/revision"
+REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")
+
+
+def _read(body: api_types.Deployment) -> Template:
+    spec, status = body.spec, body.status
+    if spec.strategy.type == "Recreate":
+        may_lose, tolerated = spec.replicas, 0
+    else:
+        update = spec.strategy.rolling_update
+        may_lose = scaled(update.max_unavailable, "25%", spec.replicas, math.floor)
+        may_lose = tolerated = may_lose or int(not scaled(update.max_surge, "25%", spec.replicas, math.ceil))
+    progress = next((c for c in status.conditions if c.type == "Progressing"), api_types.Condition())
+    replaced = status.replicas == status.updated_replicas >= spec.replicas
+    complete = replaced and status.available_replicas >= status.replicas == spec.replicas
+    # Scaling and evictions lower the counts too, but leave the condition as the last rollout left it.
+    rolling = not complete and (not replaced or progress.reason not in ("NewReplicaSetAvailable", ""))
+    pods = shared_pods(
+        replicas=spec.replicas,
+        available=status.available_replicas,
+        may_lose=may_lose,
+        tolerated=tolerated,
+        goes_down=may_lose >= spec.replicas,
+        observed=status.observed_generation >= body.metadata.generation,
+        rolling=rolling,
+        complete=complete,
+        stalled=not complete and progress.reason == "ProgressDeadlineExceeded",
+        paused=spec.paused,
+    )
+    progressed = progress.last_update_time.timestamp() if progress.last_update_time else 0.0
+    return template_of(spec.template, pods, body.metadata.annotations.get(REVISION, ""), progressed)
+
+
+DEPLOYMENT = apps_kind("Deployment", "deploy", api_types.Deployment, _read, REPLICA_SETS, numbered=True)

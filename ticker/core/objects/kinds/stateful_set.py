@@ -1,0 +1,46 @@
+"""StatefulSets. Nothing on one counts its rollouts, so its revision is a hash of the template without the stamp."""
+
+import hashlib
+import math
+
+import msgspec
+
+from ticker.core.objects import api_types
+from ticker.core.objects.kinds.common import (
+    CONTROLLER_REVISIONS,
+    ON_DELETE,
+    apps_kind,
+    scaled,
+    shared_pods,
+    template_of,
+)
+from ticker.core.objects.workload import Template
+from ticker.core.values import names
+
+_PARTITION = "its update strategy has a partition, so a stamp would replace only some pods; set the partition to 0"
+
+
+def _read(body: api_types.StatefulSet) -> Template:
+    spec, status, strategy = body.spec, body.status, body.spec.update_strategy
+    may_lose = max(1, scaled(strategy.rolling_update.max_unavailable, 1, spec.replicas, math.floor))
+    rolling = status.update_revision != status.current_revision or status.updated_replicas < status.replicas
+    # In parallel mode the controller deletes the next pod even while a lower one is down.
+    standing = status.available_replicas if spec.pod_management_policy == "Parallel" else spec.replicas
+    pods = shared_pods(
+        replicas=spec.replicas,
+        available=status.available_replicas,
+        may_lose=may_lose,
+        tolerated=may_lose,
+        goes_down=may_lose >= standing,
+        observed=status.observed_generation >= body.metadata.generation,
+        rolling=rolling,
+        complete=not rolling and status.available_replicas == status.updated_replicas == spec.replicas,
+        unsupported=ON_DELETE if strategy.type == "OnDelete" else _PARTITION * bool(strategy.rolling_update.partition),
+    )
+    meta = spec.template.metadata
+    unstamped = (meta.labels, {k: v for k, v in meta.annotations.items() if k != names.STAMP}, spec.template.spec)
+    digest = hashlib.blake2b(msgspec.json.encode(unstamped, order="sorted"), digest_size=8)
+    return template_of(spec.template, pods, digest.hexdigest())
+
+
+STATEFUL_SET = apps_kind("StatefulSet", "sts", api_types.StatefulSet, _read, CONTROLLER_REVISIONS, numbered=False)
