@@ -1,19 +1,13 @@
-"""Every wait is bounded, and polls at a steady pace so that its resolution is known."""
+"""The benchmark's pace."""
 
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
-T = TypeVar("T")
+from harness.waiting import wait_for
 
 
-def until(condition: Callable[[], T | None], what: str, *, every: float = 0.01, timeout: float = 900) -> T:
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {timeout:.0f} s for {what}")
-        time.sleep(every)
-    return value
+def until(condition, what: str, *, every: float = 0.01, timeout: float = 900):
+    """`wait_for`, with a steady pace and the patience that the largest size needs."""
+    return wait_for(condition, timeout, what, every=every)
 
 
 def sleep_until(instant: float) -> None:
