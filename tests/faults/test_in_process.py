@@ -15,7 +15,7 @@ from harness.waiting import wait_for
 from tests.support.rights import Account
 from ticker.controller import app, time_ticker
 from ticker.controller.options import Options
-from ticker.kube import informer
+from ticker.kube import informer, kopf_watch
 from ticker.kube.connection import credentials
 from ticker.kube.lease import Timing
 from ticker.kube.scope import Scope

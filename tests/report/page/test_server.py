@@ -11,7 +11,7 @@ from tests.report.page.synthetic import fleet, served, view_of
 from tests.support.states import DAY, HOUR, workload
 from ticker.core.policy.keys import Freeze
 from ticker.core.values.durations import NEVER
-from ticker.report.page import data
+from ticker.report.page import data, server
 
 
 def ask(url, method="GET", **options):
