@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def run(*command, cwd):
-    result = subprocess.run(command, cwd=cwd, env=environment(), capture_output=True, text=True)
+    # A PYTHONPATH that names the checkout would hide the installed copy.
+    result = subprocess.run(command, cwd=cwd, env=environment(PYTHONPATH=""), capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
