@@ -17,19 +17,42 @@ _RIGHTS = {
 }
 
 
+def _create_account(world, namespace, name):
+    """Returns its user name."""
+    world.api.post(f"/api/v1/namespaces/{namespace}/serviceaccounts", {"metadata": {"name": name}})
+    return f"system:serviceaccount:{namespace}:{name}"
+
+
+def _token(world, namespace, name):
+    return world.api.post(f"/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", {"spec": {}})["status"][
+        "token"
+    ]
+
+
+def _bind(world, namespace, user, kind, role, **proof):
+    """Returns once the server allows `proof`, which is one of the role's rights."""
+    binding = {"roleRef": {"kind": kind, "name": role}, "subjects": [{"kind": "User", "name": user}]}
+    path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings"
+    world.api.post(path, {"metadata": {"name": role}, **binding})
+    review = {"spec": {"user": user, "resourceAttributes": {"namespace": namespace, **proof}}}
+    wait_for(
+        lambda: world.api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"],
+        what=f"the rights of {user}",
+    )
+
+
 class Account:
     def __init__(self, world, without=None, namespaces=None):
         self._world, self.name = world, f"account-{secrets.token_hex(3)}"
-        self.user = f"system:serviceaccount:{world.ns}:{self.name}"
-        world.kubectl("create", "serviceaccount", self.name)
+        self.user = _create_account(world, world.ns, self.name)
         for namespace in namespaces or world.namespaces:
             self.grant(namespace, without)
         self.kubeconfig = world.cluster.write_kubeconfig(
             world.folder / self.name, token=self.token(), namespace=world.ns
         )
 
-    def token(self, *flags):
-        return self._world.kubectl("create", "token", self.name, *flags).stdout.strip()
+    def token(self):
+        return _token(self._world, self._world.ns, self.name)
 
     def grant(self, namespace, without=None):
         rules = [
@@ -39,19 +62,12 @@ class Account:
         ]
         name = f"role-{secrets.token_hex(3)}"
         self._world.api.post(samples.path("Role", namespace), {"metadata": {"name": name}, "rules": rules})
-        account = f"--serviceaccount={self._world.ns}:{self.name}"
-        self._world.kubectl("create", "rolebinding", name, f"--role={name}", account, namespace=namespace)
-        question = ("auth", "can-i", "create", "events.events.k8s.io", f"--as={self.user}")
-        wait_for(lambda: self._world.kubectl(*question, namespace=namespace, check=False).returncode == 0)
+        _bind(self._world, namespace, self.user, "Role", name, verb="create", group="events.k8s.io", resource="events")
 
 
 def tenant_kubeconfig(world, namespace, role):
     """For a service account that has one built-in role in one namespace."""
-    account = f"{namespace}:{role}"
-    world.kubectl("create", "serviceaccount", role, namespace=namespace)
-    binding = (role, f"--clusterrole={role}", f"--serviceaccount={account}")
-    world.kubectl("create", "rolebinding", *binding, namespace=namespace)
-    question = ("auth", "can-i", "get", "deployments", f"--as=system:serviceaccount:{account}")
-    wait_for(lambda: world.kubectl(*question, namespace=namespace, check=False).returncode == 0)
-    token = world.kubectl("create", "token", role, namespace=namespace).stdout.strip()
+    user = _create_account(world, namespace, role)
+    _bind(world, namespace, user, "ClusterRole", role, verb="get", group="apps", resource="deployments")
+    token = _token(world, namespace, role)
     return world.cluster.write_kubeconfig(world.folder / role, token=token, namespace=namespace)
