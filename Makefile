@@ -2,8 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
+PYTEST := $(BIN)/pytest --dist worksteal
 
-.PHONY: install demo test lint format generate lock bench soak
+# The tests start ticker hundreds of times, and each process would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-fast test-slow lint format generate lock bench soak
 
 install: $(INSTALLED)
 
@@ -17,7 +21,13 @@ demo: install
 	$(BIN)/ticker demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+	$(PYTEST) -n 4 -m "not slow" $(ARGS)
+
+test-fast: install
+	$(PYTEST) -n 2 -m "not slow and not cluster" $(ARGS)
+
+test-slow: install
+	$(PYTEST) -n 4 -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

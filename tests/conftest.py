@@ -2,11 +2,26 @@ import pytest
 from hypothesis import settings
 
 from harness.proxy import FaultProxy
+from tests.support import tiers
 from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    for item in filter(tiers.needs_cluster, items):
+        item.add_marker(pytest.mark.cluster)
+
+
+@pytest.hookimpl(wrapper=True)  # Not a fixture, which would be set up after those of a wider scope.
+def pytest_runtest_protocol(item):
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("cluster"):
+            tiers.forbid_clusters(patch)
+        return (yield)
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
+@pytest.mark.cluster
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads /proc")
 def test_a_tiny_run_gives_a_table_and_raw_figures(tmp_path):
     flags = ["--sizes=10", "--only=start,lateness", "--repeats=1", f"--out={tmp_path}"]

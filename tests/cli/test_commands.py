@@ -120,6 +120,7 @@ def test_status_watch_prints_what_changes(world, background):
     assert [output().count(word) for word in ("NAME", "deploy/a", "deploy/b", "\x1b")] == [1, 1, 2, 0]
 
 
+@pytest.mark.slow
 def test_plan_predicts_what_run_then_does(world):
     other = world.add_namespace()
     world.configure(defaults={"interval": "never"}, limits={"maxConcurrentRollouts": 1})
@@ -143,6 +144,7 @@ def test_plan_predicts_what_run_then_does(world):
     assert "interval 1h" in world.events("a", "Restarted")[0]["message"]
 
 
+@pytest.mark.slow
 def test_a_cron_fires_on_the_minute_that_plan_names(world):
     world.create("web", settings={"cron": "* * * * *", "timezone": "Asia/Kathmandu"})
     world.start()
@@ -153,6 +155,7 @@ def test_a_cron_fires_on_the_minute_that_plan_names(world):
     assert instant(planned) // 60 * 60 in (slot, slot + 60)
 
 
+@pytest.mark.slow
 def test_restart_the_whole_mesh_watch_it_and_stop_halfway(world, background):
     world.configure(limits={"maxConcurrentRollouts": 2})
     world.create(*"abcde", labels=MESH)
@@ -182,6 +185,7 @@ def test_restart_refuses_what_would_do_nothing(world):
     assert not world.writes()
 
 
+@pytest.mark.slow
 def test_windows_can_be_ignored_but_not_the_emergency_stop(world):
     world.configure(defaults={"windows": time.strftime("%a", time.gmtime(time.time() + 3 * 86400))})
     world.create("web", "slow")
@@ -215,6 +219,7 @@ def test_windows_can_be_ignored_but_not_the_emergency_stop(world):
     assert "no emergency stop" in world.cli("unfreeze").stdout
 
 
+@pytest.mark.slow
 def test_a_freeze_and_a_suspension_for_a_while_end_by_themselves(world):
     world.configure(defaults={"interval": "1s"})
     world.create("web")
@@ -225,6 +230,7 @@ def test_a_freeze_and_a_suspension_for_a_while_end_by_themselves(world):
     assert world.wait_stamps("web")[0].time >= instant(until)
 
 
+@pytest.mark.slow
 def test_a_suspension_outlives_an_undo(world):
     world.configure({})
     world.create("web", settings={"interval": "1s"})
@@ -238,6 +244,7 @@ def test_a_suspension_outlives_an_undo(world):
     world.wait_stamps("web")
 
 
+@pytest.mark.slow
 def test_forget_removes_what_ticker_wrote_and_rolls_nothing(world):
     world.create("web", "left", settings={"interval": "1h", "resync-interval": "1h"})
     world.once()

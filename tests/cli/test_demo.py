@@ -3,10 +3,14 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from harness.running import TICKER, environment
 from harness.waiting import wait_for
 
 
+@pytest.mark.slow
+@pytest.mark.cluster
 def test_the_empty_demo_is_a_cluster_to_join_until_it_is_stopped(tmp_path):
     log = tmp_path / "demo.log"
     with log.open("wb") as output:

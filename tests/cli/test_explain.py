@@ -53,6 +53,7 @@ def explained(tenant):
     return json.loads(tenant("explain", "deploy/web", "-ojson").stdout)
 
 
+@pytest.mark.slow
 def test_a_tenant_who_may_not_read_the_config_learns_of_a_hold_and_of_its_end(world, tenant):
     team = world.namespaces[1]
     world.configure(defaults={"interval": "1s"}, freezes=FROZEN)
@@ -71,6 +72,7 @@ def test_a_tenant_who_may_not_read_the_config_learns_of_a_hold_and_of_its_end(wo
     assert explained(tenant)["reason"] == "NotDue"
 
 
+@pytest.mark.slow
 def test_a_tenant_can_tell_that_no_controller_is_at_work(world, tenant):
     team = world.namespaces[1]
     world.create("web", namespace=team, settings={"interval": "1h"})
@@ -85,6 +87,7 @@ def test_a_tenant_can_tell_that_no_controller_is_at_work(world, tenant):
     assert f"Suspended until {until}" in explained(tenant)["message"]
 
 
+@pytest.mark.slow
 def test_a_tenant_is_told_of_a_failure_only_while_it_stands(world, tenant):
     team = world.namespaces[1]
     world.configure(limits={"rolloutTimeout": "1s"})

@@ -83,6 +83,7 @@ def test_resyncs_have_their_own_clock_and_touch_no_pod(world):
     assert len(world.api.get(samples.path("ReplicaSet", world.ns))["items"]) == 1
 
 
+@pytest.mark.slow
 def test_500_workloads_none_due_get_no_write_from_a_restart_or_a_failover(world):
     world.configure(defaults=HOURLY, limits={"writesPerSecond": 500})
     names = [f"w{n}" for n in range(500)]
@@ -162,6 +163,7 @@ def test_a_deploy_an_undo_and_a_replace_restart_the_clock_and_scaling_does_not(w
     assert sorted("rewound" in message for message in messages) == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
 def test_a_deploy_and_an_undo_while_ticker_is_down_put_off_a_restart_that_was_due(world, kind):
     world.configure(defaults=HOURLY)
@@ -194,6 +196,7 @@ def test_a_record_that_is_missing_garbled_copied_or_from_the_future_restarts_the
         assert world.events(name, "ClockStarted" if name == "missing" else "ClockRestarted")
 
 
+@pytest.mark.slow
 def test_a_request_for_later_is_served_once_then(world):
     world.create("web")
     first = world.start()
@@ -218,6 +221,7 @@ def test_two_controllers_with_no_election_do_not_double_a_restart(world):
         world.assert_spaced(name, 2)
 
 
+@pytest.mark.slow
 def test_a_stopped_process_catches_up_once(world):
     world.configure(defaults={"interval": "2s"})
     world.create("web")

@@ -20,7 +20,9 @@ def nodes(shared_cluster):
     shared_cluster.add_nodes(2)
 
 
-@pytest.mark.parametrize("kind", HISTORY)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=() if kind == "Deployment" else pytest.mark.slow) for kind in HISTORY]
+)
 def test_after_15_restarts_an_undo_returns_to_the_previous_release(world, nodes, kind):
     world.create("web", kind=kind, replicas=2, image="app:release-1")
     world.deploy("web", "app:release-2", kind=kind)
@@ -77,6 +79,7 @@ def test_pruning_leaves_other_owners_other_templates_and_can_be_switched_off(wor
     assert deletion["requestObject"]["preconditions"].keys() == {"uid", "resourceVersion"}
 
 
+@pytest.mark.slow
 def test_a_refused_deletion_warns_holds_nothing_and_a_new_leader_finishes_it(world):
     account = Account(world, without={"replicasets": ["delete"]})
     world.configure(defaults={"interval": "1s"})
@@ -92,6 +95,7 @@ def test_a_refused_deletion_warns_holds_nothing_and_a_new_leader_finishes_it(wor
     wait_for(lambda: len(history(world)) == 1 and not world.record("web").get("unpruned"))
 
 
+@pytest.mark.slow
 def test_a_custom_kind_is_resynced_and_never_restarted(world):
     group = f"{world.ns}.example.com"
     install_syncs(world, group)

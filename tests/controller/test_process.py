@@ -94,6 +94,7 @@ def test_once_does_what_is_due_through_the_cap_and_waits_for_the_outcomes(world)
     assert f"Deployment {world.ns}/a" in world.once(expect=1).stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_once_fails_beside_a_live_leader_and_outwaits_a_dead_one(world):
     leader = world.start(*SHORT_LEASE)
     assert "is held by" in world.once(expect=1).stderr

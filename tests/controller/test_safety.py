@@ -124,6 +124,7 @@ def test_each_gate_holds_says_why_once_and_lets_go(world):
     assert not controller.logs("RolloutSuperseded")
 
 
+@pytest.mark.slow
 def test_no_second_stamp_until_a_slow_rollout_ends(world):
     world.configure(defaults={"interval": "1s"})
     world.create("web", ready=3)
@@ -145,6 +146,7 @@ def test_scaling_and_evictions_after_a_restart_take_no_slot_and_move_no_clock(wo
     assert world.record("web") == record
 
 
+@pytest.mark.slow
 def test_when_new_pods_never_become_ready_restarts_stop_and_old_pods_serve(world):
     others = [world.add_namespace() for _ in range(3)]
     for namespace in world.namespaces:
@@ -168,6 +170,7 @@ def test_when_new_pods_never_become_ready_restarts_stop_and_old_pods_serve(world
     world.wait_stamps("c", namespace=others[-1])
 
 
+@pytest.mark.slow
 def test_a_namespace_whose_rollouts_fail_or_are_paused_halfway_does_not_stop_the_others(world):
     bad = world.add_namespace()
     world.create(*"abcde", namespace=bad)

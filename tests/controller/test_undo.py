@@ -46,6 +46,7 @@ def test_an_undo_holds_across_a_failover_until_a_setting_is_written_or_it_is_res
     assert reason(world) == "NotDue"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", ["undo", "undo to before ticker", "replace", "deploy", "replace with new values", "forget"]
 )

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness.running import environment, ticker
 from harness.waiting import wait_for
 from tests.install.shipped import install
@@ -15,6 +17,7 @@ from tests.support.rights import tenant_kubeconfig
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+@pytest.mark.slow
 def test_the_recipes(own_world, tmp_path):
     world, cluster = own_world, own_world.cluster
     installed = install(cluster)

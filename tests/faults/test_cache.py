@@ -43,6 +43,7 @@ def test_a_gateways_404_removes_no_workload(world, proxy):
     assert (false.hits, controller.metric("ticker_workloads"), len(world.stamps())) == (2, 1, 1)
 
 
+@pytest.mark.slow
 def test_a_new_process_does_not_believe_a_404_for_flippers(own_world):
     world = own_world
     install_flippers(world.cluster)
@@ -67,6 +68,7 @@ def test_a_new_process_does_not_believe_a_404_for_flippers(own_world):
     assert (world.stamps(), world.wait_clock("timed")) == ([], clock)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bump", [True, False], ids=["revision moved past the old", "revision as it was"])
 def test_restarts_resume_on_the_restored_objects_and_config(own_world, bump):
     world = own_world

@@ -31,6 +31,7 @@ def test_every_call_takes_over_three_seconds(world, proxy):
     assert [line for line in controller.logs() if line["level"] != "info"] == []
 
 
+@pytest.mark.slow
 def test_resyncs_do_not_wait_for_the_records_of_a_first_install(world):
     world.configure(defaults={"interval": "1h"}, limits={"writesPerSecond": 2})
     world.create(*(f"w{n}" for n in range(40)), replicas=0, wait=False)
@@ -43,6 +44,7 @@ def test_resyncs_do_not_wait_for_the_records_of_a_first_install(world):
     assert [place for place, name in enumerate(order) if name == "sync"][2] <= 12
 
 
+@pytest.mark.slow
 def test_once_exits_when_a_freeze_follows_a_failed_write(world, proxy):
     world.configure(periods={"retry": "3s"})
     world.create("web")
@@ -56,6 +58,7 @@ def test_once_exits_when_a_freeze_follows_a_failed_write(world, proxy):
     assert "restarts or writes failed: 1" in controller.output()
 
 
+@pytest.mark.slow
 def test_freeze_returns_once_a_leader_with_a_late_watch_has_the_stop(world, proxy):
     world.create("web")
     controller = world.start(kubeconfig=proxy.kubeconfig)
@@ -90,6 +93,7 @@ def test_freeze_outwaits_a_leader_that_has_died(world):
     assert "did not answer, and has lost its Lease" in world.cli("freeze", "--reason=now").stderr
 
 
+@pytest.mark.slow
 def test_a_wall_clock_that_steps_lets_no_sixth_start(world, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, time\nreal = time.time\n"

@@ -1,6 +1,8 @@
 import signal
 import time
 
+import pytest
+
 from harness.proxy import FaultProxy
 from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE, instant
@@ -34,6 +36,7 @@ def test_a_standby_is_warm_writes_nothing_and_is_handed_the_lease_on_sigterm(wor
     world.assert_spaced("web", 2)
 
 
+@pytest.mark.slow
 def test_a_leader_that_cannot_renew_stops_writing_before_its_lease_ends(world, tmp_path):
     world.configure(defaults={"resyncInterval": "1s"})
     world.create(*"abcde")
@@ -49,6 +52,7 @@ def test_a_leader_that_cannot_renew_stops_writing_before_its_lease_ends(world, t
         wait_for(lambda: world.writes()[-1].time > ends + 2)
 
 
+@pytest.mark.slow
 def test_patches_that_hang_do_not_starve_renewal(world, tmp_path):
     world.configure(defaults={"interval": "1h"}, limits={"writesPerSecond": 1000})
     world.create(*(f"w{n}" for n in range(110)), replicas=0, wait=False)
@@ -62,6 +66,7 @@ def test_patches_that_hang_do_not_starve_renewal(world, tmp_path):
     world.api.delete(samples.path("Deployment", world.ns))
 
 
+@pytest.mark.slow
 def test_a_leader_that_is_frozen_and_thawed_stands_by(world):
     world.configure(defaults={"interval": "2s"})
     world.create("web")
@@ -78,6 +83,7 @@ def test_a_leader_that_is_frozen_and_thawed_stands_by(world):
     world.assert_spaced("web", 2)
 
 
+@pytest.mark.slow
 def test_a_standby_whose_watch_was_silent_counts_the_rollouts_in_flight_before_it_starts_any(world, tmp_path):
     world.configure(defaults={"interval": "1h"}, limits={"maxConcurrentRollouts": 1})
     world.create("a", "b")

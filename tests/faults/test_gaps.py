@@ -78,6 +78,7 @@ def test_between_the_pages_of_a_list(world, proxy, controller):
     assert_held(world, reason)
 
 
+@pytest.mark.slow
 def test_while_the_process_stands_still(world, controller):
     due = world.request("web", seconds=6)
     world.wait_settled("web")
@@ -89,6 +90,7 @@ def test_while_the_process_stands_still(world, controller):
     assert_held(world, reason)
 
 
+@pytest.mark.slow
 def test_a_suspension_outlasts_a_discovery_that_lacks_flippers_for_a_moment(own_world):
     world = own_world
     install_flippers(world.cluster)

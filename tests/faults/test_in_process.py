@@ -93,6 +93,7 @@ def test_in_a_pod_it_uses_the_service_account_and_its_namespace(world, serve, mo
     assert world.kubectl("get", "lease", "ticker").returncode == 0
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_or_kept_when_a_watchs_operator_is_replaced(world, serve, monkeypatch, caplog):
     def operators():
         gc.collect()

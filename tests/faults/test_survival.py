@@ -22,6 +22,7 @@ def is_patch(method, path):
     return method == "PATCH"
 
 
+@pytest.mark.slow
 def test_the_server_is_away_for_two_minutes(world, proxy):
     world.configure(defaults={"interval": "30s"})
     world.create("web")
@@ -39,6 +40,7 @@ def test_the_server_is_away_for_two_minutes(world, proxy):
     assert len(world.stamps()) == 1
 
 
+@pytest.mark.slow
 def test_the_server_restarts_and_forgets_old_versions(own_world):
     world = own_world
     world.configure(defaults={"interval": "2s"})
@@ -68,6 +70,7 @@ def test_changes_made_while_a_watch_is_broken_apply(world, proxy, fault):
     assert controller.probe("/healthz")
 
 
+@pytest.mark.slow
 def test_watches_that_are_closed_at_once_or_refused_do_not_make_it_spin(world, proxy):
     controller = world.start(kubeconfig=proxy.kubeconfig)
     for status in (200, 500):
@@ -111,6 +114,7 @@ def test_nothing_starts_before_the_cache_is_complete(world, proxy):
     assert world.wait_stamps("web") and world.writes()[0].time > released
 
 
+@pytest.mark.slow
 def test_a_429_is_waited_out(world, proxy):
     world.create("web")
     world.start(kubeconfig=proxy.kubeconfig)
@@ -150,6 +154,7 @@ def test_a_patch_that_lands_while_its_reply_is_lost_counts_once_and_holds_its_sl
     assert (sorted(stamp.name for stamp in world.stamps()), world.most_in_flight()) == (["a", "b"], 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["file", "plugin"])
 def test_a_token_that_rotates(world, proxy, tmp_path, source):
     old, new = Account(world), Account(world)
@@ -171,6 +176,7 @@ def test_a_token_that_rotates(world, proxy, tmp_path, source):
     assert not any(secret in controller.output() for secret in secrets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("behaviour", ["refuse", "hang"])
 def test_one_namespaces_webhook_gets_backoff_and_an_event_and_the_others_are_unaffected(world, behaviour):
     good = world.add_namespace()

@@ -190,6 +190,7 @@ def test_a_secret_under_a_wrong_key_is_in_no_output(world):
     assert "secret" not in str([*seen, command.stdout, command.stderr]).replace("or a secret", "").lower()
 
 
+@pytest.mark.slow
 def test_the_crd_may_arrive_later_and_go_again(own_world):
     world = own_world
     world.configure(periods={"poll": "500ms"})

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from ticker import __version__
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -58,6 +60,7 @@ def follow(root):
     return env
 
 
+@pytest.mark.slow
 def test_the_steps_give_a_working_entry_point_with_bytecode_and_no_build_tools(tmp_path):
     env = follow(tmp_path)
     entry_point = json.loads(dict(instructions())["ENTRYPOINT"])

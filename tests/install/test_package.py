@@ -19,6 +19,8 @@ def run(*command, cwd):
     return result.stdout
 
 
+@pytest.mark.slow
+@pytest.mark.cluster
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_from(source, tmp_path):
     if source == "wheel":

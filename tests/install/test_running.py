@@ -12,7 +12,7 @@ from tests.support.world import config_text
 from ticker.sandbox import samples
 
 
-@pytest.mark.parametrize("mode", ["as shipped", "roles only, every kind"])
+@pytest.mark.parametrize("mode", ["as shipped", pytest.param("roles only, every kind", marks=pytest.mark.slow)])
 def test_a_restart_a_prune_and_a_failover_with_no_403(own_world, mode):
     world, cluster = own_world, own_world.cluster
     other = world.add_namespace()

@@ -6,6 +6,8 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from harness.waiting import wait_for
 from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.report.notifications import as_slack
@@ -54,6 +56,7 @@ def webhook(answer):
             server.shutdown()
 
 
+@pytest.mark.slow
 def test_an_alert_or_a_query_that_fails_holds_restarts(world, tmp_path):
     port = Port()
 
@@ -83,6 +86,7 @@ def test_an_alert_or_a_query_that_fails_holds_restarts(world, tmp_path):
     assert "SECRET" not in controller.output() + str(world.events()) + world.kubectl("get", "leases", "-oyaml").stdout
 
 
+@pytest.mark.slow
 def test_a_sweep_is_batched_retried_and_a_dead_endpoint_delays_nothing(world):
     statuses, released, closed = iter([503, 200]), threading.Event(), Port()
     names = [f"w{n}" for n in range(20)]

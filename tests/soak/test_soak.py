@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[2]
 GRACE = 5  # Wider than the soak's own, because other tests compete for the cores.
 
 
+@pytest.mark.slow
+@pytest.mark.cluster
 @pytest.mark.timeout(900)
 def test_a_short_soak_passes_and_faults_planted_in_its_log_are_caught(tmp_path):
     """One test, because a fixture's run would be repeated on each worker."""

@@ -3,6 +3,7 @@
 import re
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from harness.waiting import wait_for
@@ -55,6 +56,7 @@ def test_it_follows_a_rollout_and_says_why_others_are_held(world, visit):
     expect(rows(page, "all")).to_have_count(4)
 
 
+@pytest.mark.slow
 def test_the_timeline_draws_the_plan_and_the_filter_narrows_everything(world, visit):
     now = time.time()
     freeze = {"from": rfc3339(now + 2 * DAY), "until": rfc3339(now + 4 * DAY), "reason": "Launch"}
@@ -130,6 +132,7 @@ def test_it_says_what_kind_of_controller_this_is(visit):
         expect(page.locator("#lanes")).to_contain_text("No matching workload")
 
 
+@pytest.mark.slow
 def test_ten_thousand_workloads_are_paged_and_all_searched(visit):
     view = view_of(fleet(10_000))
     with served(lambda: view) as origin:
