@@ -1,9 +1,11 @@
+from collections import defaultdict
+
 from prometheus_client import disable_created_metrics
 
-from ticker.report.metrics import Metrics, Vitals
+from ticker.report.metrics import Metrics
 
 
 def families():
     """All that a controller exports."""
     disable_created_metrics()
-    return list(Metrics("", Vitals).registry.collect())
+    return list(Metrics("", lambda: ({}, defaultdict(int))).registry.collect())

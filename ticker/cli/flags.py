@@ -17,6 +17,8 @@ _NAME = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?"
 
 
 class Parsed(click.ParamType[Any]):
+    """A flag's type, read by one of ticker's own parsers."""
+
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:
         self.name, self._parse = name, parse
 
@@ -76,7 +78,7 @@ def flag(*names: str, **options: Any) -> Callable[[F], F]:
     return click.option(*names, envvar=variable, show_envvar=True, **options)
 
 
-def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+def combined(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -85,7 +87,7 @@ def _all(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-connection = _all(
+connection = combined(
     flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
     flag("--context", metavar="NAME", help="As for kubectl."),
     flag("--as", "as_user", type=SUBJECT, help="Act as this user, as for kubectl."),
@@ -101,16 +103,16 @@ connection = _all(
     flag("--kind", "kinds", type=KIND, multiple=True, help="A kind to look after; repeatable. Default: deployments."),
     flag("--opt-in-label", "opt_in", type=Parsed("key=value", _label), help="Default: ticker.io/enabled=true."),
 )
-namespaces = _all(
+namespaces = combined(
     click.option("-n", "--namespace", type=NAME, help="Default: the context's."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Every namespace."),
 )
-unscoped = _all(
+unscoped = combined(
     click.option("-n", "--namespace", type=NAME, hidden=True),
     click.option("-A", "--all-namespaces", is_flag=True, hidden=True),
 )
 """Taken, because an emergency stop must not fail on a habit; hidden, because they narrow nothing."""
-selection = _all(
+selection = combined(
     click.argument("targets", nargs=-1, metavar="[deploy/NAME]..."),
     click.option("-l", "--selector", help="A label selector, as for kubectl."),
     namespaces,
@@ -143,8 +145,3 @@ class Where:
             raise click.UsageError("the selector is empty, which would select everything; is a variable unset?")
         if self.targets and self.selector:
             raise click.UsageError("name workloads or give -l, not both")
-
-    def require_selection(self) -> "Where":
-        if not self.targets and not self.selector:
-            raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
-        return self

@@ -1,30 +1,24 @@
-"""The commands and their flags. What each does is imported when it runs, so that --help needs none of it."""
+"""The table of commands and their flags. A command's module is imported when it runs, so that --help needs none."""
 
+import inspect
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
+from click import option
 
 from ticker import __version__
-from ticker.cli.flags import (
-    ADDRESS,
-    DURATION,
-    DURATION_OR_ZERO,
-    NAME,
-    Where,
-    connection,
-    flag,
-    namespaces,
-    output,
-    selection,
-    unscoped,
-)
+from ticker.cli import flags
+from ticker.cli.flags import ADDRESS, DURATION, DURATION_OR_ZERO, NAME, flag
 from ticker.core.values.text import Invalid, printable
 from ticker.kube.errors import Trouble
 
 _TAKE_A_VALUE = ("-n", "--namespace", "--context", "--kubeconfig", "--as", "--as-group", "--controller-namespace")
+_FILE = click.Path(path_type=Path, allow_dash=True, readable=False)
+_FROM_FILES = "Plan from manifests, with no cluster: a file, a folder, or - for standard input."
 
 
 @click.group(
@@ -36,184 +30,134 @@ def cli() -> None:
     """Restart or resync opted-in Kubernetes workloads on a schedule."""
 
 
-@cli.command()
-@connection
-@flag("--namespace", "-n", "watched", type=NAME, multiple=True, help="Watch this one; repeatable. Default: all.")
-@click.option("-A", "--all-namespaces", is_flag=True, expose_value=False, hidden=True)
-@flag("--dry-run", is_flag=True, help="Write nothing and take no Lease; log what would happen.")
-@flag("--once", is_flag=True, help="Do what is due now, wait for the outcomes, and exit.")
-@flag("--shard-id", "shard", type=NAME, help="Take the workloads labelled ticker.io/shard with this value.")
-@flag("--workers", type=click.IntRange(1, 256), default=20, show_default=True, help="Patches in flight at once.")
-@flag("--leader-elect/--no-leader-elect", "elect", default=True, show_default=True, help="Write only as leader.")
-@flag("--lease-name", type=NAME, help="Default: ticker, or ticker-SHARD.")
-@flag("--lease-duration", type=DURATION, default="15s", show_default=True, help="How long a standby waits.")
-@flag("--renew-deadline", type=DURATION, default="10s", show_default=True, help="When an unrenewed leader stops.")
-@flag("--retry-period", type=DURATION, default="2s", show_default=True, help="How often the Lease is renewed.")
-@flag("--watch-idle-timeout", type=DURATION, default="70s", show_default=True, help="When a silent watch is reopened.")
-@flag("--metrics-bind-address", "metrics", type=ADDRESS, default=":8080", show_default=True, help="0 for none.")
-@flag("--disable-metrics", is_flag=True, help="Serve no metrics.")
-@flag("--health-probe-bind-address", "probes", type=ADDRESS, default=":8081", show_default=True, help="0 for none.")
-@flag("--ui-bind-address", "page", type=ADDRESS, default="127.0.0.1:8082", show_default=True, help="0 for none.")
-@flag("--log-format", type=click.Choice(["text", "json"], False), default="text", show_default=True)
-@flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info", show_default=True)
-def run(**flags: Any) -> None:
-    """Run the controller."""
-    from ticker.cli.commands.run import run
+def _command(name: str, summary: str, *options: Any, selects: bool = False, writes: bool = False) -> None:
+    """It runs `main` of its module, which is given a session if it is async, else the shared flags if it takes any.
 
-    run(**flags)
+    With `selects` it needs a workload or a selector. What `main` returns is the exit code.
+    """
+
+    def run(**given: Any) -> None:
+        shared = {key: given.pop(key) for key in flags.Where.__annotations__ if key in given}
+        where = flags.Where(**shared)
+        if selects and not where.targets and not where.selector:
+            raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
+        main = import_module(f"ticker.cli.commands.{name}").main
+        if inspect.iscoroutinefunction(main):
+            from ticker.cli.inputs.session import connect
+
+            sys.exit(connect(where, lambda session: main(session, **given), writes=writes))
+        sys.exit(main(where, **given) if shared else main(**given))
+
+    cli.command(name, help=summary)(flags.combined(*options)(run))
 
 
-@cli.command()
-@click.option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 30s in a pipe.")
-@click.option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run.")
-def demo(duration: float | None, empty: bool) -> None:
-    """Watch ticker at work on a real local control plane."""
-    from ticker.cli.commands.demo import demo
-
-    demo(duration, empty=empty)
-
-
-@cli.command()
-@click.argument("file", type=click.Path(path_type=Path, allow_dash=True, readable=False))
-@output
-def check(file: Path, output: str) -> None:
-    """Validate a config, ConfigMap or Flipper file."""
-    from ticker.cli.commands.check import check
-
-    sys.exit(check(file, output))
-
-
-@cli.command()
-@selection
-@click.option("-w", "--watch", is_flag=True, help="Keep the table up to date.")
-@click.option("--older-than", type=DURATION, help="List those with an older live pod, and exit 1 if there are any.")
-@click.option("--pod-age", is_flag=True, help="Add the age of each workload's oldest live pod.")
-@click.option("--unmanaged", is_flag=True, help="List the workloads that have not opted in.")
-@output
-@connection
-def status(watch: bool, older_than: float | None, pod_age: bool, unmanaged: bool, output: str, **where: Any) -> None:
-    """Show a row for each workload."""
-    from ticker.cli.commands.status import Question, status
-
-    sys.exit(status(Where(**where), Question(older_than, pod_age or bool(older_than), unmanaged), output, watch=watch))
-
-
-@cli.command()
-@click.argument("targets", nargs=-1, required=True, metavar="deploy/NAME")
-@namespaces
-@output
-@connection
-def explain(output: str, **where: Any) -> None:
-    """Say why a workload is, or is not, being restarted."""
-    from ticker.cli.commands.explain import explain
-
-    explain(Where(**where), output)
-
-
-@cli.command()
-@selection
-@click.option(
-    "-f",
-    "--filename",
-    "files",
-    type=click.Path(path_type=Path, allow_dash=True, readable=False),
-    multiple=True,
-    help="Plan from manifests, with no cluster: a file, a folder, or - for standard input.",
+_command(
+    "run",
+    "Run the controller.",
+    flags.connection,
+    flag("--namespace", "-n", "watched", type=NAME, multiple=True, help="Watch this one; repeatable. Default: all."),
+    option("-A", "--all-namespaces", is_flag=True, expose_value=False, hidden=True),
+    flag("--dry-run", is_flag=True, help="Write nothing and take no Lease; log what would happen."),
+    flag("--once", is_flag=True, help="Do what is due now, wait for the outcomes, and exit."),
+    flag("--shard-id", "shard", type=NAME, help="Take the workloads labelled ticker.io/shard with this value."),
+    flag("--workers", type=click.IntRange(1, 256), default=20, show_default=True, help="Patches in flight at once."),
+    flag("--leader-elect/--no-leader-elect", "elect", default=True, show_default=True, help="Write only as leader."),
+    flag("--lease-name", type=NAME, help="Default: ticker, or ticker-SHARD."),
+    flag("--lease-duration", type=DURATION, default="15s", show_default=True, help="How long a standby waits."),
+    flag("--renew-deadline", type=DURATION, default="10s", show_default=True, help="When an unrenewed leader stops."),
+    flag("--retry-period", type=DURATION, default="2s", show_default=True, help="How often the Lease is renewed."),
+    flag(
+        "--watch-idle-timeout", type=DURATION, default="70s", show_default=True, help="When a silent watch is reopened."
+    ),
+    flag("--metrics-bind-address", "metrics", type=ADDRESS, default=":8080", show_default=True, help="0 for none."),
+    flag("--disable-metrics", is_flag=True, help="Serve no metrics."),
+    flag("--health-probe-bind-address", "probes", type=ADDRESS, default=":8081", show_default=True, help="0 for none."),
+    flag("--ui-bind-address", "page", type=ADDRESS, default="127.0.0.1:8082", show_default=True, help="0 for none."),
+    flag("--log-format", type=click.Choice(["text", "json"], False), default="text", show_default=True),
+    flag(
+        "--log-level",
+        type=click.Choice(["debug", "info", "warning", "error"], False),
+        default="info",
+        show_default=True,
+    ),
 )
-@click.option("--from", "start", metavar="TIME", help="Default: now.")
-@click.option("--for", "duration", type=DURATION, default="7d", show_default=True, help="How far to look.")
-@click.option("--rollout-time", type=DURATION_OR_ZERO, default="0", help="How long each rollout is taken to last.")
-@output
-@connection
-def plan(
-    files: tuple[Path, ...], start: str | None, duration: float, rollout_time: float, output: str, **where: Any
-) -> None:
-    """Show the coming restarts."""
-    from ticker.cli.commands.plan import plan
-
-    plan(Where(**where), files, start, duration, rollout_time, output)
-
-
-@cli.command()
-@selection
-@click.option("--wait", is_flag=True, help="Show progress until every restart has ended.")
-@click.option("--timeout", type=DURATION, help="With --wait, give up after this long. Default: never.")
-@click.option("--cancel", is_flag=True, help="Withdraw the requests that have not started.")
-@click.option("--ignore-windows", is_flag=True, help="Start outside the windows, though never in a freeze.")
-@connection
-def restart(wait: bool, timeout: float | None, cancel: bool, ignore_windows: bool, **where: Any) -> None:
-    """Request one restart, through the caps and gates."""
-    from ticker.cli.commands import restart
-
-    if cancel and (wait or ignore_windows):
-        raise click.UsageError("--cancel takes neither --wait nor --ignore-windows")
-    if cancel:
-        restart.cancel(Where(**where).require_selection())
-    else:
-        restart.restart(Where(**where).require_selection(), wait=wait, timeout=timeout, ignore_windows=ignore_windows)
-
-
-@cli.command()
-@selection
-@click.option("--for", "duration", type=DURATION, help="Default: until it is resumed.")
-@connection
-def suspend(duration: float | None, **where: Any) -> None:
-    """Hold a workload's restarts and resyncs."""
-    from ticker.cli.commands.suspend import suspend
-
-    suspend(Where(**where).require_selection(), duration)
-
-
-@cli.command()
-@selection
-@connection
-def resume(**where: Any) -> None:
-    """End a suspension."""
-    from ticker.cli.commands.suspend import resume
-
-    resume(Where(**where).require_selection())
-
-
-@cli.command()
-@click.option("--reason", required=True, help="Shown on every workload that is held.")
-@click.option("--for", "duration", type=DURATION, help="Default: until it is unfrozen.")
-@click.option("--timeout", type=DURATION, default="45s", show_default=True, help="How long to wait for the leaders.")
-@unscoped
-@connection
-def freeze(reason: str, duration: float | None, timeout: float, **where: Any) -> None:
-    """Stop all restarts now, in every namespace."""
-    from ticker.cli.commands.freeze import freeze
-
-    freeze(Where(**where), reason, duration, timeout)
-
-
-@cli.command()
-@unscoped
-@connection
-def unfreeze(**where: Any) -> None:
-    """End the emergency stop."""
-    from ticker.cli.commands.freeze import unfreeze
-
-    unfreeze(Where(**where))
-
-
-@cli.command()
-@selection
-@connection
-def forget(**where: Any) -> None:
-    """Remove what ticker wrote on workloads, but the stamp."""
-    from ticker.cli.commands.forget import forget
-
-    forget(Where(**where))
-
-
-@cli.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the shell's completion script."""
-    from click.shell_completion import shell_complete
-
-    shell_complete(cli, {}, "ticker", "_TICKER_COMPLETE", f"{shell}_source")
+_command(
+    "demo",
+    "Watch ticker at work on a real local control plane.",
+    option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 30s in a pipe."),
+    option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run."),
+)
+_command("check", "Validate a config, ConfigMap or Flipper file.", click.argument("file", type=_FILE), flags.output)
+_command(
+    "status",
+    "Show a row for each workload.",
+    flags.selection,
+    option("-w", "--watch", is_flag=True, help="Keep the table up to date."),
+    option("--older-than", type=DURATION, help="List those with an older live pod, and exit 1 if there are any."),
+    option("--pod-age", is_flag=True, help="Add the age of each workload's oldest live pod."),
+    option("--unmanaged", is_flag=True, help="List the workloads that have not opted in."),
+    flags.output,
+    flags.connection,
+)
+_command(
+    "explain",
+    "Say why a workload is, or is not, being restarted.",
+    click.argument("targets", nargs=-1, required=True, metavar="deploy/NAME"),
+    flags.namespaces,
+    flags.output,
+    flags.connection,
+)
+_command(
+    "plan",
+    "Show the coming restarts.",
+    flags.selection,
+    option("-f", "--filename", "files", type=_FILE, multiple=True, help=_FROM_FILES),
+    option("--from", "start", metavar="TIME", help="Default: now."),
+    option("--for", "duration", type=DURATION, default="7d", show_default=True, help="How far to look."),
+    option("--rollout-time", type=DURATION_OR_ZERO, default="0", help="How long each rollout is taken to last."),
+    flags.output,
+    flags.connection,
+)
+_command(
+    "restart",
+    "Request one restart, through the caps and gates.",
+    flags.selection,
+    option("--wait", is_flag=True, help="Show progress until every restart has ended."),
+    option("--timeout", type=DURATION, help="With --wait, give up after this long. Default: never."),
+    option("--cancel", is_flag=True, help="Withdraw the requests that have not started."),
+    option("--ignore-windows", is_flag=True, help="Start outside the windows, though never in a freeze."),
+    flags.connection,
+    selects=True,
+)
+_command(
+    "suspend",
+    "Hold a workload's restarts and resyncs.",
+    flags.selection,
+    option("--for", "duration", type=DURATION, help="Default: until it is resumed."),
+    flags.connection,
+    selects=True,
+    writes=True,
+)
+_command("resume", "End a suspension.", flags.selection, flags.connection, selects=True, writes=True)
+_command(
+    "freeze",
+    "Stop all restarts now, in every namespace.",
+    option("--reason", required=True, help="Shown on every workload that is held."),
+    option("--for", "duration", type=DURATION, help="Default: until it is unfrozen."),
+    option("--timeout", type=DURATION, default="45s", show_default=True, help="How long to wait for the leaders."),
+    flags.unscoped,
+    flags.connection,
+    writes=True,
+)
+_command("unfreeze", "End the emergency stop.", flags.unscoped, flags.connection, writes=True)
+_command(
+    "forget", "Remove what ticker wrote on workloads, but the stamp.", flags.selection, flags.connection, writes=True
+)
+_command(
+    "completion",
+    "Print the shell's completion script.",
+    click.argument("shell", type=click.Choice(["bash", "zsh", "fish"])),
+)
 
 
 def _as_kubectl(arguments: list[str]) -> list[str]:

@@ -26,6 +26,8 @@ class Plain(str):
 
 
 class Map(dict[str, Any]):
+    """A YAML mapping that knows the line of each key, and which keys were repeated."""
+
     def __init__(self, line: int) -> None:
         self.line = line
         self.lines: dict[str, int] = {}
@@ -33,6 +35,8 @@ class Map(dict[str, Any]):
 
 
 class Seq(list[Any]):
+    """A YAML list that knows the line of each item."""
+
     def __init__(self, line: int, flow: bool) -> None:
         self.line = line
         self.flow = flow

@@ -35,6 +35,8 @@ from ticker.core.values.reasons import NEEDS_A_PERSON, Happening
 
 
 class Model(BaseModel):
+    """A part of a config or of a Flipper's spec."""
+
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True)
 
     exclusive: ClassVar[tuple[str, str] | None] = None

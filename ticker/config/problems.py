@@ -12,6 +12,8 @@ MOST_LISTED = 100
 
 
 class Problem(Struct, frozen=True):
+    """One thing that is wrong, and where."""
+
     message: str
     line: int = 0
     path: Path = ()
@@ -24,6 +26,8 @@ class Problem(Struct, frozen=True):
 
 
 class Refused(Invalid):
+    """An input that has problems."""
+
     def __init__(self, problems: Iterable[Problem]) -> None:
         ordered = sorted(dict.fromkeys(problems), key=lambda problem: problem.line)
         more = len(ordered) - MOST_LISTED

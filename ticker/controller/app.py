@@ -5,7 +5,7 @@ import logging
 import secrets
 import socket
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -26,9 +26,13 @@ from ticker.core.engine.engine import Engine
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Kind
 from ticker.core.policy.settings import Settings
+from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
-from ticker.flipper.sources import Sources
+from ticker.flipper.configmap import ConfigMapSource, StopSource
+from ticker.flipper.file import FileSource
+from ticker.flipper.resource import FlipperSource
+from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
@@ -66,32 +70,28 @@ class App:
         self._api, self._options, scope = api, options, options.scope
         identity, self._began = f"{socket.gethostname()}_{secrets.token_hex(4)}", time.time()
         self._engine = engine = Engine(self._began if options.once else NEVER)
-        self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed)
+        self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed, lambda: self._ticker.wake())
         self._stream = stream = Stream(home, self._report_config, self._settings_changed)
-        sources = Sources(stream, watches, home, scope.namespaces, options.config_file, options.config_map)
-        self._sources = sources
-        self._reconciler = reconciler = Reconciler(watches, engine, scope, kinds, lambda: self._ticker.wake())
-        self._informers = [*sources.others, *sources.essential, *reconciler.workloads, *reconciler.budgets]
+        place = options.config_map or (home, names.CONFIG_MAP)
+        config: Source = ConfigMapSource(watches, stream, *place, required=bool(options.config_map))
+        config = FileSource(options.config_file, stream) if options.config_file else config
+        self._sources = [
+            FlipperSource(watches, stream, scope.namespaces, home),
+            StopSource(watches, stream, home),
+            config,
+        ]
+        self._reconciler = Reconciler(watches, engine, scope, kinds)
+        needed = [informer for part in self._sources for informer in part.informers] + self._reconciler.informers
+        self._informers = [*needed]
         self._elector = None
         if options.elect and not options.dry_run:
             self._elector = Elector(api, home, options.lease_name, identity, options.timing)
             # Only a shortcut, by which a standby hears at once that the leader has stepped down.
-            only = named(options.lease_name)
-            self._informers.append(
-                Informer(watches, LEASES, home, api_types.Lease, self._campaign, lambda _: None, only)
-            )
+            only, heard = named(options.lease_name), self._campaign
+            self._informers.append(Informer(watches, LEASES, home, api_types.Lease, heard, heard, only))
 
         self._alerts = AlertWatcher(self._alert_changed)
-        cluster_wide = [] if scope.namespaces else [*reconciler.workloads, *reconciler.budgets]
-        self._readiness = readiness = Readiness(
-            stream,
-            watches,
-            self._elector,
-            self._alerts,
-            essential=[*sources.essential, *cluster_wide],
-            workloads=reconciler.workloads,
-            others=[*reconciler.budgets, *sources.others],
-        )
+        self._readiness = readiness = Readiness(stream, watches, self._elector, self._alerts, needed)
         self._writer = Writer(watches, scope, options.workers, readiness.time_left, dry_run=options.dry_run)
         self._metrics = Metrics(scope.shard, lambda: self._overview.vitals())
         self._events = Events(api, identity, lambda: self._writer.running > 0)
@@ -99,34 +99,22 @@ class App:
         self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
         self._config_notice: Notice | None = None
         self._ticker: TimeTicker = TimeTicker(
-            engine,
-            self._writer,
-            stream.queue,
-            readiness,
-            stalled=watches.allow_for,
-            retuned=self._retuned,
-            report=self._reporter.report,
-            stopped=self._elector.nudge if self._elector else lambda: None,
+            engine, self._writer, stream.queue, readiness, self._retuned, self._reporter.report
         )
         self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
         self._alert_chore = Chore("poll", self._alerts.poll)
-        self._chores = Chores(
-            self._alert_chore,
-            Chore("poll", sources.poll),
-            Chore("resync", self._readiness.verify),
-            Chore("status", self._statuses.write),
+        chores = Chore("poll", config.poll), Chore("resync", readiness.verify), Chore("status", self._statuses.write)
+        self._chores = Chores(self._alert_chore, *chores)
+        config_map = "" if options.config_file else "/".join(place)
+        self._overview: Overview = Overview(
+            options, config_map, engine, stream, readiness, self._ticker, self._informers
         )
-        self._overview: Overview = Overview(options, engine, sources, readiness, self._ticker, self._informers)
 
     async def run(self) -> None:
-        options = self._options
+        options, probes = self._options, probes_app(self._overview.unhealthy, self._readiness.not_ready)
         async with AsyncExitStack() as listeners:
             for app, address, flag in (
-                (
-                    probes_app(self._overview.unhealthy, self._readiness.not_ready),
-                    options.probes,
-                    "--health-probe-bind-address",
-                ),
+                (probes, options.probes, "--health-probe-bind-address"),
                 (metrics_app(self._metrics.registry), options.metrics, "--metrics-bind-address"),
                 (page_app(self._overview.view), options.page, "--ui-bind-address"),
             ):
@@ -140,14 +128,8 @@ class App:
             await self._run_parts()
 
     async def _run_parts(self) -> None:
-        parts: list[Coroutine[Any, Any, None]] = [informer.run() for informer in self._informers]
-        parts += [
-            self._sources.run(),
-            self._readiness.run(),
-            self._ticker.run(),
-            self._chores.run(),
-            self._events.run(),
-        ]
+        runners: list[Any] = [*self._informers, *self._sources, self._stream, self._readiness, self._ticker]
+        parts = [runner.run() for runner in (*runners, self._chores, self._events)]
         if self._options.once:
             parts.append(once.finish(self._engine, self._elector, self._readiness, self._writer, self._began))
         tasks = [asyncio.create_task(part) for part in parts]
@@ -169,7 +151,8 @@ class App:
             await _cancel(tasks)
 
     def _changed(self) -> None:
-        self._sources.check()
+        for source in self._sources:
+            source.check()
         self._reconciler.check_rights()
         self._readiness.update()
         self._ticker.wake()
@@ -180,8 +163,7 @@ class App:
     def _report_config(self, notice: Notice) -> None:
         """The leader publishes it, once there is one. But without a config nobody leads, and it must not wait."""
         self._reporter.record(notice)
-        if self._elector:
-            self._elector.nudge()  # The Lease names the config, and a command that follows an edit compares the two.
+        self._readiness.announce()
         if self._stream.config is None and self._stream.problem:
             self._reporter.publish(notice)
         else:

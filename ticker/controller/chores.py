@@ -14,6 +14,8 @@ from ticker.core.policy.settings import Periods
 
 
 class Chore:
+    """One piece of periodic work. `period` names its key under `periods`."""
+
     def __init__(self, period: str, work: Callable[[], Awaitable[None]]) -> None:
         self.period, self._work = period, work
         self._asked = asyncio.Event()
@@ -28,6 +30,8 @@ class Chore:
 
 
 class Chores:
+    """Runs each chore at its period."""
+
     def __init__(self, *chores: Chore) -> None:
         self._chores = chores
         self._scheduler = schedule.Scheduler()

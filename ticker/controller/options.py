@@ -10,6 +10,8 @@ from ticker.report.listeners import Address
 
 
 class Options(Struct, frozen=True, kw_only=True):
+    """The flags, checked and with their defaults filled in."""
+
     kubeconfig: str | None
     context: str | None
     as_user: str | None = None

@@ -12,7 +12,7 @@ from ticker.controller.readiness import Readiness
 from ticker.controller.time_ticker import TimeTicker
 from ticker.core.decide.gates import DELIBERATE
 from ticker.core.engine.engine import Engine
-from ticker.flipper.sources import Sources
+from ticker.flipper.stream import Stream
 from ticker.kube.informer import Informer
 from ticker.kube.scope import Note
 from ticker.report.metrics import Vitals
@@ -23,8 +23,9 @@ class Overview(Struct, frozen=True):
     """The parts of a controller that can be asked how it stands."""
 
     options: Options
+    config_map: str
     engine: Engine
-    sources: Sources
+    stream: Stream
     readiness: Readiness
     ticker: TimeTicker
     informers: list[Informer[Any]]
@@ -36,30 +37,29 @@ class Overview(Struct, frozen=True):
 
     def note(self) -> str | None:
         """None while there is no config, when this replica must leave the Lease to one that has."""
-        config, pulse = self.sources.stream.config, self.engine.pulse()
+        config, pulse = self.stream.config, self.engine.pulse()
         if config is None:
             return None
         known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop
-        return msgspec.json.encode(Note(self.options.scope, config.digest, self.sources.config_map, *known)).decode()
+        return msgspec.json.encode(Note(self.options.scope, config.digest, self.config_map, *known)).decode()
 
     def vitals(self) -> Vitals:
-        pulse, tracked, stream = self.engine.pulse(), self.engine.snapshot().tracked, self.sources.stream
+        pulse, tracked, stream = self.engine.pulse(), self.engine.snapshot().tracked, self.stream
         overdue, stop = [each.reason for each in tracked if each.overdue], pulse.settings.stop
-        return Vitals(
-            reasons=Counter(each.reason for each in tracked),
-            rollouts_in_flight=pulse.in_flight,
-            workloads_overdue=len(overdue),
-            workloads_overdue_on_purpose=sum(reason in DELIBERATE for reason in overdue),
-            halted_namespaces=len(pulse.around.halted),
-            halted=pulse.around.all_halted,
-            frozen=stop is not None and stop.until > time.time(),
-            config_valid=stream.config is not None and not stream.problem,
-            leader=self.readiness.leading(),
-            ready=not self.readiness.not_ready(),
-        )
+        return Counter(each.reason for each in tracked), {
+            "rollouts_in_flight": pulse.in_flight,
+            "workloads_overdue": len(overdue),
+            "workloads_overdue_on_purpose": sum(reason in DELIBERATE for reason in overdue),
+            "halted_namespaces": len(pulse.around.halted),
+            "halted": pulse.around.all_halted,
+            "frozen": stop is not None and stop.until > time.time(),
+            "config_valid": stream.config is not None and not stream.problem,
+            "leader": self.readiness.leading(),
+            "ready": not self.readiness.not_ready(),
+        }
 
     def view(self) -> View:
-        stream, shard, settings = self.sources.stream, self.options.scope.shard, self.engine.pulse().settings
+        stream, shard, settings = self.stream, self.options.scope.shard, self.engine.pulse().settings
         role = "dry run" if self.options.dry_run else "leader" if self.readiness.leading() else "standby"
         snapshot, not_ready = self.engine.snapshot(), self.readiness.not_ready()
         return View(snapshot, settings, stream.source, stream.problem, not_ready, role, shard)

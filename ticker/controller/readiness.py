@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -37,16 +36,11 @@ class Readiness:
         watches: Watches,
         elector: Elector | None,
         alerts: AlertWatcher,
-        *,
-        essential: Sequence[Informer[Any]],
-        workloads: Sequence[Informer[Any]],
-        others: Sequence[Informer[Any]],
+        needed: list[Informer[Any]],
     ) -> None:
-        """A 403 on one that is `essential` stops everything. On the rest it affects that namespace alone."""
         self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
+        self._informers, self._workloads = needed, [informer for informer in needed if informer.primary]
         self.stopping = False
-        self._essential, self._workloads = essential, workloads
-        self._informers = list(dict.fromkeys([*essential, *workloads, *others]))
         self._warned: set[Informer[Any]] = set()
         self._lagging = "starting"
         self._oldest_list = 0.0
@@ -55,7 +49,7 @@ class Readiness:
 
     def update(self) -> None:
         """Call on any change in an informer, the config or the Lease. It spares the other methods this work."""
-        needed = [informer for informer in self._informers if not informer.forbidden or informer in self._essential]
+        needed = [informer for informer in self._informers if not informer.forbidden or informer.essential]
         lagging = [informer for informer in needed if not informer.current]
         if all(informer.forbidden for informer in self._workloads):
             lagging += self._workloads
@@ -76,6 +70,15 @@ class Readiness:
         decide = informed and not self.not_ready()
         wait = max(0.0, self._watches.replayed_at - time.monotonic())
         return Permit(term, decide, wait if decide and term is not None and not self.stopping else NEVER)
+
+    def note_stall(self, seconds: float) -> None:
+        """The process stood still, while events piled up unread."""
+        self._watches.allow_for(seconds)
+
+    def announce(self) -> None:
+        """Renew the Lease now, since its note has news that a command may be waiting for."""
+        if self._elector:
+            self._elector.nudge()
 
     def time_left(self) -> float:
         """How long a write that is sent now may take, and still land before another replica can lead."""
@@ -117,7 +120,7 @@ class Readiness:
     def _check_rights(self) -> None:
         """An API server that is starting refuses everything for a moment, so what has once worked is waited for."""
         never = [informer for informer in self._informers if informer.forbidden and not informer.listed]
-        refused = [informer for informer in self._essential if informer in never]
+        refused = [informer for informer in never if informer.essential]
         if refused or all(informer in never for informer in self._workloads):
             raise Trouble(f"{(refused or self._workloads)[0].error}; grant the rights in manifests/install.yaml")
         if self._elector and (error := self._elector.refused):

@@ -33,15 +33,11 @@ class TimeTicker:
         writer: Writer,
         queue: asyncio.Queue[Settings],
         readiness: Readiness,
-        *,
-        stalled: Callable[[float], None],
         retuned: Callable[[Settings], None],
         report: Callable[[Notice], None],
-        stopped: Callable[[], None],
     ) -> None:
-        """It tells of a stall and its length, of new settings, of each notice, and of a stop that takes hold."""
         self._engine, self._writer, self._queue, self._readiness = engine, writer, queue, readiness
-        self._stalled, self._retuned, self._report, self._stopped = stalled, retuned, report, stopped
+        self._retuned, self._report = retuned, report
         self._term: float | None = None
         self._woken = asyncio.Event()
         self._beat = time.monotonic()
@@ -71,7 +67,7 @@ class TimeTicker:
 
     def _take_in(self, now: float) -> None:
         if (gap := time.monotonic() - self._beat) > STALL:
-            self._stalled(gap)
+            self._readiness.note_stall(gap)
         self._beat = time.monotonic()
         if abs(now - self._beat - self._offset) > JUMP:
             self._engine.step_clock(now)
@@ -121,7 +117,7 @@ class TimeTicker:
             self._report(notice)
         if self._stop != (stop := self._engine.pulse().stop):
             self._stop = stop
-            self._stopped()
+            self._readiness.announce()
 
     async def _carry_out(self, job: Job) -> None:
         result = await self._writer.finish(job)

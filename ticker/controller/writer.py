@@ -28,10 +28,12 @@ BURST = 0.1
 
 
 class _NotLeading(Exception):
-    pass
+    """The Lease has run out since the job was handed over."""
 
 
 class Writer:
+    """Carries out the engine's jobs at the API server."""
+
     def __init__(
         self, watches: Watches, scope: Scope, workers: int, time_left: Callable[[], float], *, dry_run: bool
     ) -> None:

@@ -12,6 +12,8 @@ from ticker.kube.informer import Informer, Watches, named
 
 
 class ConfigMapSource(Source):
+    """Offers the config in a ConfigMap each time that it changes."""
+
     def __init__(self, watches: Watches, stream: Stream, namespace: str, name: str, required: bool) -> None:
         self._stream, self._required = stream, required
         self._subject = Subject("v1", "ConfigMap", namespace, name)

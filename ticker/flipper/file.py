@@ -42,6 +42,8 @@ _EVENTS = [
 
 
 class FileSource(Source, events.FileSystemEventHandler):
+    """Offers the config in a file each time that it changes."""
+
     def __init__(self, path: Path, stream: Stream) -> None:
         self._path, self._stream = path.absolute(), stream
         self._source = str(path)
@@ -50,7 +52,7 @@ class FileSource(Source, events.FileSystemEventHandler):
         """The inode that a writer has changed and not yet closed."""
         self._stirred = asyncio.Event()
 
-    def poll(self) -> None:
+    async def poll(self) -> None:
         self._stirred.set()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:

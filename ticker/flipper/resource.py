@@ -13,12 +13,12 @@ from ticker.kube.informer import Informer, Watches
 class FlipperSource(Source):
     """Keeps the assembly's Flippers current."""
 
-    essential = False
-
     def __init__(self, watches: Watches, stream: Stream, namespaces: Sequence[str], home: str) -> None:
         self._stream, self._assembly, self._home = stream, stream.assembly, home
         scopes = flipper_scopes(namespaces, home)
         self.informers = [Informer(watches, FLIPPERS, each, api_types.Custom, self._put, self._drop) for each in scopes]
+        for informer in self.informers:
+            informer.essential = False
 
     def check(self) -> None:
         forbidden = [informer.namespace or self._home for informer in self.informers if informer.forbidden]

@@ -1,4 +1,4 @@
-"""What the controller asks of a config source. Each overrides the parts that it needs."""
+"""What the controller asks of a config source. A new one overrides the parts that it needs, and is listed in `app`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,13 +11,11 @@ class Source:
 
     informers: Sequence[Informer[Any]] = ()
     """Nothing starts until these are current."""
-    essential = True
-    """A 403 on an informer stops everything. A source that is not essential must hold what that affects itself."""
 
     def check(self) -> None:
         """Some informer's state has changed."""
 
-    def poll(self) -> None:
+    async def poll(self) -> None:
         """`periods.poll` has passed."""
 
     async def run(self) -> None:

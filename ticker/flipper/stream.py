@@ -19,6 +19,8 @@ from ticker.kube.threads import in_thread
 
 
 class Stream:
+    """Takes what the sources offer, and puts whole Settings on its queue."""
+
     def __init__(self, home: str, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
         self.queue: asyncio.Queue[Settings] = asyncio.Queue()
         self.assembly = Assembly(home)

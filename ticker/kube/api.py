@@ -4,7 +4,6 @@ Replies are decoded straight into small shapes; the generated client's models co
 """
 
 import asyncio
-import functools
 import logging
 import math
 import sys
@@ -39,11 +38,15 @@ _CONTENT_TYPES = {"PATCH": "application/merge-patch+json"}
 
 
 class ListMeta(Struct, rename={"token": "continue", "version": "resourceVersion"}):
+    """A list's version, and the token for its next page."""
+
     version: str = "0"
     token: str = ""
 
 
 class Page(Struct, Generic[T]):
+    """One page of a list."""
+
     items: list[T] | None = None
     metadata: ListMeta = field(default_factory=ListMeta)
 
@@ -141,34 +144,32 @@ class Api:
         **params: Any,
     ) -> T:
         """`timeout` is for each try. Pass `retry=False` if the request would be stale after a wait."""
-        once = functools.partial(self._call, method, path, shape, body, timeout, params)
-        return await (retrying(once) if retry else once())
-
-    async def _call(
-        self, method: str, path: str, shape: type[T], body: object, timeout: float, params: dict[str, str]
-    ) -> T:
         headers = None
         if method != "GET":
             # The server gives up when ticker does, so a write cannot land long after it was called lost.
             params["timeout"] = f"{timeout:.3f}s"
             params |= {"fieldManager": names.FIELD_MANAGER} if method != "DELETE" else {}
             headers = {"Content-Type": _CONTENT_TYPES.get(method, "application/json")}
-        try:
-            async with self._session.request(
-                method,
-                self.credentials.server + path,
-                params=params,
-                data=None if body is None else msgspec.json.encode(body),
-                headers=headers,
-                timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=3600),
-                allow_redirects=False,
-            ) as response:
-                if response.status >= 300:
-                    raise await self.refusal(response)
-                decoded: T = decoder(shape).decode(await response.read())  # type: ignore[arg-type]
-                return decoded
-        except (aiohttp.ClientError, OSError, msgspec.MsgspecError) as error:
-            raise self.unreachable(error) from None
+
+        async def once() -> T:
+            try:
+                async with self._session.request(
+                    method,
+                    self.credentials.server + path,
+                    params=params,
+                    data=None if body is None else msgspec.json.encode(body),
+                    headers=headers,
+                    timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=3600),
+                    allow_redirects=False,
+                ) as response:
+                    if response.status >= 300:
+                        raise await self.refusal(response)
+                    decoded: T = decoder(shape).decode(await response.read())  # type: ignore[arg-type]
+                    return decoded
+            except (aiohttp.ClientError, OSError, msgspec.MsgspecError) as error:
+                raise self.unreachable(error) from None
+
+        return await (retrying(once) if retry else once())
 
     def unreachable(self, error: Exception) -> ApiError:
         unsent = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError

@@ -6,6 +6,8 @@ class Trouble(Exception):
 
 
 class ApiError(Trouble):
+    """A call that the API server refused or did not answer."""
+
     def __init__(self, message: str, status: int = 0, *, retry_after: float = 0.0, uncertain: bool = False) -> None:
         super().__init__(message)
         self.status = status

@@ -36,8 +36,9 @@ GONE_AFTER = 30.0
 class Watches:
     """What all informers share."""
 
-    def __init__(self, api: Api, idle_timeout: float, changed: Callable[[], None]) -> None:
-        self.api, self.idle_timeout, self.changed = api, idle_timeout, changed
+    def __init__(self, api: Api, idle_timeout: float, changed: Callable[[], None], moved: Callable[[], None]) -> None:
+        """It tells when an informer's state has `changed`, and when an object has `moved`."""
+        self.api, self.idle_timeout, self.changed, self.moved = api, idle_timeout, changed, moved
         self.recheck = 15.0
         """How soon an informer that is forbidden, or whose resource does not exist, tries again."""
         self.replayed_at = 0.0
@@ -56,6 +57,13 @@ class Watches:
 
 
 class Informer(Generic[T]):
+    """Lists and watches, and passes each object to `put`, and the uid of each that goes to `drop`."""
+
+    essential = True
+    """A 403 on it stops everything. Otherwise its owner holds what that affects."""
+    primary = False
+    """It watches workloads, and ticker has nothing to do unless one such informer works."""
+
     def __init__(
         self,
         watches: Watches,
@@ -154,6 +162,7 @@ class Informer(Generic[T]):
             self._remove(uid)
             if self._deleted is not None:
                 self._deleted[uid] = version
+        self._watches.moved()
 
     async def relist(self) -> int:
         async with self._listing:

@@ -28,6 +28,8 @@ _BEAT = 5.0
 
 
 class Listener(Protocol):
+    """What a watch needs of the informer that it serves."""
+
     resource: Resource
     namespace: str | None
     selectors: Mapping[str, str]

@@ -14,6 +14,8 @@ DEFAULT_OPT_IN = f"{names.ENABLED}=true"
 
 
 class Scope(Struct, frozen=True, rename="camel"):
+    """The workloads that one controller looks after."""
+
     namespaces: tuple[str, ...] = ()
     """Empty for all."""
     kinds: tuple[str, ...] = (DEFAULT_KIND.resource.full_name,)
@@ -33,6 +35,8 @@ class Scope(Struct, frozen=True, rename="camel"):
 
 
 class Note(Struct, frozen=True, rename="camel"):
+    """What a leader says of itself on its Lease."""
+
     scope: Scope
     config: str
     """The digest of the config in force."""

@@ -30,6 +30,8 @@ _ROUTINE = (Happening.CLOCK_STARTED, Reason.WAITING_FOR_SLOT, Reason.NOT_DUE, Re
 
 
 class Events:
+    """Posts notices as Events, warnings first."""
+
     def __init__(self, api: Api, identity: str, patching: Callable[[], bool]) -> None:
         self._api, self._identity, self._patching = api, identity[:128], patching
         self._queues: tuple[deque[tuple[float, Notice, Subject]], ...] = tuple(

@@ -1,9 +1,7 @@
 """Prometheus metrics. None has a label for a workload or a namespace, so they do not grow with the cluster."""
 
-from collections import Counter as Tally
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
-from msgspec import Struct, field
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -15,20 +13,8 @@ _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300, 1800, 3600, 2160
 _ACTIONS = {Happening.RESTARTED: "restart", Happening.RESYNCED: "resync"}
 
 
-class Vitals(Struct):
-    """The gauges, read when Prometheus asks."""
-
-    reasons: Tally[Reason | None] = field(default_factory=Tally)
-    rollouts_in_flight: int = 0
-    workloads_overdue: int = 0
-    workloads_overdue_on_purpose: int = 0
-    halted_namespaces: int = 0
-    halted: bool = False
-    frozen: bool = False
-    config_valid: bool = False
-    leader: bool = False
-    ready: bool = False
-
+Vitals = tuple[Mapping[Reason | None, int], Mapping[str, float]]
+"""The count of workloads by reason, and the gauges by name. They are read when Prometheus asks."""
 
 _GAUGES = {
     "rollouts_in_flight": "Unfinished rollouts that ticker started.",
@@ -48,19 +34,21 @@ class _Gauges(Collector):
         self._shard, self._vitals = shard, vitals
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        vitals = self._vitals()
+        reasons, gauges = self._vitals()
         family = GaugeMetricFamily("ticker_workloads", "Opted-in workloads, by reason.", labels=["shard", "reason"])
         for reason in Reason:
             if reason is not Reason.NOT_OPTED_IN:
-                family.add_metric([self._shard, reason], vitals.reasons[reason])
+                family.add_metric([self._shard, reason], reasons.get(reason, 0))
         yield family
         for name, meaning in _GAUGES.items():
             family = GaugeMetricFamily(f"ticker_{name}", meaning, labels=["shard"])
-            family.add_metric([self._shard], getattr(vitals, name))
+            family.add_metric([self._shard], gauges[name])
             yield family
 
 
 class Metrics:
+    """The registry, and the counters that notices move."""
+
     def __init__(self, shard: str, vitals: Callable[[], Vitals]) -> None:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -73,7 +61,7 @@ class Metrics:
         self._counters: dict[str, Counter] = {
             **{topic: ticks.labels(shard, action) for topic, action in _ACTIONS.items()},
             **{end: rollouts.labels(shard, end) for end in (Outcome.COMPLETED, Outcome.FAILED, Outcome.SUPERSEDED)},
-            Happening.MISSED: counter("missed", "Cron slots that were skipped.").labels(shard),
+            Happening.MISSED: counter("missed", "Cron times that were skipped.").labels(shard),
             Happening.WRITE_FAILED: counter("write_errors", "Patches to workloads that failed.").labels(shard),
         }
         self.dropped = counter("notifications_dropped", "Notifications that were not delivered.").labels(shard)

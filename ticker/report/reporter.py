@@ -14,6 +14,8 @@ _LOG_ONLY = (Happening.RESYNCED, Happening.ROLLOUT_COMPLETED)
 
 
 class Reporter:
+    """Passes each notice to all that should hear of it."""
+
     def __init__(self, metrics: Metrics, events: Events, notifications: Notifications, *, dry_run: bool) -> None:
         self._metrics, self._events, self._notifications, self._dry_run = metrics, events, notifications, dry_run
 

@@ -103,6 +103,6 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A cron slot was skipped.
+          summary: A cron time was skipped.
           description: A restart could not start within its startingDeadline. The workload's Missed Event says why.
           runbook: docs/operations.md#tickermissed

@@ -10,7 +10,7 @@ from ticker.core.views.status import snapshots, survey
 
 
 def lined_up(limits, *tickets):
-    """Each ticket is "namespace/name", its last restart, and whether it is a cron slot."""
+    """Each ticket is "namespace/name", its last restart, and whether it is a cron time."""
     admission = Admission(limits)
     for uid, restarted, cron in tickets:
         admission.remember(uid.split("/")[0], restarted)

@@ -186,7 +186,7 @@ def test_what_is_due_goes_before_bookkeeping():
 def test_namespaces_that_come_and_go_leave_nothing_behind():
     def churn(numbers):
         for n in numbers:
-            engine.set_budget("guard", budget({}, namespace=f"n{n}"))
+            engine.set_budget(budget({}, namespace=f"n{n}"))
             for subject in (
                 recorded("held", f"n{n}"),
                 replace(recorded("web", f"n{n}"), pods=workload(replicas=1).pods),

@@ -211,7 +211,7 @@ class Simulation:
             self.engine = None
             self.later(rng.choice([15, 15, 600, 5 * HOUR]), self.start)
         self.changed(deployment)
-        # Half the time just as cron slots fall due, and in bursts, where the races are.
+        # Half the time just as cron times fall due, and in bursts, where the races are.
         self.later(
             rng.choice([rng.random() * 3, rng.uniform(1, 4 * HOUR), -self.now % (6 * HOUR) + rng.random()]), self.chaos
         )

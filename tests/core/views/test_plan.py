@@ -21,7 +21,7 @@ def by_the_engine(loaded, workloads, budgets, end, rollout_time):
     engine, now, finishing, restarts, missed = Engine(), NOON, [], [], []
     engine.retune(loaded)
     for body in budgets:
-        engine.set_budget(body.metadata.uid, body)
+        engine.set_budget(body)
     for each in workloads:
         engine.observe(each, now)
     engine.lead(True)

@@ -8,12 +8,12 @@ from ticker.config.manifests import check_file
 from ticker.config.problems import Refused
 
 
-def check(path: Path, output: str) -> int:
+def main(file: Path, output: str) -> int:
     try:
-        results = check_file(files.read(path))
+        results = check_file(files.read(file))
     except Refused as refused:
         for problem in refused.problems:
-            note(f"{files.shown(path)}: {problem}")
+            note(f"{files.shown(file)}: {problem}")
         return 1
     if output == "json":
         print_json(results[0][1] if len(results) == 1 else [normal for _, normal in results])
@@ -24,5 +24,5 @@ def check(path: Path, output: str) -> int:
         if config
     ]
     flippers = [count(len(results) - len(found), "Flipper")] if len(results) > len(found) else []
-    say(f"{files.shown(path)} is valid: {', '.join(found + flippers)}")
+    say(f"{files.shown(file)} is valid: {', '.join(found + flippers)}")
     return 0

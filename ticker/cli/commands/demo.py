@@ -60,7 +60,7 @@ _WORKLOADS = (
 )
 
 
-def demo(duration: float | None, *, empty: bool) -> None:
+def main(duration: float | None, empty: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
     try:

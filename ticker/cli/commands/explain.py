@@ -3,10 +3,9 @@
 import time
 from typing import Any
 
-from ticker.cli.flags import Where
 from ticker.cli.inputs.from_cluster import NoSettings, load_rows
 from ticker.cli.inputs.from_events import infer, load_events
-from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import KEYS
@@ -20,11 +19,8 @@ from ticker.core.views.status import Row, identify, instant_or_none, would_hold
 EVENTS_SHOWN = 8
 
 
-def explain(where: Where, output: str) -> None:
-    async def work(session: Session) -> list[dict[str, Any]]:
-        return [await _answer(session, workload) for workload in await session.select()]
-
-    answers = connect(where, work)
+async def main(session: Session, output: str) -> None:
+    answers = [await _answer(session, workload) for workload in await session.select()]
     if output == "json":
         print_json(answers[0] if len(answers) == 1 else answers)
         return

@@ -1,7 +1,6 @@
 """`ticker forget`. The stamp stays, since removing it would roll every workload; so do the settings people wrote."""
 
-from ticker.cli.flags import Where
-from ticker.cli.inputs.session import Session, connect
+from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, say
 from ticker.cli.patching import patch_all
 from ticker.core.values import names
@@ -9,14 +8,11 @@ from ticker.core.values import names
 _WRITTEN = (names.STATE, names.RESYNCED, names.REQUEST, names.IGNORE_WINDOWS)
 
 
-def forget(where: Where) -> None:
-    async def work(session: Session) -> None:
-        if session.leaders.alive:
-            session.warn("a controller is alive, and will write its record again on workloads that are opted in")
-        # A workload that opted out still has its record, and so may one of a kind that is no longer watched.
-        found = await session.select(opted_in=None, every_kind=True)
-        marked = [w for w in found if w.record or w.record_fault or w.request]
-        await patch_all(session, marked, lambda _: {"annotations": dict.fromkeys(_WRITTEN)}, "forgotten")
-        say(f"Removed what ticker wrote from {count(len(marked), 'workload')}. Your own settings stay.")
-
-    connect(where, work, writes=True)
+async def main(session: Session) -> None:
+    if session.leaders.alive:
+        session.warn("a controller is alive, and will write its record again on workloads that are opted in")
+    # A workload that opted out still has its record, and so may one of a kind that is no longer watched.
+    found = await session.select(opted_in=None, every_kind=True)
+    marked = [w for w in found if w.record or w.record_fault or w.request]
+    await patch_all(session, marked, lambda _: {"annotations": dict.fromkeys(_WRITTEN)}, "forgotten")
+    say(f"Removed what ticker wrote from {count(len(marked), 'workload')}. Your own settings stay.")

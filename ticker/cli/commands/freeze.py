@@ -1,11 +1,10 @@
-"""`ticker freeze` and `ticker unfreeze`: the emergency stop, in a ConfigMap that no manifest ships."""
+"""`ticker freeze`: the emergency stop, in a ConfigMap that no manifest ships."""
 
 import asyncio
 import time
 
-from ticker.cli.flags import Where
 from ticker.cli.inputs.leaders import find_leaders
-from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import count, note, print_lines, relative, say, table
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
@@ -22,33 +21,30 @@ POLL = 0.05
 SLOW = 2.0
 
 
-def freeze(where: Where, reason: str, duration: float | None, timeout: float) -> None:
-    async def work(session: Session) -> None:
-        until = format_instant(time.time() + duration + 1) if duration else None
-        body = {
-            "metadata": {"name": names.FREEZE_MAP},
-            "data": {"reason": reason, **({"until": until} if until else {})},
-        }
-        path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
-        if earlier := await session.api.get(path, api_types.ConfigMap):
-            stored = await session.api.call("PUT", path, api_types.Object, body)
-        else:
-            stored = await session.api.call("POST", CONFIG_MAPS.path(session.home), api_types.Object, body)
-        await _wait_in_force(session, int(stored.metadata.resource_version), timeout)
-        effect = f"no controller of {session.home} starts a restart, in any namespace"
-        say(f"Frozen until {until or 'ticker unfreeze'}: {effect}.")
-        if earlier and (stop := load_stop(earlier.data)).until > time.time():
-            say(f"This replaces the stop for {quote(stop.reason)}.")
-        if where.namespace:
-            session.warn("-n does not narrow the stop; to hold one namespace, give it a Flipper with suspend: true")
-        if absent := session.leaders.absent():
-            session.warn(f"{absent}, so this may have stopped nothing; is --controller-namespace right?")
-        try:
-            await _list_in_flight(session)
-        except ApiError as error:
-            session.warn(f"cannot list the rollouts in flight: {error}")
-
-    connect(where, work, writes=True)
+async def main(session: Session, reason: str, duration: float | None, timeout: float) -> None:
+    until = format_instant(time.time() + duration + 1) if duration else None
+    body = {
+        "metadata": {"name": names.FREEZE_MAP},
+        "data": {"reason": reason, **({"until": until} if until else {})},
+    }
+    path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
+    if earlier := await session.api.get(path, api_types.ConfigMap):
+        stored = await session.api.call("PUT", path, api_types.Object, body)
+    else:
+        stored = await session.api.call("POST", CONFIG_MAPS.path(session.home), api_types.Object, body)
+    await _wait_in_force(session, int(stored.metadata.resource_version), timeout)
+    effect = f"no controller of {session.home} starts a restart, in any namespace"
+    say(f"Frozen until {until or 'ticker unfreeze'}: {effect}.")
+    if earlier and (stop := load_stop(earlier.data)).until > time.time():
+        say(f"This replaces the stop for {quote(stop.reason)}.")
+    if session.where.namespace:
+        session.warn("-n does not narrow the stop; to hold one namespace, give it a Flipper with suspend: true")
+    if absent := session.leaders.absent():
+        session.warn(f"{absent}, so this may have stopped nothing; is --controller-namespace right?")
+    try:
+        await _list_in_flight(session)
+    except ApiError as error:
+        session.warn(f"cannot list the rollouts in flight: {error}")
 
 
 def _name(leader: Note) -> str:
@@ -96,17 +92,3 @@ async def _list_in_flight(session: Session) -> None:
         print_lines(table(["NAMESPACE", "NAME", "STARTED"], sorted(rows)))
     else:
         say("No rollout of ticker's is in flight.")
-
-
-def unfreeze(where: Where) -> None:
-    async def work(session: Session) -> None:
-        try:
-            await session.api.call("DELETE", CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.Shape)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            say(f"There is no emergency stop in {session.home}.")
-        else:
-            say("Unfrozen. Restarts that fell due meanwhile now start, within the caps.")
-
-    connect(where, work, writes=True)

@@ -26,7 +26,7 @@ from ticker.core.views.status import snapshots
 LISTED = 15
 
 
-def plan(
+def main(
     where: Where, files: Sequence[Path], start: str | None, duration: float, rollout_time: float, output: str
 ) -> None:
     async def from_cluster(session: Session) -> tuple[Settings, list[Workload], list[Snapshot]]:

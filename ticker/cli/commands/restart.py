@@ -3,6 +3,8 @@
 import asyncio
 import time
 
+import click
+
 from ticker.cli.flags import Where
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output.terminal import count, note, say
@@ -17,24 +19,27 @@ from ticker.core.values.instants import format_exact
 from ticker.kube.errors import Trouble
 
 
-def restart(where: Where, *, wait: bool, timeout: float | None, ignore_windows: bool) -> None:
-    async def work(session: Session) -> None:
-        workloads = _restartable(session, await session.select())
-        request = format_exact(time.time() - 0.001)
-        annotations = {names.REQUEST: request, names.IGNORE_WINDOWS: request if ignore_windows else None}
-        otherwise = f"{BY_STATUS}, and a Flipper can set a schedule"
-        done = "" if wait else "restart requested"
-        await patch_all(session, workloads, lambda _: {"annotations": annotations}, done, otherwise)
-        if wait:
-            try:
-                await wait_for_outcomes(session, workloads, request, time.monotonic() + (timeout or NEVER))
-            except asyncio.CancelledError:
-                note("The requests stand. To withdraw them, run the command with --cancel in place of --wait.")
-                raise
-        elif where.targets:
-            await report_holds(session)
+def main(where: Where, wait: bool, timeout: float | None, cancel: bool, ignore_windows: bool) -> None:
+    if cancel and (wait or ignore_windows):
+        raise click.UsageError("--cancel takes neither --wait nor --ignore-windows")
+    connect(where, _cancel if cancel else lambda session: _request(session, wait, timeout, ignore_windows), writes=True)
 
-    connect(where, work, writes=True)
+
+async def _request(session: Session, wait: bool, timeout: float | None, ignore_windows: bool) -> None:
+    workloads = _restartable(session, await session.select())
+    request = format_exact(time.time() - 0.001)
+    annotations = {names.REQUEST: request, names.IGNORE_WINDOWS: request if ignore_windows else None}
+    otherwise = f"{BY_STATUS}, and a Flipper can set a schedule"
+    done = "" if wait else "restart requested"
+    await patch_all(session, workloads, lambda _: {"annotations": annotations}, done, otherwise)
+    if wait:
+        try:
+            await wait_for_outcomes(session, workloads, request, time.monotonic() + (timeout or NEVER))
+        except asyncio.CancelledError:
+            note("The requests stand. To withdraw them, run the command with --cancel in place of --wait.")
+            raise
+    elif session.where.targets:
+        await report_holds(session)
 
 
 def _restartable(session: Session, workloads: list[Workload]) -> list[Workload]:
@@ -54,13 +59,10 @@ def _restartable(session: Session, workloads: list[Workload]) -> list[Workload]:
     return workloads
 
 
-def cancel(where: Where) -> None:
-    async def work(session: Session) -> None:
-        workloads = await session.select()
-        pending = [w for w in workloads if is_open(w, w.record)]
-        withdrawn = {"annotations": {names.REQUEST: None, names.IGNORE_WINDOWS: None}}
-        await patch_all(session, pending, lambda _: withdrawn, "request withdrawn", f"{BY_STATUS}, and {BY_FLIPPER}")
-        rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)
-        say(f"Withdrew {count(len(pending), 'request')}; {count(rolling, 'rollout')} had started and will finish.")
-
-    connect(where, work, writes=True)
+async def _cancel(session: Session) -> None:
+    workloads = await session.select()
+    pending = [w for w in workloads if is_open(w, w.record)]
+    withdrawn = {"annotations": {names.REQUEST: None, names.IGNORE_WINDOWS: None}}
+    await patch_all(session, pending, lambda _: withdrawn, "request withdrawn", f"{BY_STATUS}, and {BY_FLIPPER}")
+    rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)
+    say(f"Withdrew {count(len(pending), 'request')}; {count(rolling, 'rollout')} had started and will finish.")

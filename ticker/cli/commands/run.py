@@ -21,33 +21,18 @@ from ticker.report import logs
 log = logging.getLogger(__name__)
 
 
-def run(**flags: Any) -> None:
-    where = Where(config_file=flags["config_file"], config_map=flags["config_map"])
+def main(where: Where, **flags: Any) -> None:
     timing = Timing(flags["lease_duration"], flags["renew_deadline"], flags["retry_period"])
     if not timing.duration > timing.renew_deadline > 1.2 * timing.retry_period:
         raise click.UsageError("--lease-duration must exceed --renew-deadline, and that 1.2 times --retry-period")
-    usual, shard, listens = Scope(), flags["shard"] or "", not flags["once"]
-    watched = tuple(dict.fromkeys(flags["watched"]))
-    options = Options(
-        kubeconfig=flags["kubeconfig"],
-        context=flags["context"],
-        as_user=flags["as_user"],
-        as_groups=flags["as_groups"],
-        home=flags["home"],
-        config_file=where.config_file,
-        config_map=where.config_map,
-        scope=Scope(watched, flags["kinds"] or usual.kinds, flags["opt_in"] or usual.opt_in, shard),
-        dry_run=flags["dry_run"],
-        once=flags["once"],
-        workers=flags["workers"],
-        elect=flags["elect"],
-        lease_name=flags["lease_name"] or names.lease_name(shard),
-        timing=timing,
-        watch_idle_timeout=flags["watch_idle_timeout"],
-        metrics=(listens and not flags["disable_metrics"] and flags["metrics"]) or None,
-        probes=(listens and flags["probes"]) or None,
-        page=(listens and flags["page"]) or None,
+    usual, shard = Scope(), flags["shard"] or ""
+    flags |= vars(where) | {"timing": timing, "lease_name": flags["lease_name"] or names.lease_name(shard)}
+    flags["scope"] = Scope(
+        tuple(dict.fromkeys(flags["watched"])), where.kinds or usual.kinds, where.opt_in or usual.opt_in, shard
     )
+    for listener in ("metrics", "probes", "page") if flags["once"] else ("metrics",) * flags["disable_metrics"]:
+        flags[listener] = None
+    options = Options(**{name: flags[name] for name in Options.__struct_fields__})
     logs.configure(flags["log_format"], flags["log_level"])
     try:
         if where.config_file:

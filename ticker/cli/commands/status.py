@@ -9,11 +9,10 @@ from collections.abc import Mapping
 import click
 from msgspec import Struct
 
-from ticker.cli.flags import Where
 from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.leaders import find_leaders
 from ticker.cli.inputs.pods import oldest_pods
-from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import count, is_terminal, note, print_json, print_lines, relative, size, table
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER, format_duration, format_roughly
@@ -25,12 +24,16 @@ REFRESH = 2.0
 
 
 class Question(Struct, frozen=True):
+    """What the flags ask for, beyond the usual rows."""
+
     older_than: float | None = None
     pod_age: bool = False
     unmanaged: bool = False
 
 
 class Listing(Struct):
+    """The answer to a Question."""
+
     workloads: list[Workload]
     rows: dict[str, Row]
     """By uid. One that has not opted in has none."""
@@ -39,34 +42,32 @@ class Listing(Struct):
     oldest: Mapping[str, float] | None = None
 
 
-def status(where: Where, question: Question, output: str, *, watch: bool) -> int:
-    async def once(session: Session) -> int:
-        listing = await load_listing(session, question)
-        if question.older_than and not question.unmanaged and not listing.selected:
-            raise Trouble(f"nothing was checked: {session.nothing_selected()}")  # A typo must not pass an audit.
-        if output == "json":
-            print_json([_json(listing, workload) for workload in listing.workloads])
-        elif listing.workloads:
-            print_lines(draw(session, listing))
-        else:
-            note(_why_empty(session, listing, question))
-        return int(bool(question.older_than and listing.workloads))
-
-    async def repeatedly(session: Session) -> int:
-        printed: dict[str, object] = {}
-        while True:
-            began = time.monotonic()
-            try:
-                session.leaders = await find_leaders(session.api, session.home)
-                printed = _update(session, await load_listing(session, question), printed, output)
-            except ApiError as error:
-                if not printed:
-                    raise
-                note(f"warning: {error}")
-            # Each round lists everything, so a large cluster is asked less often.
-            await asyncio.sleep(max(REFRESH, 4 * (time.monotonic() - began)))
-
-    return connect(where, repeatedly if watch else once)
+async def main(
+    session: Session, watch: bool, older_than: float | None, pod_age: bool, unmanaged: bool, output: str
+) -> int:
+    question = Question(older_than, pod_age or bool(older_than), unmanaged)
+    printed: dict[str, object] = {}
+    while watch:
+        began = time.monotonic()
+        try:
+            session.leaders = await find_leaders(session.api, session.home)
+            printed = _update(session, await load_listing(session, question), printed, output)
+        except ApiError as error:
+            if not printed:
+                raise
+            note(f"warning: {error}")
+        # Each round lists everything, so a large cluster is asked less often.
+        await asyncio.sleep(max(REFRESH, 4 * (time.monotonic() - began)))
+    listing = await load_listing(session, question)
+    if older_than and not unmanaged and not listing.selected:
+        raise Trouble(f"nothing was checked: {session.nothing_selected()}")  # A typo must not pass an audit.
+    if output == "json":
+        print_json([_json(listing, workload) for workload in listing.workloads])
+    elif listing.workloads:
+        print_lines(draw(session, listing))
+    else:
+        note(_why_empty(session, listing, question))
+    return int(bool(older_than and listing.workloads))
 
 
 def _why_empty(session: Session, listing: Listing, question: Question) -> str:

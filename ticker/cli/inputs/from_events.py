@@ -40,12 +40,16 @@ class _Body(api_types.Shape):
 
 
 class Event(Struct, frozen=True, order=True):
+    """One of ticker's Events on a workload."""
+
     time: float
     reason: str
     message: str
 
 
 class Inference(Struct, frozen=True):
+    """The best answer that can be had without the config."""
+
     reason: str
     message: str
     notes: list[str] = []

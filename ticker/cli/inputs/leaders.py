@@ -15,6 +15,8 @@ SKEW = 10.0
 
 
 class Leaders(Struct, frozen=True):
+    """The notes on the Leases in the controller's namespace."""
+
     home: str
     readable: bool = True
     alive: list[Note] = []

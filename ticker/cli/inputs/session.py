@@ -103,6 +103,11 @@ class Session:
                 self.warn(f"{kind.resource.plural} are left out, since you may not list them")
         return sorted(found, key=lambda workload: (workload.namespace, workload.kind.name, workload.name))
 
+    async def select_some(self) -> list[Workload]:
+        if not (workloads := await self.select()):
+            raise Trouble(self.nothing_selected())
+        return workloads
+
     async def listed(self, kind: Kind, namespace: str | None, selector: str) -> list[Workload]:
         pages = self.api.pages(kind.resource.path(namespace), kind.shape, {"labelSelector": selector})
         return [

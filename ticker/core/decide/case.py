@@ -25,6 +25,8 @@ class Surroundings(Struct, frozen=True):
     halted: frozenset[str] = frozenset()
     """Namespaces with too many standing failures."""
     all_halted: bool = False
+    forbidden: frozenset[tuple[str, str]] = frozenset()
+    """Where ticker may not list, by namespace and kind."""
     stepped: float = 0.0
     """When the wall clock last jumped."""
 

@@ -65,11 +65,12 @@ class Decision(Struct, frozen=True, gc=False):
 def decide(workload: Workload, policy: Policy, record: Record | None, around: Surroundings, now: float) -> Decision:
     """`record` is the workload's own, or a later one that is not written yet."""
     case, notices = transitions.settle(Case(workload, policy, record or NO_RECORD, around, now))
-    record, due, overdue, instants = case.record, NOTHING_DUE, NEVER, list[float]()
+    record, due, overdue = case.record, NOTHING_DUE, NEVER
+    instants: list[float] = []
     for trigger in TRIGGERS:
         if asked := trigger.due(case):
             instants += (asked.at, asked.expires, asked.overdue)
-            overdue = min(overdue, asked.overdue)
+            overdue = asked.overdue if asked.overdue < overdue else overdue
             # Of those that are due, one that may skip the windows wins, and otherwise the first.
             if asked.at < due.at > now or (asked.any_time and asked.at <= now):
                 due = asked

@@ -57,7 +57,7 @@ def _distrusted(workload: Workload, fault: str) -> tuple[Notice]:
 def _bring_back_from_future(case: Case) -> Change | None:
     """A restart keeps its slot through this, and a cron time that was served is not served again."""
     record, now = case.record, case.now
-    if record.latest() <= now + SKEW and record.missed <= now + DAY:
+    if not record.reaches_past(now + SKEW) and record.missed <= now + DAY:
         return None
     served = max(record.missed, record.clock) if record.cron else 0.0
     record = replace(record.no_later_than(case.noted), clock=0.0, jitter=0, missed=served * (served <= now + DAY))
@@ -113,7 +113,7 @@ def _keep_clock(case: Case) -> Change | None:
 _Steps = tuple[Callable[[Case], Change | None], ...]
 _FOR_ANY_KIND: _Steps = (_bring_back_from_future, _note_settings)
 _WITH_PODS = (*_FOR_ANY_KIND, _follow_own, _follow_others)
-_ALL_STEPS = (*_WITH_PODS, *(trigger.settle for trigger in TRIGGERS), _keep_clock)
+_ALL_STEPS = (*_WITH_PODS, *(t.settle for t in TRIGGERS if type(t).settle is not Trigger.settle), _keep_clock)
 """With a setting that is invalid the schedule is not known, so the triggers and the clock are left as they are."""
 
 
@@ -175,4 +175,4 @@ def started(case: Case, trigger: Trigger) -> Record:
         reverts=record.reverts if in_a_row else 0,
         unserved=record.unserved if in_a_row else 0.0,
     )
-    return triggers.void(replace(case, record=record), now, "").record
+    return triggers.void(Case(case.workload, case.policy, record, case.around, now), now, "").record

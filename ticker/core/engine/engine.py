@@ -54,7 +54,6 @@ class Engine:
         self._unannounced: dict[str, set[str]] = {}
         """By namespace: those in line that have not been told WaitingForSlot."""
         self._failed: dict[str, str] = {}
-        self._unwatched: set[tuple[str, str]] = set()
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
         self._leading = self._adopting = False
@@ -66,7 +65,7 @@ class Engine:
     def observe(self, workload: Workload, now: float) -> None:
         if entry := self._entries.get(workload.uid):
             before = entry.workload
-            entry.update(replace(workload, uid=before.uid))  # The same text, which the keys already hold.
+            entry.update(workload)
             if entry.job is None:
                 self._notices += entry.reconcile(before, self._around, now)
         else:
@@ -104,14 +103,16 @@ class Engine:
             self._around = replace(self._around, alert=alert)
             self._touch(self._dependencies.of(ALERT))
 
-    def set_budget(self, uid: str, body: api_types.Budget | None) -> None:
+    def set_budget(self, budget: api_types.Budget | str) -> None:
+        """A budget as it is now, or the uid of one that is gone."""
+        uid, body = (budget, None) if isinstance(budget, str) else (budget.metadata.uid, budget)
         if self._around.budgets.put(uid, body):
             self._touch(self._dependencies.of(uid))
 
-    def set_forbidden(self, workloads: set[tuple[str, str]], budgets: set[str]) -> None:
-        """Where a watch is refused: workloads by namespace and kind, and budgets by namespace."""
-        if (workloads, budgets) != (self._unwatched, self._around.budgets.unreadable):
-            self._unwatched, self._around.budgets.unreadable = workloads, budgets
+    def set_forbidden(self, forbidden: set[tuple[str, str]]) -> None:
+        """Where a watch is refused, by namespace and kind."""
+        if forbidden != self._around.forbidden:
+            self._around = replace(self._around, forbidden=frozenset(forbidden))
             self._touch(self._entries)
 
     def step_clock(self, now: float) -> None:
@@ -140,7 +141,7 @@ class Engine:
         if isinstance(job, Write) and (isinstance(result, Done) or (isinstance(result, Failed) and result.message)):
             self._agenda.admission.narrow(job.workload.namespace, isinstance(result, Failed))
         if isinstance(result, Done | Conflict) and result.workload:
-            entry.update(replace(result.workload, uid=job.workload.uid))
+            entry.update(result.workload)
         entry.job = None
         self._notices += entry.reconcile(job.workload, self._around, now)
         self._changed[job.workload.uid] = None
@@ -234,7 +235,7 @@ class Engine:
         self._changed.update(dict.fromkeys(uids))
 
     def _is_unwatched(self, workload: Workload) -> bool:
-        return bool(self._unwatched) and (workload.namespace, workload.kind.name) in self._unwatched
+        return bool(self._around.forbidden) and (workload.namespace, workload.kind.name) in self._around.forbidden
 
     def _resolve(self, entry: Entry) -> bool:
         """Bring the policy up to date. True if it changed."""

@@ -52,7 +52,9 @@ class Entry(Struct, gc=False):
         if workload.version > before.version:
             if (workload.labels, workload.settings) != (before.labels, before.settings):
                 self.epoch = -1
-            self.workload = workload
+            # One copy of the uid for the workload, its record and the keys of every map.
+            record = workload.record and replace(workload.record, uid=before.uid)
+            self.workload = replace(workload, uid=before.uid, record=record)
 
     def reconcile(self, before: Workload, around: Surroundings, now: float) -> list[Notice]:
         """Compare the ledger with the workload, which has moved on from the version `before`."""
@@ -69,7 +71,8 @@ class Entry(Struct, gc=False):
 
     def decided(self, decision: Decision) -> list[Notice]:
         """Take in a decision, and return what is to be reported of it."""
-        known, self.due, notices = self.ledger.record, decision.due.at, list[Notice]()
+        known, self.due = self.ledger.record, decision.due.at
+        notices: list[Notice] = []
         if decision.record is not known:
             if known and known.restarted == self.started:
                 self.started = decision.record.restarted  # It moves when the clock has stepped back.

@@ -10,10 +10,12 @@ from msgspec import Struct, field
 
 
 class Shape(Struct, rename="camel", gc=False):
-    pass
+    """A part of an object. As a type of its own, a reply of which nothing is read."""
 
 
 class Meta(Shape):
+    """An object's metadata."""
+
     name: str = ""
     namespace: str = ""
     uid: str = ""
@@ -28,6 +30,8 @@ class Meta(Shape):
 
 
 class Object(Shape):
+    """Any object, by its metadata alone."""
+
     metadata: Meta = field(default_factory=Meta)
 
 
@@ -37,10 +41,14 @@ class TemplateMeta(Shape):
 
 
 class Template(Shape):
+    """A pod template, without its spec."""
+
     metadata: TemplateMeta = field(default_factory=TemplateMeta)
 
 
 class WholeTemplate(Template):
+    """A pod template with its spec."""
+
     spec: dict[str, Any] = {}
 
 
@@ -56,12 +64,16 @@ class Strategy(Shape):
 
 
 class Condition(Shape):
+    """One of a Deployment's conditions."""
+
     type: str = ""
     reason: str = ""
     last_update_time: datetime | None = None
 
 
 class ReplicaStatus(Shape):
+    """The status of a Deployment, a StatefulSet or a ReplicaSet."""
+
     observed_generation: int = 0
     replicas: int = 0
     updated_replicas: int = 0
@@ -79,6 +91,8 @@ class DeploymentSpec(Shape):
 
 
 class Deployment(Object):
+    """An apps/v1 Deployment."""
+
     spec: DeploymentSpec = field(default_factory=DeploymentSpec)
     status: ReplicaStatus = field(default_factory=ReplicaStatus)
 
@@ -91,6 +105,8 @@ class StatefulSetSpec(Shape):
 
 
 class StatefulSet(Object):
+    """An apps/v1 StatefulSet."""
+
     spec: StatefulSetSpec = field(default_factory=StatefulSetSpec)
     status: ReplicaStatus = field(default_factory=ReplicaStatus)
 
@@ -101,6 +117,8 @@ class DaemonSetSpec(Shape):
 
 
 class DaemonSetStatus(Shape):
+    """A DaemonSet's counts of nodes."""
+
     observed_generation: int = 0
     desired_number_scheduled: int = 0
     updated_number_scheduled: int = 0
@@ -108,6 +126,8 @@ class DaemonSetStatus(Shape):
 
 
 class DaemonSet(Object):
+    """An apps/v1 DaemonSet."""
+
     spec: DaemonSetSpec = field(default_factory=DaemonSetSpec)
     status: DaemonSetStatus | None = None
 
@@ -133,11 +153,15 @@ class BudgetStatus(Shape):
 
 
 class Budget(Object):
+    """A PodDisruptionBudget."""
+
     spec: BudgetSpec = field(default_factory=BudgetSpec)
     status: BudgetStatus = field(default_factory=BudgetStatus)
 
 
 class ConfigMap(Object):
+    """A ConfigMap, without its binary data."""
+
     data: dict[str, str] = {}
 
 
@@ -148,10 +172,14 @@ class LeaseSpec(Shape):
 
 
 class Lease(Object):
+    """A coordination.k8s.io Lease."""
+
     spec: LeaseSpec = field(default_factory=LeaseSpec)
 
 
 class Custom(Object):
+    """A custom resource, whose spec and status are checked later."""
+
     spec: Any = None
     status: Any = None
 
@@ -175,6 +203,8 @@ class OwnedMeta(Meta):
 
 
 class Owned(Shape):
+    """Any object, by its metadata and owners."""
+
     metadata: OwnedMeta = field(default_factory=OwnedMeta)
 
 

@@ -1,7 +1,5 @@
 """The PodDisruptionBudgets that allow no disruption at present. The others hold nothing and are not kept."""
 
-import copy
-
 from msgspec import Struct
 
 from ticker.core.objects import api_types
@@ -24,11 +22,9 @@ class Budget(Struct, frozen=True, gc=False):
 class Budgets:
     """The exhausted budgets, found by the labels of a workload's pods."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_label: dict[tuple[str, str], dict[str, Budget]] | None = None) -> None:
         self._places: dict[str, tuple[str, str]] = {}
-        self._by_label: dict[tuple[str, str], dict[str, Budget]] = {}
-        self.unreadable: set[str] = set()
-        """Namespaces in which ticker may not list budgets, and so must assume the worst."""
+        self._by_label = by_label or {}
 
     def put(self, uid: str, body: api_types.Budget | None) -> bool:
         """True if that has changed anything."""
@@ -52,9 +48,7 @@ class Budgets:
         return None
 
     def copy(self) -> "Budgets":
-        other = copy.copy(self)
-        other._by_label = {place: dict(found) for place, found in self._by_label.items()}
-        return other
+        return Budgets({place: dict(found) for place, found in self._by_label.items()})
 
 
 def _exhausted(body: api_types.Budget) -> Budget | None:

@@ -22,6 +22,8 @@ _Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
 class Outcome(StrEnum):
+    """How ticker's last restart stands."""
+
     ROLLING = "rolling"
     COMPLETED = "completed"
     FAILED = "failed"
@@ -80,20 +82,13 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         """A stamp that is taken off again may have replaced no pod. After two in a row, the first is still owed."""
         return self.unserved if self.reverts > 1 and self.unserved else NEVER
 
-    def latest(self) -> float:
+    def reaches_past(self, instant: float) -> bool:
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
-        return max(
-            self.written,
-            self.rolled,
-            self.clock,
-            self.since,
-            self.restarted,
-            self.ended,
-            self.resynced,
-            self.reverted,
-            self.unserved,
-            self.lost,
-        )
+        if self.written > instant or self.rolled > instant or self.clock > instant or self.restarted > instant:
+            return True
+        rare = self.reverted or self.unserved or self.lost
+        late = self.since > instant or self.ended > instant or self.resynced > instant
+        return late or (rare > 0 and max(self.reverted, self.unserved, self.lost) > instant)
 
     def no_later_than(self, now: float) -> "Record":
         return msgspec.structs.replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})

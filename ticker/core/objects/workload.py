@@ -1,4 +1,4 @@
-"""The small frozen record that ticker keeps of each workload, in the same words for every kind."""
+"""The small frozen value that ticker keeps of each workload, in the same words for every kind."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +14,8 @@ from ticker.core.values.text import Invalid
 
 
 class Resource(Struct, frozen=True):
+    """A type of object, as the API names it."""
+
     api_version: str
     plural: str
     kind: str
@@ -67,6 +69,8 @@ class Template(Struct, frozen=True, gc=False):
 
 
 class Kind(Struct, frozen=True):
+    """A kind of workload: how to read one, and where its revisions are."""
+
     resource: Resource
     aliases: tuple[str, ...]
     shape: Any
@@ -87,6 +91,8 @@ class Kind(Struct, frozen=True):
 
 
 class Workload(Struct, frozen=True, gc=False):
+    """One version of a workload."""
+
     kind: Kind
     namespace: str
     name: str

@@ -22,16 +22,16 @@ def _meets_windows(policy: Policy, cron: Cron, delay: float) -> bool:
     # Dates and weekdays repeat every 28 years, so the answer does not depend on the present.
     instant = start = 1_830_297_600.0
     for _ in range(400):
-        slot = cron.next_after(instant, policy.timezone)
-        if slot > start + 28 * 366 * DAY:
+        time = cron.next_after(instant, policy.timezone)
+        if time > start + 28 * 366 * DAY:
             break
-        wait = policy.windows.next_open(slot + delay, policy.timezone) - slot - delay
-        if wait < policy.starting_deadline and not _by_clock_change(policy, slot):
+        wait = policy.windows.next_open(time + delay, policy.timezone) - time - delay
+        if wait < policy.starting_deadline and not _by_clock_change(policy, time):
             return True
-        instant = slot + max(0, wait - policy.starting_deadline)
+        instant = time + max(0, wait - policy.starting_deadline)
     return False
 
 
-def _by_clock_change(policy: Policy, slot: float) -> bool:
-    """A slot that meets its window only on the night that the clocks change does not make a schedule."""
-    return utc_offset(slot - DAY, policy.timezone) != utc_offset(slot + DAY, policy.timezone)
+def _by_clock_change(policy: Policy, time: float) -> bool:
+    """A cron time that meets its window only on the night that the clocks change does not make a schedule."""
+    return utc_offset(time - DAY, policy.timezone) != utc_offset(time + DAY, policy.timezone)

@@ -9,14 +9,7 @@ from msgspec import Struct
 
 from ticker.core.values import names
 from ticker.core.values.cron import Cron, parse_cron
-from ticker.core.values.durations import (
-    HOUR,
-    MINUTE,
-    NEVER,
-    format_duration,
-    parse_duration,
-    parse_or_never,
-)
+from ticker.core.values.durations import HOUR, MINUTE, NEVER, format_duration, parse_duration, parse_or_never
 from ticker.core.values.instants import format_instant, parse_instant, parse_zone
 from ticker.core.values.labels import parse_label_key
 from ticker.core.values.match import Match
@@ -32,6 +25,8 @@ class Context(Struct, frozen=True):
 
 
 class Freeze(Struct, frozen=True):
+    """A time in which no restart starts."""
+
     start: float
     until: float
     reason: str
@@ -39,6 +34,8 @@ class Freeze(Struct, frozen=True):
 
 
 class Layer(Struct, frozen=True):
+    """The policy keys that one source sets, such as a rule or a Flipper."""
+
     source: str
     values: Mapping[str, Any] = {}
     """Parsed values by their key in KEYS."""
@@ -47,6 +44,8 @@ class Layer(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True):
+    """All that the layers say of one workload."""
+
     interval: float = NEVER
     cron: Cron | None = None
     starting_deadline: float = HOUR
@@ -121,6 +120,8 @@ def _resync_annotation(value: object, _: Context) -> str:
 
 
 class Key(Struct, frozen=True):
+    """One policy key: how its value is read and shown."""
+
     name: str
     parse: Callable[[object, Context], Any]
     show: Callable[[Any], object]
@@ -150,12 +151,7 @@ KEYS = {
     for key in (
         Key("interval", _period, format_duration, "Restart this long after the last rollout, or never."),
         Key("cron", _cron, str, "Restart at these times: a CronJob's five fields or a macro."),
-        Key(
-            "startingDeadline",
-            _plain(parse_or_never),
-            format_duration,
-            "Skip a cron slot that could not start within this long, or never.",
-        ),
+        Key("startingDeadline", _plain(parse_or_never), format_duration, "How late a cron may start, or never."),
         Key("resyncInterval", _period, format_duration, "Stamp the object's own metadata this often, or never."),
         Key("resyncAnnotation", _resync_annotation, str, "The annotation that a resync sets.", config_only=True),
         Key("timezone", _plain(parse_zone), str, "The IANA zone for cron and windows."),

@@ -28,6 +28,8 @@ class _Local(Struct, Generic[T]):
 
 
 class Index(Generic[T]):
+    """Items with a Match each, found by a workload's namespace, name and labels."""
+
     def __init__(self, items: Iterable[tuple[Match, T]]) -> None:
         # By name or label, or "" for none; then by the one namespace that it names, or "".
         self._rows: dict[str, dict[str, _Rows[T]]] = {}

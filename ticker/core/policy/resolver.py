@@ -15,6 +15,8 @@ _RULE, _FREEZE, _FLIPPER = range(3)
 
 
 class Resolver:
+    """Gives the policies under one set of settings."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         config = settings.config

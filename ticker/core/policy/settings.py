@@ -9,6 +9,8 @@ from ticker.core.values.reasons import Topic
 
 
 class Limits(Struct, frozen=True):
+    """The config's `limits`."""
+
     max_concurrent_rollouts: int = 5
     max_concurrent_rollouts_per_namespace: int | None = None
     max_failed_rollouts: int = 3
@@ -18,6 +20,8 @@ class Limits(Struct, frozen=True):
 
 
 class Periods(Struct, frozen=True):
+    """The config's `periods`."""
+
     poll: float = 15.0
     resync: float = 10 * MINUTE
     retry: float = 1.0
@@ -25,11 +29,15 @@ class Periods(Struct, frozen=True):
 
 
 class AlertQuery(Struct, frozen=True):
+    """The config's `alerts`."""
+
     url: str
     query: str
 
 
 class Endpoint(Struct, frozen=True):
+    """One of the config's `notifications`."""
+
     url: str
     url_from_env: str
     format: str
@@ -37,6 +45,8 @@ class Endpoint(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
+    """A whole config."""
+
     defaults: Layer = Layer("defaults")
     rules: tuple[Layer, ...] = ()
     freezes: tuple[Freeze, ...] = ()
@@ -49,6 +59,8 @@ class Config(Struct, frozen=True):
 
 
 class Flipper(Struct, frozen=True):
+    """A rule that a team keeps as an object in its namespace."""
+
     namespace: str
     name: str
     created: float
@@ -68,6 +80,8 @@ class Flipper(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
+    """All that steers the controller at one time."""
+
     config: Config = field(default_factory=Config)
     flippers: tuple[Flipper, ...] = ()
     home: str = ""

@@ -48,6 +48,8 @@ _FIELDS = (
 
 
 class Cron(Struct, frozen=True, cache_hash=True):
+    """A cron expression that fires at least sometimes."""
+
     text: str
     """One spelling for all that mean the same; both CronJob and cronsim read it alike."""
     hourly: bool
@@ -57,12 +59,12 @@ class Cron(Struct, frozen=True, cache_hash=True):
         return self.text
 
     def next_after(self, instant: float, zone: tzinfo) -> float:
-        return _next_slot(self, zone, instant // 60 * 60)
+        return _next_time(self, zone, instant // 60 * 60)
 
     def shortest_gap(self) -> float:
-        # Times of day repeat daily, so a day's worth of slots and a few dozen days show every gap that matters.
-        slots = itertools.islice(CronSim(self.text, datetime(2028, 1, 1, tzinfo=UTC)), 1500 if self.hourly else 200)
-        return min(((b - a).total_seconds() for a, b in itertools.pairwise(slots)), default=NEVER)
+        # Times of day repeat daily, so a day's worth of times and a few dozen days show every gap that matters.
+        times = itertools.islice(CronSim(self.text, datetime(2028, 1, 1, tzinfo=UTC)), 1500 if self.hourly else 200)
+        return min(((b - a).total_seconds() for a, b in itertools.pairwise(times)), default=NEVER)
 
 
 def parse_cron(value: object) -> Cron:
@@ -129,9 +131,9 @@ def _spell(values: set[int], field: _Field) -> str:
 
 
 @functools.lru_cache(maxsize=16384)
-def _next_slot(cron: Cron, zone: tzinfo, after: float) -> float:
+def _next_time(cron: Cron, zone: tzinfo, after: float) -> float:
     wall = datetime.fromtimestamp(after, zone).replace(tzinfo=None, fold=0)
-    # Just before the clocks go back, the next slot can have an earlier wall time than the present.
+    # Just before the clocks go back, the next time can have an earlier wall time than the present.
     repeats = max(0.0, utc_offset(after, zone) - utc_offset(after + DAY, zone)) if cron.hourly else 0.0
     best = NEVER
     for candidate in CronSim(cron.text, wall - timedelta(seconds=repeats)):

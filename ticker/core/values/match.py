@@ -14,6 +14,8 @@ OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 
 
 class Expression(Struct, frozen=True):
+    """One of a label selector's matchExpressions."""
+
     key: str
     operator: str
     values: tuple[str, ...] = ()

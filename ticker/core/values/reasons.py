@@ -81,6 +81,8 @@ def tone(topic: str) -> str:
 
 
 class Subject(Struct, frozen=True, gc=False):
+    """The object that a notice is about."""
+
     api_version: str
     kind: str
     namespace: str
@@ -92,6 +94,8 @@ class Subject(Struct, frozen=True, gc=False):
 
 
 class Notice(Struct, frozen=True, gc=False):
+    """Something to report: it becomes a log line, a metric, an Event and a notification."""
+
     topic: Topic
     message: str
     subject: Subject | None = None

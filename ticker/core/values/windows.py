@@ -22,6 +22,8 @@ _EPOCH_WEEKDAY = 3 * DAY
 
 
 class Windows(Struct, frozen=True):
+    """The stretches of each week in which a restart may start."""
+
     texts: tuple[str, ...] = ()
     spans: tuple[tuple[float, float], ...] = ()
     """Merged (open, close) seconds from Monday 00:00; the last can run into the next week. None means always."""

@@ -16,6 +16,8 @@ UNSHARDED = "_default"
 
 
 class ShardStatus(Struct, rename="camel"):
+    """What one shard says of a Flipper."""
+
     observed_generation: int = 0
     workloads: int = 0
     shadowed: int = 0
@@ -27,6 +29,8 @@ class ShardStatus(Struct, rename="camel"):
 
 
 class Condition(Struct, rename="camel"):
+    """The Ready condition."""
+
     type: str
     status: str
     reason: str
@@ -36,6 +40,8 @@ class Condition(Struct, rename="camel"):
 
 
 class Status(Struct, rename="camel"):
+    """A Flipper's status."""
+
     observed_generation: int = 0
     conditions: list[Condition] = []
     workloads: int = 0

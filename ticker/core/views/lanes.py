@@ -14,6 +14,8 @@ MOST_LANES = 30
 
 
 class Lane(Struct):
+    """One row of the timeline: a workload, or those that share a schedule."""
+
     label: str
     workloads: int
     restarts: list[int]

@@ -78,7 +78,7 @@ def snapshots(
     for engine in engines.values():
         engine.retune(settings)
         for budget in budgets:
-            engine.set_budget(budget.metadata.uid, budget)
+            engine.set_budget(budget)
         engine.advance(now)
     return {shard: engine.snapshot() for shard, engine in engines.items()}
 

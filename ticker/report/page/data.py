@@ -122,8 +122,8 @@ def _fitting_span(snapshot: Snapshot, now: float) -> float:
 def _period(policy: Policy, now: float) -> float:
     period = policy.interval
     if policy.cron:
-        slot = policy.cron.next_after(now, policy.timezone)
-        period = max(slot - now, policy.cron.next_after(slot, policy.timezone) - slot)
+        first = policy.cron.next_after(now, policy.timezone)
+        period = max(first - now, policy.cron.next_after(first, policy.timezone) - first)
     # A short interval inside windows would give an empty timeline for as long as they are closed.
     return max(period, policy.windows.next_open(now, policy.timezone) - now)
 

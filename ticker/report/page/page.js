@@ -204,7 +204,7 @@ function drawTimeline() {
   const {start, end, lanes, cut} = timeline, share = (length) => `${(100 * length / (end - start)).toFixed(2)}%`;
   $("#timeline .summary").textContent = [
     `${count(timeline.restarts, "restart")} in the next ${duration(end - start)}` + (cut ? " (too many to plan further; a filter sees more)" : ""),
-    timeline.missed && `${count(timeline.missed, "cron slot")} would be missed`,
+    timeline.missed && `${count(timeline.missed, "cron time")} would be missed`,
     timeline.held && `${count(timeline.held, "workload")} held with no end in sight`,
   ].filter(Boolean).join(" · ");
   const place = (node, from, length, height) => {
@@ -230,7 +230,7 @@ function drawTimeline() {
         ...marks.map(({instant}) => place(el("i", {className: "grid"}), instant)),
         ...lane.freezes.map(([from, until]) => stretch("freeze", `Freeze${freezeReasons(from, until)}`, from, until)),
         ...bars("restart", "restart", lane.restarts, Math.max(...lane.restarts)),
-        ...bars("missed", "missed slot", lane.missed)),
+        ...bars("missed", "missed cron time", lane.missed)),
       span("dim", number(restarts)));
   };
   const labelled = marks.filter(({instant}) => (end - instant) / (end - start) > 1 / room);

@@ -1,13 +1,14 @@
 """Gates that go by what is around the workload."""
 
 from ticker.core.decide.case import Case, Why
+from ticker.core.objects.budgets import BUDGETS
 
 
 def budget(case: Case) -> Why | str:
     workload, budgets = case.workload, case.around.budgets
     if not workload.pods.may_lose:
         return ""
-    if workload.namespace in budgets.unreadable:
+    if (workload.namespace, BUDGETS.kind) in case.around.forbidden:
         return "ticker may not list the PodDisruptionBudgets of this namespace. Held until its Role allows that."
     if not (found := budgets.exhausted(workload)):
         return ""

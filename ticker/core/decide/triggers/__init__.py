@@ -13,6 +13,7 @@ from ticker.core.values.reasons import Notice
 
 TRIGGERS: tuple[Trigger, ...] = (IntervalTrigger(), CronTrigger(), RequestTrigger())
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
+_UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 
 
 def dues(case: Case) -> list[Due]:
@@ -36,8 +37,9 @@ def _first_start(case: Case, due: Due) -> float:
 
 def void(case: Case, until: float, why: str) -> Change:
     """What was asked for up to `until` no longer counts. The notices give `why`."""
-    record, notices = case.record, tuple[Notice, ...]()
-    for trigger in TRIGGERS:
+    record = case.record
+    notices: tuple[Notice, ...] = ()
+    for trigger in _UNSCHEDULED:
         if change := trigger.void(case, until, why):
             record, notices = change.record, notices + change.notices
             case = replace(case, record=record)

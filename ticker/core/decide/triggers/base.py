@@ -3,7 +3,6 @@
 from msgspec import Struct
 
 from ticker.core.decide.case import Case, Change
-from ticker.core.objects.record import Record
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER
 
@@ -51,8 +50,3 @@ class Due(Struct, frozen=True, gc=False):
 
 
 NOTHING_DUE = Due(NEVER, Trigger())
-
-
-def anchor(record: Record, jitter: int) -> float:
-    """From when a schedule counts: the clock, less the jitter that is already inside it."""
-    return record.clock - min(record.jitter, jitter)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case, Change
-from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger, anchor
+from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_instant
@@ -29,8 +29,8 @@ class CronTrigger(Trigger):
         if cron is None or not record.clock:
             return None
         jitter = delay(case)
-        time = cron.next_after(max(anchor(record, jitter), record.since), zone)
-        overdue = cron.next_after(min(time, record.owed_since), zone) + jitter
+        time = cron.next_after(max(record.clock - min(record.jitter, jitter), record.since), zone)
+        overdue = cron.next_after(min(time, record.owed_since) if record.reverts else time, zone) + jitter
         at = (cron.next_after(record.missed, zone) if record.missed >= time else time) + jitter
         return Due(at, self, overdue, at + case.policy.starting_deadline)
 
@@ -38,9 +38,9 @@ class CronTrigger(Trigger):
         return f'cron "{policy.cron}" ({policy.timezone}) from {policy.sources.get(self.name)}'
 
     def settle(self, case: Case) -> Change | None:
-        if (current := mark(case.policy)) != case.record.cron:
+        if (current := mark(case.policy) if case.policy.cron else "") != case.record.cron:
             return case.changed(cron=current, since=case.noted if current else 0.0, missed=0.0)
-        if not current or not (due := self.due(case)) or due.expires > case.noted:
+        if not current or not (due := self.due(case)) or due.expires > case.now:
             return None
         deadline = format_duration(case.policy.starting_deadline)
         message = f"The restart due at {format_instant(due.at)} could not start within {deadline} and is skipped."

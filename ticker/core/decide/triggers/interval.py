@@ -2,7 +2,7 @@
 
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case
-from ticker.core.decide.triggers.base import Due, Trigger, anchor
+from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER, format_duration
 
@@ -16,9 +16,9 @@ class IntervalTrigger(Trigger):
         record, interval = case.record, case.policy.interval
         if interval == NEVER or not record.clock:
             return None
-        jitter = delay(case)
-        at = anchor(record, jitter) + interval + jitter
-        return Due(at, self, min(at, record.owed_since) + interval)
+        # The jitter that is already inside the clock is not added again.
+        at = record.clock + interval + (max(0, delay(case) - record.jitter) if case.policy.jitter else 0)
+        return Due(at, self, (min(at, record.owed_since) if record.reverts else at) + interval)
 
     def describe(self, policy: Policy) -> str:
         return f"interval {format_duration(policy.interval)} from {policy.sources.get(self.name)}"

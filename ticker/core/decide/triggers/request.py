@@ -26,7 +26,8 @@ class RequestTrigger(Trigger):
     name = "request"
 
     def due(self, case: Case) -> Due | None:
-        if not is_open(case.workload, case.record) or case.workload.kind.inspect is None:
+        workload = case.workload
+        if not workload.request or not is_open(workload, case.record) or workload.kind.inspect is None:
             return None
         at = case.policy.requested
         return Due(at, self, at + PATIENCE, any_time=case.policy.request_ignores_windows)
@@ -36,12 +37,12 @@ class RequestTrigger(Trigger):
 
     def settle(self, case: Case) -> Change | None:
         # A request in whole seconds may have been made after a rollout of the same second.
-        if case.policy.requested < math.floor(case.record.rolled):
+        if case.workload.request and case.policy.requested < math.floor(case.record.rolled):
             return self.void(case, NEVER, OVERTAKEN)
         return None
 
     def void(self, case: Case, until: float, why: str) -> Change | None:
-        if not is_open(case.workload, case.record) or case.policy.requested > until:
+        if case.policy.requested > until or not is_open(case.workload, case.record):
             return None
         message = f"The restart requested for {quote(case.workload.request)} is ignored: {why}."
         return case.told(Happening.REQUEST_IGNORED, message, request=case.workload.request)

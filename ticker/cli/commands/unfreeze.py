@@ -1,0 +1,19 @@
+"""`ticker unfreeze`."""
+
+from ticker.cli.inputs.session import Session
+from ticker.cli.output.terminal import say
+from ticker.core.objects import api_types
+from ticker.core.values import names
+from ticker.kube.discovery import CONFIG_MAPS
+from ticker.kube.errors import ApiError
+
+
+async def main(session: Session) -> None:
+    try:
+        await session.api.call("DELETE", CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.Shape)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        say(f"There is no emergency stop in {session.home}.")
+    else:
+        say("Unfrozen. Restarts that fell due meanwhile now start, within the caps.")
