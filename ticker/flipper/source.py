@@ -1,5 +1,6 @@
 """What the controller asks of a config source. A new one overrides the parts that it needs, and is listed in `app`."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,4 +20,5 @@ class Source:
         """`periods.poll` has passed."""
 
     async def run(self) -> None:
-        """Its work besides the informers."""
+        """Its work besides the informers, until it is cancelled."""
+        await asyncio.Event().wait()

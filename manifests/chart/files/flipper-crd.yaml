@@ -59,8 +59,7 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               startingDeadline:
-                description: Skip a cron slot that could not start within this long,
-                  or never.
+                description: How late a cron may start, or never.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               resyncInterval:
