@@ -50,7 +50,7 @@ def test_a_flag_that_leads_nowhere_does_not_fall_back_to_the_pod(estate, pod, fl
 def test_no_home_and_a_user_id_with_no_name(world, pod):
     program = (
         "import pathlib, pwd; pwd.getpwuid = {}.__getitem__\n"
-        "from ticker.kube import credentials; credentials.SERVICE_ACCOUNT = pathlib.Path.cwd()\n"
+        "from ticker.kube.connection import credentials; credentials.SERVICE_ACCOUNT = pathlib.Path.cwd()\n"
         "from ticker.cli.main import main; main()"
     )
     unset = ("HOME", "USER", "LOGNAME", "KUBECONFIG")
