@@ -12,7 +12,7 @@ from soak.roles import ROLES, Role
 from soak.stage import Stage
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError, Json
-from ticker.sandbox.pods import READY_ANNOTATION
+from ticker.sandbox.pod_settings import READY_ANNOTATION
 
 NAMESPACES = [f"team-{letter}" for letter in "abcde"]
 
@@ -30,6 +30,11 @@ class Member:
     name: str
     ready: float
     """How long its pods take to start."""
+
+    @property
+    def stop(self) -> float:
+        """How long its pods take to stop."""
+        return self.ready / 2
 
     @property
     def path(self) -> str:
@@ -52,7 +57,6 @@ class Fleet:
         self.with_history = [member for member in self.members if member.role.awaited][::2]
 
     def create(self) -> None:
-        self._cluster.add_nodes(2)
         for namespace in NAMESPACES:
             self._api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
         for member in self.members:
@@ -150,6 +154,7 @@ class Fleet:
             annotations=settings,
             opted_in=role.opted_in,
             ready=member.ready,
+            stop=member.stop,
             **deadline,
             **role.spec,
         )

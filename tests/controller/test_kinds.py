@@ -15,15 +15,10 @@ def history(world, kind="Deployment"):
     return world.api.get(samples.path(HISTORY[kind], world.ns))["items"]
 
 
-@pytest.fixture(scope="module")
-def nodes(shared_cluster):
-    shared_cluster.add_nodes(2)
-
-
 @pytest.mark.parametrize(
     "kind", [pytest.param(kind, marks=() if kind == "Deployment" else pytest.mark.slow) for kind in HISTORY]
 )
-def test_after_15_restarts_an_undo_returns_to_the_previous_release(world, nodes, kind):
+def test_after_15_restarts_an_undo_returns_to_the_previous_release(world, kind):
     world.create("web", kind=kind, replicas=2, image="app:release-1")
     world.deploy("web", "app:release-2", kind=kind)
     world.configure(defaults={"interval": "1s"})
@@ -44,7 +39,7 @@ def test_after_15_restarts_an_undo_returns_to_the_previous_release(world, nodes,
     assert (row["kind"], row["reason"]) == (kind, "Suspended")
 
 
-def test_on_delete_and_a_partition_hold_and_other_kinds_need_asking_for(world, nodes):
+def test_on_delete_and_a_partition_hold_and_other_kinds_need_asking_for(world):
     world.configure(defaults={"interval": "1s"})
     world.create("manual", kind="DaemonSet", updateStrategy={"type": "OnDelete"})
     world.create("canary", kind="StatefulSet", replicas=2, updateStrategy={"rollingUpdate": {"partition": 1}})

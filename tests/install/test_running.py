@@ -20,7 +20,6 @@ def test_a_restart_a_prune_and_a_failover_with_no_403(own_world, mode):
     if mode == "as shipped":
         installed = install(cluster)
     else:
-        cluster.add_nodes(2)
         install_syncs(world, "example.com")
         kinds = ["deployments", "statefulsets", "daemonsets", "syncs.example.com"]
         installed = install(cluster, {"namespaces": [world.ns, other], "kinds": kinds})

@@ -46,18 +46,32 @@ def test_an_interrupted_install_is_done_again(installs, tmp_path):
     assert not (folder / "leftover").exists()
 
 
+def test_a_cache_without_the_scheduler_is_completed(installs):
+    (control_plane("1.30") / "kube-scheduler").unlink()
+    assert (control_plane("1.30") / "kube-scheduler").exists()
+    assert len(installs) == 2
+
+
+def test_assets_without_a_scheduler_are_told_so_when_none_can_be_installed(tmp_path, monkeypatch):
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", str(fill(tmp_path / "assets", set(PROGRAMS) - {"kube-scheduler"})))
+    monkeypatch.setitem(sys.modules, "rattler", None)
+    with pytest.raises(SandboxError, match=r"KUBEBUILDER_ASSETS \(.*assets\) lacks kube-scheduler, and "):
+        control_plane()
+
+
 def test_complete_assets_are_used_as_they_are(installs, tmp_path, monkeypatch):
     monkeypatch.setenv("KUBEBUILDER_ASSETS", str(fill(tmp_path / "assets", PROGRAMS)))
     assert control_plane() == tmp_path / "assets"
     assert not installs
 
 
-def test_envtest_assets_get_a_controller_manager_of_their_version(installs, tmp_path, monkeypatch):
+def test_envtest_assets_get_a_controller_manager_and_a_scheduler_of_their_version(installs, tmp_path, monkeypatch):
     assets = fill(tmp_path / "assets", ["etcd", "kube-apiserver", "kubectl"])
     monkeypatch.setenv("KUBEBUILDER_ASSETS", str(assets))
     folder = control_plane()
     assert (folder / "kube-apiserver").samefile(assets / "kube-apiserver")
     assert (folder / "kube-controller-manager").exists()
+    assert (folder / "kube-scheduler").exists()
     assert not (assets / "kube-controller-manager").exists()
     assert installs == ["kubernetes-1.31"]
 

@@ -31,7 +31,6 @@ def sandbox(home):
             patch.setenv("KUBECONFIG", str(home / ".kube/config"))
             patch.setenv("ETCD_DATA_DIR", str(home / "etcd"))
             cluster = short_lived.submit(stack.enter_context, Cluster()).result()
-        cluster.add_nodes(2)
         yield cluster
     assert not cluster.folder.exists()
 
@@ -134,12 +133,14 @@ def test_the_audit_log_holds_writes_and_refusals(sandbox, space):
     assert creation["responseObject"]["metadata"]["uid"]
     wait_for(lambda: seen(users.CONTROLLER_MANAGER, "deployments", "status"))
     assert not seen(users.CONTROLLER_MANAGER, "replicasets")
+    wait_for(lambda: ready(sandbox, space))
+    assert users.SCHEDULER not in {event["user"]["username"] for event in sandbox.audit()}
     assert token not in json.dumps(sandbox.audit())
 
 
 def test_it_listens_on_loopback_only(sandbox):
     programs = [child for child in psutil.Process().children() if runs_in(child, sandbox.folder)]
-    assert len(programs) == 3
+    assert len(programs) == 4
     listeners = [each for program in programs for each in program.net_connections() if not each.raddr]
     assert {each.laddr.ip for each in listeners} == {"127.0.0.1"}
 

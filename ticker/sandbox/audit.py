@@ -21,7 +21,7 @@ POLICY = {
             "resources": [{"group": "apps", "resources": ["replicasets", "replicasets/status"]}],
         },
         {"level": "RequestResponse", "verbs": _WRITES, "resources": [{"group": "apps"}, {"group": "ticker.io"}]},
-        {"level": "None", "users": ["system:apiserver", users.CONTROLLER_MANAGER, users.SANDBOX]},
+        {"level": "None", "users": ["system:apiserver", users.CONTROLLER_MANAGER, users.SCHEDULER, users.SANDBOX]},
         {
             "level": "Metadata",  # These bodies hold credentials, and failing tests print audit events.
             "resources": [
@@ -36,7 +36,7 @@ POLICY = {
 
 
 class AuditReader:
-    """Parses each line once, so that polling a long log stays cheap."""
+    """A reader of the audit log. It parses each line once, so that polling a long log stays cheap."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 DEFAULT_KUBERNETES = "1.34.3"
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
 
 _BRING_YOUR_OWN = f"set KUBEBUILDER_ASSETS to a folder that holds {', '.join(PROGRAMS)}"
 
@@ -53,7 +53,7 @@ def require_extra(module: str) -> None:
 
 
 class _InstallError(SandboxError):
-    pass
+    """conda-forge did not give the programs."""
 
 
 def _require_unix() -> None:
@@ -72,7 +72,7 @@ def _kubernetes(version: str | None) -> Path:
 
 
 def _complete(assets: Path, version: str | None) -> Path:
-    """Fill the gaps in the user's folder, without writing to it: envtest ships no controller manager."""
+    """Fill the gaps in the user's folder, without writing to it: envtest ships no controller manager or scheduler."""
     missing = _missing(assets, PROGRAMS)
     if not missing:
         return assets

@@ -29,6 +29,8 @@ class ApiError(Exception):
 
 
 class Client:
+    """One user's connections to one API server."""
+
     def __init__(self, server: str, ca_file: Path, token: str) -> None:
         self._server = server
         self._ca_file = ca_file

@@ -1,17 +1,16 @@
-"""Real etcd, kube-apiserver and kube-controller-manager, on loopback and in a temporary folder.
+"""Real etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback and in a temporary folder.
 
 The user's own kubeconfig is never read or written. No process or file outlives the `with` block or its process.
 """
 
 import base64
-import itertools
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -22,17 +21,23 @@ import yaml
 from ticker.sandbox import flags, users
 from ticker.sandbox.audit import POLICY, AuditReader
 from ticker.sandbox.binaries import SandboxError, control_plane, require_extra
+from ticker.sandbox.claims import add_bound_claim
 from ticker.sandbox.client import ApiError, Client, Json
+from ticker.sandbox.nodes import Nodes
 from ticker.sandbox.pods import Pods
 from ticker.sandbox.ports import Port
 from ticker.sandbox.processes import PortTakenError, Processes
 
 _APISERVER = "kube-apiserver"
 _CONTROLLER_MANAGER = "kube-controller-manager"
+_SCHEDULER = "kube-scheduler"
 
 
 class Cluster:
-    """A context manager. With `controllers=False` objects are only stored: nothing rolls, and no pod is made."""
+    """A control plane with `nodes` roomy nodes, as a context manager.
+
+    With `controllers=False` objects are only stored: nothing rolls, and no pod is made or scheduled.
+    """
 
     folder: Path
     server: str
@@ -45,10 +50,12 @@ class Cluster:
     quiet_api: Client  # As `api`, but left out of the audit log, except for writes to workloads.
     pods: Pods
 
-    def __init__(self, controllers: bool = True, audit: bool = True, apiserver_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, controllers: bool = True, audit: bool = True, apiserver_flags: Sequence[str] = (), nodes: int = 2
+    ) -> None:
         self._wants_controllers = controllers
         self._extra_flags = [*(flags.AUDIT if audit else []), *apiserver_flags]
-        self._node_numbers = itertools.count(1)
+        self._first_nodes = nodes
 
     def __enter__(self) -> Self:
         binaries = control_plane()
@@ -120,17 +127,38 @@ class Cluster:
         command = ["-m", "ticker", "run", f"--kubeconfig={self.kubeconfig}", *flags]
         self._processes.start("ticker", command, ready, variables, Path(sys.executable))
 
-    def add_nodes(self, count: int) -> list[str]:
-        """Add ready nodes, which every DaemonSet then covers, and return their names."""
-        names = [f"node-{next(self._node_numbers)}" for _ in range(count)]
+    def add_nodes(
+        self,
+        count: int,
+        labels: Mapping[str, str] | None = None,
+        taints: Sequence[Json] | None = None,
+        capacity: Mapping[str, str | int] | None = None,
+    ) -> list[str]:
+        """Add ready nodes and return their names. They are roomy in whatever `capacity` leaves out.
+
+        Untainted nodes take anyone's pods, so on a shared cluster pass `**samples.node_pool(name)`.
+        """
+        return [self._nodes.add(labels or {}, taints or (), capacity or {}) for _ in range(count)]
+
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        """Delete nodes, dead or alive. Their pods go at once, however long they would take to stop."""
         for name in names:
-            labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
-            status = {"conditions": [{"type": "Ready", "status": "True"}]}
-            self.quiet_api.post("/api/v1/nodes", {"metadata": {"name": name, "labels": labels}, "status": status})
-        return names
+            self._nodes.remove(name)
+
+    def kill_node(self, name: str) -> None:
+        """Make a node unreachable. Its pods are not ready, and none starts or stops, until `revive_node`."""
+        self._nodes.set_alive(name, alive=False)
+
+    def revive_node(self, name: str) -> None:
+        self._nodes.set_alive(name, alive=True)
+
+    def add_claim(self, namespace: str, name: str, access_modes: Sequence[str] = ("ReadWriteOnce",)) -> Json:
+        """Add a PersistentVolumeClaim that is bound to a volume of its own, and return it."""
+        return add_bound_claim(self.quiet_api, namespace, name, access_modes)
 
     def stop_apiserver(self) -> None:
         """Kill the API server. The controllers go and return with it, or their backoff would stall later rollouts."""
+        self._processes.stop(_SCHEDULER)
         self._processes.stop(_CONTROLLER_MANAGER)
         self._processes.stop(_APISERVER)
         self.api.close()
@@ -147,8 +175,12 @@ class Cluster:
             self.start_controllers()
 
     def start_controllers(self) -> None:
+        """Start the scheduler, the controller manager and the kubelet's stand-in."""
         self._wants_controllers = True
         self.pods.start()
+        # It has no port to ask, and says this once it has accepted its config.
+        started = self._processes.logs_anew(_SCHEDULER, "Starting Kubernetes Scheduler")
+        self._processes.start(_SCHEDULER, flags.SCHEDULER, ready=started)
         self._processes.start(
             _CONTROLLER_MANAGER,
             flags.CONTROLLER_MANAGER,
@@ -204,18 +236,19 @@ class Cluster:
                 self.folder = Path(tempfile.mkdtemp(prefix="ticker-sandbox-"))
             except OSError as error:
                 raise SandboxError(f"cannot create a temporary folder ({error}): set TMPDIR elsewhere") from None
-            self._processes = Processes(binaries, self.folder)
             with ExitStack() as processes:
-                processes.callback(self._processes.close)
+                self._processes = processes.enter_context(Processes(binaries, self.folder))
                 self._write_files()
                 self.api = Client(self.server, self.ca_file, self._tokens[users.ADMIN])
                 self.quiet_api = Client(self.server, self.ca_file, self._tokens[users.SANDBOX])
                 self.pods = Pods(self.quiet_api)
+                self._nodes = Nodes(self.quiet_api, self.pods)
                 for close in (self.api.close, self.quiet_api.close, self.pods.stop):
                     cleanup.callback(close)
                 cleanup.push(processes.pop_all())  # Last in, first out: the pod watch ends only with the server.
             self._start_etcd()
             self.start_apiserver()
+            self.add_nodes(self._first_nodes)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -227,8 +260,9 @@ class Cluster:
         self.serving_certificate = (self.folder / "serving.crt", self.folder / "serving.key")
         self._tokens = users.write_tokens(self.folder / "tokens.csv")
         self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
-        token = self._tokens[users.CONTROLLER_MANAGER]
-        self.write_kubeconfig(self.folder / "controller-manager.kubeconfig", token=token)
+        for name, user in (("controller-manager", users.CONTROLLER_MANAGER), ("scheduler", users.SCHEDULER)):
+            self.write_kubeconfig(self.folder / f"{name}.kubeconfig", token=self._tokens[user])
+        (self.folder / "scheduler.json").write_text(json.dumps(flags.SCHEDULER_CONFIG))
         (self.folder / "audit-policy.json").write_text(json.dumps(POLICY))
         self.audit_log = self.folder / "audit.log"
         self._audit = AuditReader(self.audit_log)

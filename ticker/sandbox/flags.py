@@ -21,6 +21,7 @@ _CONTROLLERS = [
     "statefulset",
     "daemonset",
     "disruption",
+    "resourcequota",
     "garbagecollector",
     "namespace",
     "serviceaccount",
@@ -35,6 +36,18 @@ CONTROLLER_MANAGER = [
     "--kube-api-qps=1000",
     "--kube-api-burst=2000",
 ]
+
+SCHEDULER = ["--config=scheduler.json", "--secure-port=0"]
+
+SCHEDULER_CONFIG = {
+    "apiVersion": "kubescheduler.config.k8s.io/v1",
+    "kind": "KubeSchedulerConfiguration",
+    "clientConnection": {"kubeconfig": "scheduler.kubeconfig", "qps": 1000, "burst": 2000},
+    "leaderElection": {"leaderElect": False},
+    "podInitialBackoffSeconds": 1,  # The least that it takes.
+    "podMaxBackoffSeconds": 1,
+    "parallelism": 1,  # With a handful of nodes, more only costs CPU.
+}
 
 
 def etcd(client: Port, peer: Port) -> list[str]:

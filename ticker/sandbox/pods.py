@@ -1,54 +1,50 @@
-"""A stand-in for the kubelet: it runs nothing, and marks pods Running and Ready so that real rollouts finish.
+"""A stand-in for the kubelet: it runs nothing, but starts and removes pods so that real rollouts finish.
 
-A pod waits in Pending for as long as its namespace's override, or else its annotation, says: a number of seconds,
-or `never`. Pods are never bound to a node, so the server deletes them at once.
+A pod that the scheduler has bound starts, and once deleted stops, as its namespace's override or else its annotation
+says. Nothing happens to the pods of a dead node.
 """
 
-import logging
-import math
 import threading
 import time
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from ticker.sandbox import pod_status
 from ticker.sandbox.client import ApiError, Client, Json
+from ticker.sandbox.pod_backlog import Backlog, Task
+from ticker.sandbox.pod_settings import parse_readiness, parse_stopping
+from ticker.sandbox.pod_watch import PODS, RETRY_SECONDS, follow
 
-READY_ANNOTATION = "sandbox.ticker.io/ready"
-
-_PODS = "/api/v1/pods"
-_RETRY_SECONDS = 0.2
-_GONE = (404, 409, 422)  # Or its name now belongs to another pod.
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Pending:
-    pod: Json
-    since: float
-    delay: float
+_OUTDATED = (404, 409, 422)  # The pod is gone or has changed, or its name now belongs to another.
 
 
 class Pods:
+    """The kubelet of every node, and the controls that a test has over it."""
+
     def __init__(self, api: Client) -> None:
         self._api = api
-        self._pending: dict[str, _Pending] = {}  # By UID: a StatefulSet reuses its pods' names.
-        self._overrides: dict[str, float] = {}
-        self._changed = threading.Condition()
-        # Held over each write, so that a start already decided cannot land after `set_readiness` or `make_unready`.
+        self._backlog = Backlog()
+        self._changed = threading.Condition()  # Guards the backlog.
+        # Held over each write, so that one already decided cannot land after a control has returned.
         self._writing = threading.Lock()
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
 
     def set_readiness(self, namespace: str, value: str | float | None) -> None:
-        """Override the annotation of the namespace's pending pods, present and future. None clears the override."""
-        with self._writing, self._changed:
+        """Override the annotation of the namespace's pods that have yet to start. None clears the override."""
+        with self._editing() as backlog:
             if value is None:
-                self._overrides.pop(namespace, None)
+                backlog.readiness.pop(namespace, None)
             else:
-                self._overrides[namespace] = _delay(value)
-            self._changed.notify()
+                backlog.readiness[namespace] = parse_readiness(value)
+
+    def set_stopping(self, namespace: str, value: str | float | None) -> None:
+        """Override how long the namespace's pods take to stop, also those now stopping. None clears the override."""
+        with self._editing() as backlog:
+            if value is None:
+                backlog.stopping.pop(namespace, None)
+            else:
+                backlog.stopping[namespace] = parse_stopping(value)
 
     def make_unready(self, namespace: str, name: str) -> None:
         """Fail a pod's readiness until `make_ready`."""
@@ -57,9 +53,28 @@ class Pods:
     def make_ready(self, namespace: str, name: str) -> None:
         self._set(namespace, name, ready=True)
 
+    def set_node_alive(self, node: str, *, alive: bool) -> None:
+        """The pods' part of `Cluster.kill_node` and `Cluster.revive_node`."""
+        with self._editing() as backlog:
+            if alive:
+                backlog.dead_nodes.discard(node)
+            else:
+                backlog.dead_nodes.add(node)
+            for pod in self._on(node):
+                with _unless_outdated():
+                    self._write(pod, pod_status.on_node(pod, alive=alive))
+
+    def clear_node(self, node: str) -> None:
+        """Remove the pods of a deleted node, and any that the scheduler binds to it before it has heard."""
+        with self._editing() as backlog:
+            backlog.removed_nodes.add(node)
+        for pod in self._on(node):
+            with _unless_outdated():
+                self._remove(pod)
+
     def start(self) -> None:
         if not self._threads:
-            for work in (self._follow, self._start_due_pods):
+            for work in (lambda: follow(self._api, self._stopped, self._on_list, self._on_event), self._work):
                 self._threads.append(threading.Thread(target=work, name="sandbox-pods", daemon=True))
                 self._threads[-1].start()
 
@@ -71,134 +86,87 @@ class Pods:
         for thread in self._threads:
             thread.join(timeout=5)
 
-    def _set(self, namespace: str, name: str, *, ready: bool) -> None:
-        with self._writing:
-            self._write(self._api.get(_path(namespace, name)), ready=ready)
+    @contextmanager
+    def _editing(self) -> Iterator[Backlog]:
+        with self._writing, self._changed:
+            self._changed.notify()
+            yield self._backlog
 
-    def _write(self, pod: Json, *, ready: bool) -> None:
-        meta = pod["metadata"]
-        patch = {"metadata": {"uid": meta["uid"]}, "status": _running(pod, ready)}
-        self._api.patch(_path(meta["namespace"], meta["name"]) + "/status", patch)
-        self._forget(meta["uid"])
-
-    def _follow(self) -> None:
-        was_away = False
-        while not self._stopped.is_set():
-            try:
-                if was_away:
-                    self._finish_deletions()
-                    was_away = False
-                self._watch_pending()
-            except (OSError, ValueError, ApiError):  # The server is away, or was cut off in mid-line.
-                was_away = True
-            self._stopped.wait(_RETRY_SECONDS)
-
-    def _finish_deletions(self) -> None:
-        """The server deletes a pod in two writes, a mark and the removal, and a kill can fall between them.
-
-        Controllers do not delete a marked pod again, so a DaemonSet or a StatefulSet would wait for it for ever.
-        """
-        for pod in self._api.get(_PODS)["items"]:
-            meta = pod["metadata"]
-            if meta.get("deletionGracePeriodSeconds") == 0:
-                try:
-                    self._api.delete(_path(meta["namespace"], meta["name"]), {"preconditions": {"uid": meta["uid"]}})
-                except ApiError as error:
-                    if error.status not in _GONE:
-                        raise
-
-    def _watch_pending(self) -> None:
-        # A pod that starts leaves this selection as DELETED, so running pods cost neither memory nor events.
-        selector = "status.phase=Pending"
-        listed = self._api.get(_PODS, fieldSelector=selector)
+    def _on_list(self, pods: list[Json]) -> None:
         with self._changed:
-            for uid in self._pending.keys() - {pod["metadata"]["uid"] for pod in listed["items"]}:
-                self._forget(uid)
-        for pod in listed["items"]:
-            self._note(pod)
-        version = listed["metadata"]["resourceVersion"]
-        for event in self._api.watch(_PODS, fieldSelector=selector, resourceVersion=version):
-            if event["type"] == "DELETED":
-                self._forget(event["object"]["metadata"]["uid"])
-            else:
-                self._note(event["object"])
-
-    def _note(self, pod: Json) -> None:
-        meta = pod["metadata"]
-        try:
-            delay = _delay(meta.get("annotations", {}).get(READY_ANNOTATION, 0))
-        except ValueError as error:
-            log.warning("pod %s/%s stays pending: %s", meta["namespace"], meta["name"], error)
-            delay = math.inf
-        with self._changed:
-            known = self._pending.get(meta["uid"])
-            self._pending[meta["uid"]] = _Pending(pod, known.since if known else time.monotonic(), delay)
+            for uid in self._backlog.tasks.keys() - {pod["metadata"]["uid"] for pod in pods}:
+                del self._backlog.tasks[uid]
+            for pod in pods:
+                self._backlog.note(pod, time.monotonic())
             self._changed.notify()
 
-    def _forget(self, uid: str) -> None:
+    def _on_event(self, event: Json) -> None:
         with self._changed:
-            self._pending.pop(uid, None)
+            if event["type"] == "DELETED":
+                self._backlog.tasks.pop(event["object"]["metadata"]["uid"], None)
+            elif self._backlog.note(event["object"], time.monotonic()):
+                self._changed.notify()
 
-    def _start_due_pods(self) -> None:
+    def _work(self) -> None:
         while due := self._wait_for_due():
             for uid in due:
-                if not self._start_if_still_due(uid):
-                    self._stopped.wait(_RETRY_SECONDS)
+                try:
+                    self._do_if_still_due(uid)
+                except (OSError, ApiError):
+                    self._stopped.wait(RETRY_SECONDS)
 
     def _wait_for_due(self) -> list[str]:
         with self._changed:
             while not self._stopped.is_set():
-                waits = {uid: self._wait(pending) for uid, pending in self._pending.items()}
+                now = time.monotonic()
+                waits = {uid: self._backlog.due(task) - now for uid, task in self._backlog.tasks.items()}
                 if due := [uid for uid, wait in waits.items() if wait <= 0]:
                     return due
                 self._changed.wait(min([60, *waits.values()]))
             return []
 
-    def _start_if_still_due(self, uid: str) -> bool:
-        """Return False if the write should be tried again."""
+    def _do_if_still_due(self, uid: str) -> None:
         with self._writing:
-            pending = self._pending.get(uid)
-            if pending is None or self._wait(pending) > 0 or self._stopped.is_set():
-                return True
-            try:
-                self._write(pending.pod, ready=True)
-            except OSError:
-                return False
-            except ApiError as error:
-                if error.status not in _GONE:
-                    return False
-                self._forget(uid)
-            return True
+            task = self._backlog.tasks.get(uid)
+            if task and self._backlog.due(task) <= time.monotonic() and not self._stopped.is_set():
+                with _unless_outdated():
+                    self._do(task)
+                task.done = True  # The pod's next version brings a new task, if it needs one.
 
-    def _wait(self, pending: _Pending) -> float:
-        delay = self._overrides.get(pending.pod["metadata"]["namespace"], pending.delay)
-        return pending.since + delay - time.monotonic()
+    def _do(self, task: Task) -> None:
+        pod, setting = task.pod, self._backlog.setting(task)
+        if task.removal:
+            self._remove(pod)
+            return
+        failing = isinstance(setting, pod_status.Fault) and pod_status.failing(pod, setting)
+        # The version keeps a late event from undoing `make_unready`.
+        self._write(pod, failing or pod_status.running(pod, ready=True), pod["metadata"]["resourceVersion"])
+
+    def _set(self, namespace: str, name: str, *, ready: bool) -> None:
+        with self._writing:
+            pod = self._api.get(_path({"namespace": namespace, "name": name}))
+            self._write(pod, pod_status.running(pod, ready=ready))
+
+    def _on(self, node: str) -> list[Json]:
+        return list(self._api.get(PODS, fieldSelector=f"spec.nodeName={node}")["items"])
+
+    def _write(self, pod: Json, status: Json, version: str | None = None) -> None:
+        conditions = {"uid": pod["metadata"]["uid"], **({"resourceVersion": version} if version else {})}
+        self._api.patch(_path(pod["metadata"]) + "/status", {"metadata": conditions, "status": status})
+
+    def _remove(self, pod: Json) -> None:
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
+        self._api.delete(_path(pod["metadata"]), options)
 
 
-def _path(namespace: str, name: str) -> str:
-    return f"/api/v1/namespaces/{namespace}/pods/{name}"
+def _path(meta: Json) -> str:
+    return f"/api/v1/namespaces/{meta['namespace']}/pods/{meta['name']}"
 
 
-def _delay(value: str | float) -> float:
-    if value == "never":
-        return math.inf
-    with suppress(ValueError):
-        if (seconds := float(value)) >= 0:
-            return seconds
-    raise ValueError(f"readiness must be a number of seconds or 'never', not {value!r}")
-
-
-def _running(pod: Json, ready: bool) -> Json:
-    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    started = pod["status"].get("startTime", now)
-    return {
-        "phase": "Running",
-        "startTime": started,
-        "conditions": [
-            {"type": kind, "status": str(ready), "lastTransitionTime": now} for kind in ("ContainersReady", "Ready")
-        ],
-        "containerStatuses": [
-            {"name": each["name"], "image": each["image"], "ready": ready, "state": {"running": {"startedAt": started}}}
-            for each in pod["spec"]["containers"]
-        ],
-    }
+@contextmanager
+def _unless_outdated() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in _OUTDATED:
+            raise

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Self
 
 from ticker.sandbox.binaries import SandboxError
 
@@ -16,23 +17,33 @@ _START_TIMEOUT = 120
 
 
 class PortTakenError(SandboxError):
-    pass
+    """A program found its port in use."""
 
 
 class Processes:
-    """Runs programs from `binaries`, each with a log in `folder`. Closing removes `folder`."""
+    """A context manager that runs programs from `binaries`, each with a log in `folder`. Leaving removes `folder`."""
 
     def __init__(self, binaries: Path, folder: Path) -> None:
         self._binaries = binaries
         self._folder = folder
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
         self._keeper = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), folder],
+            [sys.executable, "-I", "-S", Path(__file__).with_name("keeper.py"), self._folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            for name in reversed(list(self._running)):
+                self.stop(name)
+        finally:
+            self._keeper.communicate()  # Closes its stdin; its stdout ends once the folder is gone.
 
     def running(self, name: str) -> bool:
         return name in self._running and self._running[name].poll() is None
@@ -81,12 +92,11 @@ class Processes:
             process.kill()
             process.wait()
 
-    def close(self) -> None:
-        try:
-            for name in reversed(list(self._running)):
-                self.stop(name)
-        finally:
-            self._keeper.communicate()  # Closes its stdin; its stdout ends once the folder is gone.
+    def logs_anew(self, name: str, text: str) -> Callable[[], bool]:
+        """A test of whether the program has logged `text` since this call."""
+        log = self._folder / f"{name}.log"
+        offset = log.stat().st_size if log.exists() else 0
+        return lambda: text.encode() in log.read_bytes()[offset:]
 
 
 def _last_line(log: Path) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ticker.sandbox.client import Json
-from ticker.sandbox.pods import READY_ANNOTATION
+from ticker.sandbox.pod_settings import READY_ANNOTATION, STOP_ANNOTATION
+
+POOL = "sandbox.ticker.io/pool"
 
 _COLLECTIONS = {
     "Deployment": ("/apis/apps/v1", "deployments"),
@@ -16,6 +18,9 @@ _COLLECTIONS = {
     "ConfigMap": ("/api/v1", "configmaps"),
     "Secret": ("/api/v1", "secrets"),
     "ServiceAccount": ("/api/v1", "serviceaccounts"),
+    "ResourceQuota": ("/api/v1", "resourcequotas"),
+    "LimitRange": ("/api/v1", "limitranges"),
+    "PersistentVolumeClaim": ("/api/v1", "persistentvolumeclaims"),
     "Event": ("/api/v1", "events"),
     "Lease": ("/apis/coordination.k8s.io/v1", "leases"),
     "PodDisruptionBudget": ("/apis/policy/v1", "poddisruptionbudgets"),
@@ -30,6 +35,11 @@ def path(kind: str, namespace: str | None, name: str | None = None) -> str:
     return "/".join(filter(None, [root, namespace and f"namespaces/{namespace}", plural, name]))
 
 
+def node_pool(name: str) -> Json:
+    """Arguments of `Cluster.add_nodes` for nodes that take only the pods of a `workload(pool=name)`."""
+    return {"labels": {POOL: name}, "taints": [_pool_taint(name)]}
+
+
 def workload(
     name: str,
     namespace: str,
@@ -40,13 +50,24 @@ def workload(
     annotations: Mapping[str, str] | None = None,
     opted_in: bool = True,
     ready: str | float | None = None,
+    stop: str | float | None = None,
     image: str = "app:1",
+    pool: str | None = None,
+    pod: Json | None = None,
     **spec: Any,
 ) -> Json:
-    """A workload whose pods are ready after `ready` seconds, or "never". Each `spec` key replaces that whole key."""
+    """A workload whose pods start as `ready` says and stop as `stop` says, on the nodes of `pool`.
+
+    Each `spec` key replaces that whole key of the workload's spec, and each key of `pod` that of the pod's.
+    """
     pod_metadata: Json = {"labels": {"app": name}}
-    if ready is not None:
-        pod_metadata["annotations"] = {READY_ANNOTATION: str(ready)}
+    for key, value in ((READY_ANNOTATION, ready), (STOP_ANNOTATION, stop)):
+        if value is not None:
+            pod_metadata.setdefault("annotations", {})[key] = str(value)
+    pod_spec: Json = {"containers": [{"name": "app", "image": image}], **(pod or {})}
+    if pool is not None:
+        pod_spec["nodeSelector"] = {**pod_spec.get("nodeSelector", {}), POOL: pool}
+        pod_spec["tolerations"] = [*pod_spec.get("tolerations", []), _pool_taint(pool)]
     own_fields: dict[str, Json] = {
         "Deployment": {"replicas": replicas},
         "StatefulSet": {"replicas": replicas, "serviceName": name},
@@ -63,8 +84,13 @@ def workload(
         },
         "spec": {
             "selector": {"matchLabels": {"app": name}},
-            "template": {"metadata": pod_metadata, "spec": {"containers": [{"name": "app", "image": image}]}},
+            "template": {"metadata": pod_metadata, "spec": pod_spec},
             **own_fields[kind],
             **spec,
         },
     }
+
+
+def _pool_taint(name: str) -> Json:
+    """Also the toleration that matches it."""
+    return {"key": POOL, "value": name, "effect": "NoSchedule"}

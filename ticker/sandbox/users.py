@@ -8,11 +8,12 @@ from pathlib import Path
 
 ADMIN = "sandbox-admin"
 CONTROLLER_MANAGER = "system:kube-controller-manager"
+SCHEDULER = "system:kube-scheduler"
 SANDBOX = "system:sandbox"  # The kubelet's stand-in, and the sandbox's own probes.
 
 
 def write_tokens(path: Path) -> dict[str, str]:
     """Write the API server's token file, and return each user's token."""
-    tokens = {user: secrets.token_hex(24) for user in (ADMIN, CONTROLLER_MANAGER, SANDBOX)}
+    tokens = {user: secrets.token_hex(24) for user in (ADMIN, CONTROLLER_MANAGER, SCHEDULER, SANDBOX)}
     path.write_text("".join(f"{token},{user},{user},system:masters\n" for user, token in tokens.items()))
     return tokens
