@@ -50,10 +50,10 @@ RETUNED = CONFIG.replace("interval: 1h", "interval: 6s")
 
 _MESH = {"mesh": "true"}
 _WORKLOADS = (
-    samples.workload("gateway", "shop", replicas=2, labels=_MESH, ready=0.4),
-    samples.workload("cart", "shop", labels=_MESH, ready=0.8),
-    samples.workload("checkout", "shop", labels=_MESH, ready=0.8),
-    samples.workload("search", "shop", ready=0.5),
+    samples.workload("gateway", "shop", replicas=2, labels=_MESH, ready=0.4, stop=0.3),
+    samples.workload("cart", "shop", labels=_MESH, ready=0.8, stop=0.3),
+    samples.workload("checkout", "shop", labels=_MESH, ready=0.8, stop=0.3),
+    samples.workload("search", "shop", ready=0.5, stop=0.3),
     samples.workload("ledger", "shop", labels=_MESH, strategy={"type": "Recreate"}),
     samples.workload("legacy", "shop", labels={**_MESH, names.SUSPEND: "true"}),
     samples.workload("exporter", "reports", annotations={"ticker.io/resync-interval": "5s"}),
