@@ -1,7 +1,6 @@
 """The controller as others see it: its health, its gauges, its status page and the note on its Lease. All reads."""
 
 import time
-from collections import Counter
 from typing import Any
 
 import msgspec
@@ -44,9 +43,9 @@ class Overview(Struct, frozen=True):
         return msgspec.json.encode(Note(self.options.scope, config.digest, self.config_map, *known)).decode()
 
     def vitals(self) -> Vitals:
-        pulse, tracked, stream = self.engine.pulse(), self.engine.snapshot().tracked, self.stream
-        overdue, stop = [each.reason for each in tracked if each.overdue], pulse.settings.stop
-        return Counter(each.reason for each in tracked), {
+        pulse, (reasons, overdue), stream = self.engine.pulse(), self.engine.census(), self.stream
+        stop = pulse.settings.stop
+        return reasons, {
             "rollouts_in_flight": pulse.in_flight,
             "workloads_overdue": len(overdue),
             "workloads_overdue_on_purpose": sum(reason in DELIBERATE for reason in overdue),

@@ -22,7 +22,8 @@ class Decision(Struct, frozen=True, gc=False):
     """What `decide` found."""
 
     case: Case
-    """With the record as it should now be."""
+    record: Record
+    """As it should now be. It is the case's."""
     reason: Reason
     hold: Hold | None
     due: Due
@@ -32,10 +33,6 @@ class Decision(Struct, frozen=True, gc=False):
     wake: float
     """The next instant at which time alone could change this decision."""
     notices: tuple[Notice, ...]
-
-    @property
-    def record(self) -> Record:
-        return self.case.record
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -94,4 +91,4 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
     for instant in instants:
         if now < instant < wake:
             wake = instant
-    return Decision(case, reason, hold, due, now >= overdue, resync, wake, notices)
+    return Decision(case, record, reason, hold, due, now >= overdue, resync, wake, notices)

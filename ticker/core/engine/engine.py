@@ -210,6 +210,11 @@ class Engine:
         states = self._adopting, decided and self._leading, idle
         return Pulse(self._settings, self._around, len(admission.slots.in_flight), *states, self._changes, stop)
 
+    def census(self) -> tuple[Counter[Reason | None], list[Reason | None]]:
+        """How many workloads have each reason, and the reasons of those that are overdue. A snapshot costs far more."""
+        entries = self._entries.values()
+        return Counter([entry.reason for entry in entries]), [entry.reason for entry in entries if entry.said.overdue]
+
     def snapshot(self) -> Snapshot:
         self._touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])
         around = replace(self._around, budgets=self._around.budgets.copy())
@@ -235,7 +240,7 @@ class Engine:
         self._changed.update(dict.fromkeys(uids))
 
     def _is_unwatched(self, workload: Workload) -> bool:
-        return bool(self._around.forbidden) and (workload.namespace, workload.kind.name) in self._around.forbidden
+        return (workload.namespace, workload.kind.name) in self._around.forbidden
 
     def _resolve(self, entry: Entry) -> bool:
         """Bring the policy up to date. True if it changed."""
@@ -258,10 +263,11 @@ class Engine:
         workload, admission = entry.workload, self._agenda.admission
         if entry.job is not None:
             return None
-        if self._is_unwatched(workload):
+        if self._around.forbidden and self._is_unwatched(workload):
             self._wait_unwatched(entry, now)
             return None
-        self._resolve(entry)
+        if entry.epoch != self._epoch:
+            self._resolve(entry)
         self._changes += 1
         decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
         self._notices += entry.decided(decision)
@@ -278,7 +284,8 @@ class Engine:
         ready = due and not in_flight and not (self._leading and entry.unreviewed(decision))
         self._agenda.line_up(decision, ready)
         if not ready:
-            self._unannounced.get(workload.namespace, set()).discard(workload.uid)
+            if workload.namespace in self._unannounced:
+                self._unannounced[workload.namespace].discard(workload.uid)
             entry.reason = decision.reason
         elif entry.reason is not Reason.WAITING_FOR_SLOT:
             self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)

@@ -19,12 +19,12 @@ class Said(Struct, frozen=True, gc=False):
 
     def after(self, decision: Decision, *, failing: bool) -> tuple["Said", list[Notice]]:
         """A hold is reported each time that its reason changes, and being overdue once."""
-        hold, subject, reason = decision.hold, decision.case.workload.subject, self.reason
+        hold, workload, reason = decision.hold, decision.case.workload, self.reason
         due = decision.due.at <= decision.case.now
-        notices = [
-            replace(n, message=f"{n.message} It was held by {reason}.") if reason and n.topic is Happening.MISSED else n
-            for n in decision.notices
-        ]
+        notices = [*decision.notices]
+        for index, notice in enumerate(notices):
+            if reason and notice.topic is Happening.MISSED:
+                notices[index] = replace(notice, message=f"{notice.message} It was held by {reason}.")
         if hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
             reason, news = decision.reason, decision.reason is not reason
         elif reason and not due:
@@ -33,11 +33,11 @@ class Said(Struct, frozen=True, gc=False):
         else:
             news = False
         if news:
-            notices.append(Notice(decision.reason, decision.describe(), subject))
+            notices.append(Notice(decision.reason, decision.describe(), workload.subject))
         # After an outage a restart is late without being held, and simply runs.
         overdue = decision.overdue and bool(self.overdue or reason or failing or not due or decision.record.reverts)
         if overdue and not self.overdue:
-            notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), subject))
+            notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), workload.subject))
         return said(reason, overdue), notices
 
 

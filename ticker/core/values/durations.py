@@ -1,5 +1,6 @@
 """Durations as people write them: `90s`, `1h30m`, `1.5h`, `7d`, `12 hours`. A day is always 24 hours."""
 
+import functools
 import math
 import re
 
@@ -71,6 +72,7 @@ def parse_or_never(value: object) -> float:
     return parse_positive(value)
 
 
+@functools.lru_cache(maxsize=256)
 def format_duration(seconds: float) -> str:
     """The one spelling of a duration, which parses back to the same value."""
     if seconds == NEVER:

@@ -76,7 +76,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         if before and before.case.now == now:
             return before
         decision = item.decision = decide(workload, item.policy, item.record, around, now)
-        item.record, hold = decision.case.record, decision.hold
+        item.record, hold = decision.record, decision.hold
         for notice in decision.notices:
             if notice.topic is Happening.MISSED:
                 result.missed.append(Planned(now, workload))

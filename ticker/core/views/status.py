@@ -28,10 +28,15 @@ class Row(Struct, frozen=True, gc=False):
     policy: Policy
     decision: Decision
     reason: Reason
-    message: str
+    waiting: str
+    """Why it has no slot, if that is all that it lacks."""
     last_restart: float
     """Zero if there was none."""
     next_restart: float
+
+    @property
+    def message(self) -> str:
+        return self.waiting or self.decision.describe()
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -95,7 +100,7 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
         reason = Reason.WAITING_FOR_SLOT
     stuck = (hold and not hold.gate.ends_by_itself) or (workload.pods.replicas and first_hold(BY_DESIGN, decision.case))
     last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(decision.case)
-    return Row(workload, policy, decision, reason, waiting or decision.describe(), last, upcoming)
+    return Row(workload, policy, decision, reason, waiting or "", last, upcoming)
 
 
 def _last_restart(workload: Workload, record: Record) -> float:

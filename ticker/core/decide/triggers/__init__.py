@@ -23,12 +23,12 @@ def dues(case: Case) -> list[Due]:
 
 def next_restart(case: Case) -> float:
     """The first instant from now at which a restart is due and the calendar allows it."""
-    return NEVER if case.policy.problem else min((_first_start(case, due) for due in dues(case)), default=NEVER)
+    return NEVER if case.policy.problem else min([_first_start(case, due) for due in dues(case)] or [NEVER])
 
 
 def _first_start(case: Case, due: Due) -> float:
     for _ in range(400):
-        start = first_allowed(replace(case, any_time=due.any_time), due.at)
+        start = first_allowed(case if case.any_time == due.any_time else replace(case, any_time=due.any_time), due.at)
         if start < due.expires or start == NEVER:
             return start
         due = due.trigger.unexpired_at(case, start)
