@@ -141,8 +141,13 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
-                description: Hold a restart while more replicas are unavailable than
-                  maxUnavailable.
+                description: Hold a restart while too many replicas are down for its
+                  strategy.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              requireRoom:
+                description: Hold a rollout that has no room to surge, or may take
+                  down more than its budgets allow.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               allowDowntime:
@@ -300,7 +305,23 @@ rules:
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [list, delete]
-  # Hold a restart while the workload's budget allows no disruption.
+  # See when a restart's old pods are gone, why a new one fails, and what one more would cost.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # Hold a rollout whose extra pod a quota would refuse.
+  - apiGroups: [""]
+    resources: [resourcequotas]
+    verbs: [list, watch]
+  # Hold a rollout whose old and new pods would share a single-writer volume.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
+  # Hold a rollout that needs a node to spare, and has none. A Role cannot grant this.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+  # Hold a restart until all that it may take down fits the workload's budgets.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]

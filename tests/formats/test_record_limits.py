@@ -8,6 +8,7 @@ import json
 
 from msgspec.structs import fields
 
+from ticker.core.decide.methods import progress
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 from ticker.core.policy import own_settings
 from ticker.core.policy.keys import KEYS, Context
@@ -36,6 +37,7 @@ def longest_record():
         "cron": longest_cron(),
         "outcome": max(Outcome, key=len),
         "settings": own_settings.mark((("ticker.io/interval", "1h"),)),
+        "cause": "x" * progress.LONGEST_CAUSE,
         "taken": own_settings.listed(['"' * MAX_BYTES]),  # JSON doubles each of these.
     }
     values = {}

@@ -21,7 +21,13 @@ REPORTING = {
     "flippers.ticker.io": {"list", "watch"},
     "flippers.ticker.io/status": {"patch"},
 }
-WATCHING = {**REPORTING, "poddisruptionbudgets.policy": {"list", "watch"}}
+WATCHING = {
+    **REPORTING,
+    "poddisruptionbudgets.policy": {"list", "watch"},
+    "resourcequotas": {"list", "watch"},
+    "pods": {"list"},
+    "persistentvolumeclaims": {"list"},
+}
 DEPLOYMENTS = {
     "deployments.apps": {*READ, "patch"},
     "deployments.apps/status": {"patch"},
@@ -34,7 +40,6 @@ OTHER_KINDS = {
     "daemonsets.apps/status": {"patch"},
     "widgets.example.test": {*READ, "patch"},
     "controllerrevisions.apps": {"list", "delete"},
-    "pods": {"list"},
 }
 LEASES = "leases.coordination.k8s.io"
 RESOURCES = [*WATCHING, *DEPLOYMENTS, *OTHER_KINDS, LEASES, "secrets", "configmaps", "namespaces", "pods/exec"]

@@ -7,9 +7,10 @@ import yaml
 from msgspec.structs import replace
 
 from ticker.config.loading import load_config
-from ticker.core.decide.case import Surroundings
+from ticker.core.decide.case import Question, Sighting, Surroundings
 from ticker.core.decide.decision import decide
-from ticker.core.objects import api_types
+from ticker.core.engine.jobs import Done, Look, Prune, Reviewed
+from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.kinds import known_kind, read_workload
 from ticker.core.policy.resolver import Resolver
 from ticker.flipper.assembly import Assembly
@@ -95,20 +96,35 @@ def policy(subject=None, config=None, **more):
 
 def decided(subject, now, config=None, *, record=None, since=None, around=None):
     """The decision at `now`, for a workload that has `record`, or that ticker first saw at `since`."""
-    rules, around = policy(subject, config), around or Surroundings()
+    rules, around = (
+        policy(subject, config),
+        around or Surroundings(sightings={subject.uid: Sighting(Question.OLD_PODS, 1, now)}),
+    )
     if since is not None:
         record = decide(subject, rules, None, around, since).record
     return decide(subject, rules, record, around, now)
 
 
-def budget(selector, allowed=0, namespace="shop", observed=1):
+def budget(selector, allowed=0, namespace="shop", observed=1, **status):
     body = {
-        "metadata": {"name": "guard", "namespace": namespace, "uid": "guard", "generation": 1},
+        "metadata": {"name": "guard", "namespace": namespace, "uid": f"{namespace}/guard", "generation": 1},
         "spec": {"selector": selector},
-        "status": {"observedGeneration": observed, "disruptionsAllowed": allowed},
+        "status": {"observedGeneration": observed, "disruptionsAllowed": allowed, **status},
     }
     return msgspec.convert(body, api_types.Budget)
 
 
 def tracked(engine, uid):
     return next(each for each in engine.snapshot().tracked if each.workload.uid == uid)
+
+
+def answer(job):
+    """To a job that is no write, from a cluster in which there is nothing to find."""
+    if isinstance(job, Look):
+        return Sighting(job.question, job.workload.generation, 0.0)
+    return Done() if isinstance(job, Prune) else Reviewed()
+
+
+def quota(hard, used, namespace="shop", **spec):
+    body = {"metadata": {"name": "team", "namespace": namespace, "uid": f"{namespace}/team"}, "spec": spec}
+    return msgspec.convert(body | {"status": {"hard": hard, "used": used}}, pod_types.Quota)

@@ -119,7 +119,7 @@ class Limits(Model):
     max_concurrent_rollouts: Count = Field(_LIMITS.max_concurrent_rollouts, description="Unfinished restarts.")
     max_concurrent_rollouts_per_namespace: Cap = Field(None, description="The same, in one namespace.")
     max_failed_rollouts: Count = Field(_LIMITS.max_failed_rollouts, description="Failures that hold the rest.")
-    rollout_timeout: Second = Field(_LIMITS.rollout_timeout, description="A restart fails after this long.")
+    rollout_timeout: Second = Field(_LIMITS.rollout_timeout, description="How long a restart may stand still.")
     writes_per_second: Rate = Field(_LIMITS.writes_per_second, description="Patches to workloads.")
     min_interval: Second = Field(_LIMITS.min_interval, description="A shorter schedule is invalid.")
 

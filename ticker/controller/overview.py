@@ -39,8 +39,10 @@ class Overview(Struct, frozen=True):
         config, pulse = self.stream.config, self.engine.pulse()
         if config is None:
             return None
-        known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop
-        return msgspec.json.encode(Note(self.options.scope, config.digest, self.config_map, *known)).decode()
+        known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop, pulse.shared
+        return msgspec.json.encode(
+            Note(self.options.scope, config.digest, self.config_map, *known, pulse.around.failed[:20])
+        ).decode()
 
     def vitals(self) -> Vitals:
         pulse, (reasons, overdue), stream = self.engine.pulse(), self.engine.census(), self.stream

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from ticker.controller.alert_query import AlertWatcher
+from ticker.core.objects.quotas import QUOTAS
 from ticker.core.values.durations import NEVER
 from ticker.flipper.stream import Stream
 from ticker.kube.errors import Trouble
@@ -130,9 +131,12 @@ class Readiness:
         for informer in self._informers:
             if informer.forbidden and not informer.listed and informer not in self._warned:
                 self._warned.add(informer)
-                log.warning(
-                    "May not watch %s, so nothing that depends on them is restarted: %s", informer, informer.error
+                effect = (
+                    "they are not checked"
+                    if informer.resource is QUOTAS
+                    else "nothing that depends on them is restarted"
                 )
+                log.warning("May not watch %s, so %s: %s", informer, effect, informer.error)
         if self._elector and (self._elector.leading() or self._elector.holder):
             role = "Leading" if self._elector.leading() else "Standing by"
             if role != self._role:

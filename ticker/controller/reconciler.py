@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ticker.core.engine.engine import Engine
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.kinds import read_workload
+from ticker.core.objects.quotas import QUOTAS
 from ticker.core.objects.workload import Kind
 from ticker.kube.informer import Informer, Watches
 from ticker.kube.scope import Scope
@@ -26,9 +27,11 @@ class Reconciler:
                 self.informers.append(Informer(watches, kind.resource, namespace, kind.shape, put, engine.forget, only))
             if any(kind.inspect for kind in kinds):
                 budgets = Informer(watches, BUDGETS, namespace, api_types.Budget, engine.set_budget, engine.set_budget)
-                self.informers.append(budgets)
+                quotas = Informer(watches, QUOTAS, namespace, pod_types.Quota, engine.set_quota, engine.set_quota)
+                self.informers += [budgets, quotas]
         for informer in self.informers:
-            informer.essential, informer.primary = not scope.namespaces, informer.resource is not BUDGETS
+            informer.essential = not scope.namespaces and informer.resource is not QUOTAS
+            informer.primary = informer.resource not in (BUDGETS, QUOTAS)
 
     def check_rights(self) -> None:
         self._engine.set_forbidden(

@@ -1,40 +1,44 @@
 """A workload's revisions: pruning those that restarts left behind, and spotting an undo that the object hides."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from ticker.core.engine.jobs import Reviewed
 from ticker.core.objects import api_types, revisions
-from ticker.core.objects.kinds.common import CONTROLLER_REVISIONS
-from ticker.core.objects.workload import Resource, Workload
+from ticker.core.objects.pods import revision_of
+from ticker.core.objects.workload import Workload
 from ticker.core.policy import own_settings
 from ticker.kube.api import Api
-from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
+from ticker.kube.looking import Looker
+
+T = TypeVar("T")
 
 
-def _selector(workload: Workload) -> dict[str, str]:
-    """Revisions and pods carry the template's labels. Version 0 asks the server's cache and spares etcd a scan."""
-    return {"labelSelector": ",".join(workload.pod_labels), "resourceVersion": "0"}
-
-
-async def _revisions(api: Api, history: Resource, workload: Workload) -> list[api_types.Revision]:
-    return await api.list(history.path(workload.namespace), api_types.Revision, **_selector(workload))
-
-
-async def prune(api: Api, workload: Workload, delete: Callable[[str, object], Awaitable[object]]) -> bool:
-    """True if nothing is left to do."""
+async def _revisions(api: Api, workload: Workload, shape: type[T]) -> list[T]:
+    """Version 0 asks the server's cache, and spares etcd a scan."""
     history = workload.kind.history
-    if history is None:
+    path = history.path(workload.namespace) if history else ""
+    return await api.list(path, shape, labelSelector=workload.pod_selector, resourceVersion="0") if path else []
+
+
+async def prune(
+    api: Api, looker: Looker, workload: Workload, delete: Callable[[str, object], Awaitable[object]]
+) -> bool:
+    """True if nothing is left to do."""
+    if (history := workload.kind.history) is None:
         return True
-    found = await _revisions(api, history, workload)
-    in_use: set[str] = set()
-    if history is CONTROLLER_REVISIONS:
-        # Deleting a ReplicaSet is conditional on the version that says it is empty. This has no such guard, so
-        # the pods are read afresh.
-        selector = _selector(workload)["labelSelector"]
-        pods = await api.list(PODS.path(workload.namespace), api_types.Owned, labelSelector=selector)
-        owned = (pod.metadata for pod in pods if pod.metadata.controller().uid == workload.uid)
-        in_use = {meta.labels.get(revisions.HASH_LABEL, "") for meta in owned}
+    # A pod whose ReplicaSet is gone has no owner, and its budget then refuses every eviction.
+    found, pods = await asyncio.gather(
+        _revisions(api, workload, api_types.Revision), looker.pods_of(workload, api_types.Owned, "")
+    )
+    if pods is None and not workload.kind.rewinds:
+        raise ApiError("ticker may not list its pods (403)")
+    # An empty ReplicaSet's other pods have ended, and go with it.
+    in_use = {
+        revision_of(pod.metadata) for pod in pods or () if pod.metadata.deletion_timestamp or not workload.kind.rewinds
+    }
     doomed, finished = revisions.redundant(workload, found, in_use)
     for meta in (revision.metadata for revision in doomed):
         # An undo makes an old revision the current one; the version then differs, and the server refuses.
@@ -49,14 +53,11 @@ async def prune(api: Api, workload: Workload, delete: Callable[[str, object], Aw
 
 
 async def review(api: Api, workload: Workload) -> Reviewed:
-    history = workload.kind.history
-    if history is None:
-        return Reviewed()
     if not workload.kind.rewinds:
-        newest = revisions.current(workload, await _revisions(api, history, workload))
+        newest = revisions.current(workload, await _revisions(api, workload, api_types.Revision))
         return Reviewed(rolled=revisions.last_promoted(newest) if newest else 0.0)
     try:
-        found = await api.list(history.path(workload.namespace), api_types.Owned, **_selector(workload))
+        found = await _revisions(api, workload, api_types.Owned)
     except ApiError as error:
         if error.status != 403:  # Whoever does not prune need not grant this.
             raise

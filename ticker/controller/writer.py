@@ -10,12 +10,26 @@ from typing import Any
 from msgspec import Raw
 
 from ticker.controller import revisions
-from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Prune, Rehearsed, Result, Review, WouldRoll, Write
+from ticker.core.decide.case import Question, Sighting
+from ticker.core.engine.jobs import (
+    Conflict,
+    Done,
+    Failed,
+    Job,
+    Look,
+    Prune,
+    Rehearsed,
+    Result,
+    Review,
+    WouldRoll,
+    Write,
+)
 from ticker.core.objects.kinds import read_workload
-from ticker.core.objects.workload import Kind, Workload
+from ticker.core.objects.workload import Kind, Resource, Workload
 from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
 from ticker.kube.informer import Watches
+from ticker.kube.looking import NODES, Looker
 from ticker.kube.marking import Marker, TemplateAtRisk
 from ticker.kube.scope import Scope
 
@@ -72,6 +86,8 @@ class Writer:
         try:
             if isinstance(job, Review):
                 return await revisions.review(self._api, job.workload)
+            if isinstance(job, Look):
+                return await self._look(job)
             if self._dry_run:
                 return Rehearsed()
             return await (self._write(job) if isinstance(job, Write) else self._prune(job))
@@ -126,9 +142,32 @@ class Writer:
             return None
         return read_workload(workload.kind, body)
 
+    def _looker(self) -> Looker:
+        # With Roles only, the nodes are out of reach by design.
+        return Looker(
+            self._api, lambda resource: None if resource is NODES and self._scope.namespaces else _warn_blind(resource)
+        )
+
+    async def _look(self, job: Look) -> Result:
+        try:
+            return await self._looker().look(job.workload, job.question)
+        except ApiError:
+            if job.question is not Question.CAUSE:
+                raise
+            return Sighting(job.question, job.workload.generation, 0.0)  # A failure is reported, cause or no cause.
+
     async def _prune(self, job: Prune) -> Result:
-        finished = await revisions.prune(self._api, job.workload, functools.partial(self._send, "DELETE"))
+        finished = await revisions.prune(
+            self._api, self._looker(), job.workload, functools.partial(self._send, "DELETE")
+        )
         return Done() if finished else Failed("")
+
+
+@functools.cache
+def _warn_blind(resource: Resource) -> None:
+    log.warning(
+        "May not list %s, so the checks that need them are left out. See manifests/install.yaml.", resource.plural
+    )
 
 
 @functools.cache

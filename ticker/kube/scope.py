@@ -47,6 +47,10 @@ class Note(Struct, frozen=True, rename="camel"):
     in_flight: int = 0
     stop: int | None = None
     """The version of the emergency stop that is in force, or zero. None from a ticker that does not say."""
+    shared: bool = False
+    """It has workloads in more than one namespace."""
+    failed: tuple[str, ...] = ()
+    """Some of the workloads whose failures stand."""
 
 
 def read_note(annotations: Mapping[str, Any]) -> Note | None:

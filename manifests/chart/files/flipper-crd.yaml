@@ -84,8 +84,13 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
-                description: Hold a restart while more replicas are unavailable than
-                  maxUnavailable.
+                description: Hold a restart while too many replicas are down for its
+                  strategy.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              requireRoom:
+                description: Hold a rollout that has no room to surge, or may take
+                  down more than its budgets allow.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               allowDowntime:

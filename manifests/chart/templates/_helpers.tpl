@@ -75,12 +75,26 @@ subjects:
 - apiGroups: [apps]
   resources: [controllerrevisions]
   verbs: [list, delete]
-# See which revisions still have pods, and must not be pruned.
+{{- end }}
+# See when a restart's old pods are gone, why a new one fails, and what one more would cost.
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]
+# Hold a rollout whose extra pod a quota would refuse.
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list, watch]
+# Hold a rollout whose old and new pods would share a single-writer volume.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list]
+{{- if not .Values.namespaces }}
+# Hold a rollout that needs a node to spare, and has none. A Role cannot grant this.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list]
 {{- end }}
-# Hold a restart while the workload's budget allows no disruption.
+# Hold a restart until all that it may take down fits the workload's budgets.
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [list, watch]

@@ -1,6 +1,9 @@
 from collections import Counter
 
-from tests.support.states import DAY, NOON, at, settings, workload
+import pytest
+from msgspec.structs import replace
+
+from tests.support.states import DAY, NOON, at, policy, settings, workload
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.slots import halts
 from ticker.core.policy.settings import Limits
@@ -14,7 +17,7 @@ def lined_up(limits, *tickets):
     admission = Admission(limits)
     for uid, restarted, cron in tickets:
         admission.remember(uid.split("/")[0], restarted)
-        admission.join(named(uid), restarted, cron)
+        admission.join(named(uid), restarted, 0 if cron else 2)
     return admission
 
 
@@ -32,7 +35,7 @@ def drain(admission, release=True):
     return order
 
 
-def test_cron_first_then_namespaces_in_turn_longest_without_a_restart_first():
+def test_cron_first_then_alternately_a_namespaces_turn_and_the_longest_without_a_restart():
     tickets = [
         ("a/1", 5, False),
         ("a/2", 3, False),
@@ -41,17 +44,17 @@ def test_cron_first_then_namespaces_in_turn_longest_without_a_restart_first():
         ("b/2", 1, False),
         ("c/1", 9, True),
     ]
-    assert drain(lined_up(Limits(), *tickets)) == ["c/1", "b/2", "a/2", "b/1", "a/3", "a/1"]
+    assert drain(lined_up(Limits(), *tickets)) == ["c/1", "b/2", "b/1", "a/2", "a/3", "a/1"]
 
 
 def test_the_caps():
     tickets = [(f"{namespace}/{n}", 0, False) for namespace in "ab" for n in range(5)]
     assert len(drain(lined_up(Limits(3), *tickets), release=False)) == 3
     admission = lined_up(Limits(9, 2), *tickets)
-    assert drain(admission, release=False) == ["a/0", "b/0", "a/1", "b/1"]
+    assert drain(admission, release=False) == ["a/0", "a/1", "b/0", "b/1"]
     admission.release("b/0")
     assert drain(admission, release=False) == ["b/2"]
-    admission.retune(Limits(9, 3))
+    admission.retune(Limits(9, 3), shared=True)
     assert drain(admission, release=False) == ["a/2", "b/3"]
 
 
@@ -61,7 +64,7 @@ def test_a_stream_of_cron_slots_does_not_starve_an_interval():
         order.append(uid := admission.next())
         admission.take(named(uid))
         admission.release(uid)
-        admission.join(named(uid), len(order), True)
+        admission.join(named(uid), len(order), 0)
     assert order == ["loud/1", "loud/2", "quiet/1"]
 
 
@@ -69,7 +72,7 @@ def test_those_that_left_are_skipped_and_not_kept():
     admission = lined_up(Limits(), ("a/stays", 7, False))
     flapping = named("a/flaps")
     for _ in range(5000):
-        admission.join(flapping, 0, False)
+        admission.join(flapping, 0, 2)
         admission.leave(flapping.uid)
     assert drain(admission) == ["a/stays"]
 
@@ -108,3 +111,32 @@ def test_status_promises_no_restart_that_the_plan_would_not_make():
         == [(p.workload.name, p.time) for p in plan(snapshot, NOON, NOON + 3601).restarts]
         == [("fine", NOON + 3600)]
     )
+
+
+def test_requests_go_after_crons_and_before_intervals():
+    subjects = [workload("interval"), workload("cron", settings={"cron": "0 13 * * *"}), workload("request")]
+    config = {"defaults": {"interval": "1h"}, "limits": {"maxConcurrentRollouts": 1}}
+    (snapshot,) = snapshots(settings(config), subjects, (), NOON).values()
+    asked = workload("request", settings={"restart-requested-at": "2027-01-04T13:00:00Z"})
+    snapshot.tracked[2] = replace(snapshot.tracked[2], workload=asked, policy=policy(asked, config))
+    order = [each.workload.name for each in plan(snapshot, NOON, NOON + 3700, 10).restarts]
+    assert order == ["cron", "request", "interval"]
+
+
+@pytest.mark.parametrize(("cap", "shared", "most"), [(5, True, 4), (5, False, 5), (2, True, 1), (1, True, 1)])
+def test_no_namespace_takes_every_slot_while_another_has_workloads(cap, shared, most):
+    admission = lined_up(Limits(cap), *((f"big/{n}", 0, False) for n in range(50)))
+    admission.retune(Limits(cap), shared=shared)
+    assert len(drain(admission, release=False)) == most
+    admission.join(named("small/1"), 0, 2)
+    assert (admission.next() == "small/1") == (most < cap)
+
+
+def test_with_room_for_a_third_each_night_large_and_small_all_restart_within_a_week():
+    subjects = [workload(f"w{n}", "large") for n in range(200)] + [workload("w", f"small-{n}") for n in range(100)]
+    (snapshot,) = snapshots(settings({"defaults": {"cron": "0 3 * * *"}}), subjects, (), NOON).values()
+    restarts = plan(snapshot, NOON, NOON + 21 * DAY, 180).restarts
+    assert len(restarts) == 21 * 100
+    assert 45 <= sum(each.workload.namespace == "large" for each in restarts[:100]) <= 55
+    for first in range(15):
+        assert len({each.workload.uid for each in restarts[first * 100 : (first + 7) * 100]}) == 300

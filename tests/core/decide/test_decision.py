@@ -75,12 +75,25 @@ def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[0]):
                 "replicas": 2,
                 "status": {"availableReplicas": 1},
                 "spec": {"podManagementPolicy": "Parallel"},
+                "settings": {"require-healthy": "false"},
             },
             "WouldCauseDowntime",
         ),
         ({"kind": "sts", "spec": {"updateStrategy": {"type": "OnDelete"}}}, "UnsupportedStrategy"),
         ({"kind": "sts", "spec": {"updateStrategy": {"rollingUpdate": {"partition": 2}}}}, "UnsupportedStrategy"),
         ({"kind": "sts", "status": {"updateRevision": "b", "currentRevision": "a"}}, "RolloutInProgress"),
+        ({"kind": "sts", "status": {"availableReplicas": 3}}, "Unhealthy"),
+        ({"kind": "sts", "status": {"availableReplicas": 3}, "settings": {"require-healthy": "no"}}, "Unhealthy"),
+        ({"kind": "sts", "status": {"availableReplicas": 3}, "spec": {"podManagementPolicy": "Parallel"}}, "Unhealthy"),
+        ({"kind": "ds", "status": {"numberAvailable": 3}}, "Unhealthy"),
+        (
+            {
+                "kind": "ds",
+                "status": {"numberAvailable": 3},
+                "spec": {"updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}}},
+            },
+            "Due",
+        ),
         ({"kind": "ds"}, "Due"),
         ({"kind": "ds", "replicas": 0}, "ScaledToZero"),
         (
@@ -297,6 +310,7 @@ def test_a_version_1_record_opens_whole():
 def test_a_rollout_is_followed_to_its_outcome(state, after, outcome):
     record = stamp(workload(), NOON + HOUR)
     subject = workload(**{"revision": 2, "stamp": record.stamp, **state})
+    record = decided(subject, NOON + HOUR, HOURLY, record=record, around=Surroundings()).record
     assert decided(subject, NOON + HOUR + after, HOURLY, record=record).record.outcome == outcome
 
 
@@ -313,7 +327,8 @@ def test_a_rollout_is_followed_to_its_outcome(state, after, outcome):
 def test_how_long_a_failure_stands(state, after, stands):
     record = stamp(workload(), NOON + HOUR)
     stuck, failed_at = {"revision": 2, "stamp": record.stamp, "status": {"replicas": 5}}, NOON + HOUR + 1800
-    record = decided(workload(**stuck), failed_at, HOURLY, record=record).record
+    for now in (NOON + HOUR, failed_at):
+        record = decided(workload(**stuck), now, HOURLY, record=record).record
     decision = decided(workload(**stuck | state), failed_at + after, HOURLY, record=record)
     assert (transitions.failure_stands_until(decision.record) > failed_at + after) == stands
     assert decision.reason != "Due"

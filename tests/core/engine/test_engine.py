@@ -5,9 +5,9 @@ import gc
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, budget, settings, tracked, workload
+from tests.support.states import DAY, HOUR, NOON, answer, budget, quota, settings, tracked, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Conflict, Done, Failed, Write
+from ticker.core.engine.jobs import Conflict, Done, Failed, Look, Write
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.policy.keys import Freeze
 from ticker.core.values.durations import NEVER
@@ -36,7 +36,14 @@ def leading(*workloads):
 
 def jobs(engine, now):
     engine.advance(now)
-    return list(iter(lambda: engine.next_job(now, lambda _: True), None))
+    found = []
+    while job := engine.next_job(now, lambda _: True):
+        if isinstance(job, Look):
+            engine.conclude(job, answer(job), now)
+            engine.advance(now)
+        else:
+            found.append(job)
+    return found
 
 
 def restarts(engine, now):
@@ -74,9 +81,9 @@ def test_an_outcome_that_cannot_be_written_frees_its_slot():
 
 
 def test_a_restart_whose_reply_was_lost_keeps_its_slot_for_a_bounded_time():
-    engine = leading(*(recorded(name, "hung") for name in "ab"), recorded("web", "shop", clock=NOON - HOUR + 1))
+    engine = leading(*(recorded("app", f"hung-{n}") for n in "ab"), recorded("web", "shop", clock=NOON - HOUR + 1))
     now, tries = NOON, 0
-    while not (batch := jobs(engine, now)) or batch[0].workload.namespace == "hung":
+    while not (batch := jobs(engine, now)) or batch[0].workload.namespace != "shop":
         for job in batch:
             engine.conclude(job, Failed("no answer", uncertain=True), now)
         now, tries = now + 1, tries + len(batch)
@@ -187,6 +194,7 @@ def test_namespaces_that_come_and_go_leave_nothing_behind():
     def churn(numbers):
         for n in numbers:
             engine.set_budget(budget({}, namespace=f"n{n}"))
+            engine.set_quota(quota({"pods": "9"}, {}, f"n{n}"))
             for subject in (
                 recorded("held", f"n{n}"),
                 replace(recorded("web", f"n{n}"), pods=workload(replicas=1).pods),
@@ -196,6 +204,8 @@ def test_namespaces_that_come_and_go_leave_nothing_behind():
                 engine.conclude(job, Failed("denied"), NOON)
             for name in ("held", "web"):
                 engine.forget(f"n{n}/{name}")
+            engine.set_budget(f"n{n}/guard")
+            engine.set_quota(f"n{n}/team")
         engine.advance(NOON + DAY)
         engine.next_wake()
         engine.take_notices()

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, settings, tracked, workload
+from tests.support.states import DAY, HOUR, NOON, answer, settings, tracked, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Done, Reviewed, Write
+from ticker.core.engine.jobs import Done, Write
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 
 OWN = {"cron": "0 3 * * *", "windows": "Sun"}
@@ -34,7 +34,7 @@ class Bench:
     def run(self, now):
         while not self.engine.advance(now) and (job := self.engine.next_job(now, lambda _: True)):
             if not isinstance(job, Write):
-                self.engine.conclude(job, Reviewed(), now)
+                self.engine.conclude(job, answer(job), now)
                 continue
             self.record = decode_record(encode_record(job.record), job.record.uid)
             if job.cause:

@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.states import DAY, HOUR, NOON, settings, workload
+from tests.support.states import DAY, HOUR, NOON, answer, settings, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Conflict, Done, Failed, Prune, Reviewed, Write
+from ticker.core.engine.jobs import Conflict, Done, Failed, Write
 from ticker.core.values.instants import format_instant
 
 STATE, REQUEST = "ticker.io/state", "ticker.io/restart-requested-at"
@@ -136,7 +136,7 @@ class Simulation:
         luck = self.rng.random() if self.now < CHAOS_ENDS else 1
 
         def arrive():
-            result = Done() if isinstance(job, Prune) else Reviewed()
+            result = answer(job) if not isinstance(job, Write) else None
             if isinstance(job, Write) and luck > 0.03:
                 result = self.apply(job)
             reply = Failed("lost", uncertain=True) if luck < 0.1 else result

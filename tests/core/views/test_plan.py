@@ -6,9 +6,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, budget, settings, workload
+from tests.support.states import DAY, HOUR, NOON, answer, budget, settings, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Done, Reviewed, Write
+from ticker.core.engine.jobs import Done, Write
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.views.flipper_status import tally
@@ -38,7 +38,7 @@ def by_the_engine(loaded, workloads, budgets, end, rollout_time):
         while not engine.advance(now) and (job := engine.next_job(now, lambda _: True)):
             old = job.workload
             if not isinstance(job, Write):
-                engine.conclude(job, Reviewed(), now)
+                engine.conclude(job, answer(job), now)
                 continue
             if job.cause:
                 restarts.append((now, old.uid))
@@ -82,7 +82,11 @@ def fleet(rng):
         workload(f"w{n}", rng.choice("abc"), settings=rng.choice(own), **rng.choice(states)) for n in range(16)
     ]
     flippers = [(namespace, "all", {}) for namespace in "abc"]
-    return settings(config, flippers), workloads, [budget({"matchLabels": {"app": "w1"}}, namespace="a")]
+    return (
+        settings(config, flippers),
+        workloads,
+        [budget({"matchLabels": {"app": "w1"}}, namespace="a"), budget({}, allowed=1, namespace="b")],
+    )
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -62,7 +62,7 @@ _WORKLOADS = (
 
 def main(duration: float | None, empty: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    say("Starting etcd, kube-apiserver and kube-controller-manager on loopback.")
+    say("Starting a Kubernetes control plane on loopback.")
     try:
         with Cluster(audit=False) as cluster:
             if not empty:

@@ -41,7 +41,7 @@ async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
     ]
     session.warn_unattended([workload])
     try:
-        (row,) = await load_rows(session, [workload])
+        (row,) = await load_rows(session, [workload], ahead=True)
     except NoSettings as error:
         found = infer(workload, events)
         return base | {

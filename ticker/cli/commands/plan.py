@@ -11,7 +11,7 @@ from ticker.cli.inputs.from_cluster import load_settings, load_snapshots
 from ticker.cli.inputs.from_manifests import load_manifests
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output import timeline
-from ticker.cli.output.terminal import count, print_json, print_lines, say, table, warn
+from ticker.cli.output.terminal import count, is_terminal, print_json, print_lines, say, table, warn
 from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
@@ -32,7 +32,7 @@ def main(
     async def from_cluster(session: Session) -> tuple[Settings, list[Workload], list[Snapshot]]:
         workloads, settings = await session.select(), await load_settings(session)
         session.warn_unattended(workloads)
-        return settings, workloads, await load_snapshots(session, settings, workloads)
+        return settings, workloads, await load_snapshots(session, settings, workloads, ahead=True)
 
     if files:
         settings, workloads = load_manifests(where, files)
@@ -107,9 +107,10 @@ def _troubles(result: Plan) -> list[str]:
             lines.append(
                 f"{label.format(count(len(found), 'restart'))}, first at {format_instant(found[0].time)}: {some}"
             )
+    most = LISTED if is_terminal() else len(result.held)
     held = sorted(result.held.values(), key=lambda pair: (pair[0].namespace, pair[0].name))
-    lines += [f"Held: {w.namespace}/{w.name}: {d.reason}: {d.hold and d.hold.message}" for w, d in held[:LISTED]]
-    if rest := Counter(decision.reason for _, decision in held[LISTED:]):
+    lines += [f"Held: {w.namespace}/{w.name}: {d.reason}: {d.hold and d.hold.message}" for w, d in held[:most]]
+    if rest := Counter(decision.reason for _, decision in held[most:]):
         lines.append("Held: also " + ", ".join(f"{number:,} {reason}" for reason, number in rest.most_common()))
     return lines
 

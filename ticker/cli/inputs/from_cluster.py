@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,17 +11,25 @@ from ticker.cli.inputs.session import Session
 from ticker.config.flippers import FLIPPERS
 from ticker.config.loading import config_text, load_config
 from ticker.config.problems import Refused
+from ticker.core.decide import room
+from ticker.core.decide.case import Case, Question
+from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine.snapshots import Snapshot
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
-from ticker.core.objects.workload import Workload
+from ticker.core.objects.quotas import QUOTAS
+from ticker.core.objects.workload import Resource, Workload
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
+from ticker.core.values.durations import NEVER
 from ticker.core.values.text import quote
 from ticker.core.views.status import Row, snapshots, survey
 from ticker.flipper.assembly import Assembly, flipper_scopes
 from ticker.kube.discovery import CONFIG_MAPS, serves
 from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.looking import Looker
+
+AT_ONCE = 16
 
 
 class NoSettings(Trouble):
@@ -78,29 +86,71 @@ async def _flippers(session: Session) -> list[api_types.Custom]:
     return [body for scope in scopes for body in await session.api.list(FLIPPERS.path(scope), api_types.Custom)]
 
 
-async def load_snapshots(session: Session, settings: Settings, workloads: Sequence[Workload]) -> list[Snapshot]:
+async def _quotas(session: Session) -> list[pod_types.Quota]:
+    try:
+        return await session.api.list(QUOTAS.path(session.namespace), pod_types.Quota)
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        session.warn("you may not list resourcequotas, so a hold by one does not show")
+        return []
+
+
+async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set[str], *, ahead: bool) -> None:
+    """For those that are due, as the controller does; with `ahead`, also for those that will be."""
+    now = time.time()
+    wanted = [
+        (snapshot, each.workload)
+        for snapshot in loaded
+        for each in snapshot.tracked
+        if each.due <= now or (ahead and each.due != NEVER)
+        if each.workload.uid in uids
+        and room.needs_look(Case(each.workload, each.policy, NO_RECORD, snapshot.around, now))
+    ]
+
+    def forbidden(resource: Resource) -> None:
+        session.warn(f"you may not list {resource.plural}, so a hold for lack of room may not show")
+
+    looker, waiting = Looker(session.api, forbidden, whole_namespaces=len(wanted) > AT_ONCE), iter(wanted)
+
+    async def work() -> None:
+        for snapshot, workload in waiting:
+            snapshot.around.sightings[workload.uid] = await looker.look(workload, Question.ROOM)
+
+    await asyncio.gather(*(work() for _ in range(AT_ONCE)))
+
+
+async def load_snapshots(
+    session: Session, settings: Settings, workloads: Sequence[Workload], *, ahead: bool
+) -> list[Snapshot]:
     """`workloads` are the ones asked about. Their neighbours count too, for they take slots and cause halts."""
     everyone = {workload.uid: workload for workload in workloads if session.opted_in(workload)}
     if session.where.targets or session.where.selector:
         for kind in await session.kinds():
             for workload in await session.listed(kind, session.namespace, session.opt_in):
                 everyone.setdefault(workload.uid, workload)
-    budgets = await session.api.list(BUDGETS.path(session.namespace), api_types.Budget)
-    found = snapshots(settings, everyone.values(), budgets, time.time())
+    budgets, quotas = await asyncio.gather(
+        session.api.list(BUDGETS.path(session.namespace), api_types.Budget), _quotas(session)
+    )
+    found = snapshots(settings, everyone.values(), [*budgets, *quotas], time.time())
+    await _look_for_room(session, found.values(), {workload.uid for workload in workloads}, ahead=ahead)
     # What only the leader can know: the alert query's answer, and the namespaces that were not listed.
     for note in session.leaders.alive:
         if snapshot := found.get(note.scope.shard):
             all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
             around = replace(snapshot.around, alert=note.alert, all_halted=all_halted)
+            if all_halted and not snapshot.around.all_halted:
+                around = replace(around, failed=note.failed)
+            snapshot.slots.shared |= note.shared
             if session.namespace is not None:
                 snapshot.slots.elsewhere = max(0, note.in_flight - len(snapshot.slots.in_flight))
             found[note.scope.shard] = replace(snapshot, around=around)
     return list(found.values())
 
 
-async def load_rows(session: Session, workloads: Sequence[Workload]) -> list[Row]:
+async def load_rows(session: Session, workloads: Sequence[Workload], *, ahead: bool = False) -> list[Row]:
     """For those of the workloads that have opted in, in their order."""
-    loaded = await load_snapshots(session, await load_settings(session), workloads)
+    loaded = await load_snapshots(session, await load_settings(session), workloads, ahead=ahead)
     now = time.time()
     rows = {row.workload.uid: row for snapshot in loaded for row in survey(snapshot, now)}
     return [rows[workload.uid] for workload in workloads if workload.uid in rows]

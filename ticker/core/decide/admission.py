@@ -1,8 +1,9 @@
 """Whose turn it is when a slot is free.
 
-Restarts whose trigger `goes_first`, as a cron does, have a line of their own. In each line namespaces take turns, and
-within a namespace the workload that is longest without a restart goes first. Those that join the first line after
-another restart was passed over wait for that one, or a cron of every minute would starve everybody else.
+There is a line for each rank of trigger: crons, requests, intervals. Within a line the starts alternate between turns
+of namespaces, which is fair to small ones, and the workload that is longest without a restart, which is fair to large
+ones. Whoever joins a line after a lower one was passed over waits for that one's first, or a cron of every minute would
+starve everybody else.
 """
 
 import heapq
@@ -10,8 +11,10 @@ import heapq
 from msgspec import Struct
 
 from ticker.core.decide.slots import Slots
+from ticker.core.decide.triggers import TRIGGERS
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Limits
+from ticker.core.values.durations import NEVER
 
 _AFTER_ANY_INSTANT = 1 << 40
 
@@ -24,16 +27,31 @@ class _Ticket(Struct, frozen=True, order=True, gc=False):
     kind: str
     uid: str
     arrival: int
-    first: bool
+    rank: int
+
+
+class _Order:
+    """Namespaces in a heap. An entry whose key is no longer the namespace's is skipped when it comes up."""
+
+    def __init__(self) -> None:
+        self.heap: list[tuple[float, str]] = []
+        self.keys: dict[str, float] = {}
+
+    def add(self, namespace: str, key: float) -> None:
+        if key < self.keys.get(namespace, NEVER):
+            self.keys[namespace] = key
+            heapq.heappush(self.heap, (key, namespace))
 
 
 class _Line:
-    """A heap of tickets for each namespace, and a heap of the namespaces by when each last had a turn."""
+    """A heap of tickets for each namespace, and the namespaces by their last turn and by their oldest ticket."""
 
     def __init__(self) -> None:
         self.waiting: dict[str, list[_Ticket]] = {}
-        self.turns: list[tuple[float, str]] = []
-        self.listed: set[str] = set()
+        self.by_turn, self.by_age = _Order(), _Order()
+        self.starts = 0
+        self.passed_over = NEVER
+        """The count of arrivals when a higher line first went before this one."""
 
 
 class Admission:
@@ -42,11 +60,10 @@ class Admission:
     def __init__(self, limits: Limits) -> None:
         self.slots = Slots(limits)
         self._tickets: dict[str, _Ticket] = {}
-        self._lines = (_Line(), _Line())
+        self._lines = [_Line() for _ in range(1 + max(trigger.rank for trigger in TRIGGERS))]
         self._served: dict[str, float] = {}
         self._count = _AFTER_ANY_INSTANT
         self._withdrawn = 0
-        self._passed_over: int | None = None
 
     def __len__(self) -> int:
         return len(self._tickets)
@@ -54,10 +71,11 @@ class Admission:
     def __contains__(self, uid: str) -> bool:
         return uid in self._tickets
 
-    def retune(self, limits: Limits) -> None:
-        self.slots.limits = limits
-        for namespace in {*self._lines[0].waiting, *self._lines[1].waiting}:
-            self._list(namespace)
+    def retune(self, limits: Limits, *, shared: bool) -> None:
+        if (limits, shared) != (self.slots.limits, self.slots.shared):
+            self.slots.limits, self.slots.shared = limits, shared
+            for namespace in {namespace for line in self._lines for namespace in line.waiting}:
+                self._list(namespace)
 
     def remember(self, namespace: str, restarted: float) -> None:
         """Take the order of namespaces from a record. Any turn that this process gave counts as later."""
@@ -75,13 +93,13 @@ class Admission:
             self.slots.narrowed.remove(namespace)
             self._list(namespace)
 
-    def join(self, workload: Workload, restarted: float, first: bool) -> None:
+    def join(self, workload: Workload, restarted: float, rank: int) -> None:
         known = self._tickets.get(workload.uid)
-        if known is None or known.first != first:
+        if known is None or known.rank != rank:
             self._count += 1
-            ticket = _Ticket(restarted, workload.name, workload.kind.name, workload.uid, self._count, first)
+            ticket = _Ticket(restarted, workload.name, workload.kind.name, workload.uid, self._count, rank)
             self._tickets[workload.uid] = ticket
-            heapq.heappush(self._lines[first].waiting.setdefault(workload.namespace, []), ticket)
+            heapq.heappush(self._lines[rank].waiting.setdefault(workload.namespace, []), ticket)
             self._list(workload.namespace)
 
     def leave(self, uid: str) -> None:
@@ -94,21 +112,21 @@ class Admission:
         """The uid whose turn it is. It stays first until it takes its slot or leaves."""
         if not self._tickets or self.slots.all_taken():
             return None
-        other, first = self._head(self._lines[False]), self._head(self._lines[True])
-        if other is None:
-            self._passed_over = None
-        elif first is None or (self._passed_over is not None and first.arrival > self._passed_over):
-            return other.uid
-        elif self._passed_over is None:
-            self._passed_over = self._count
-        return first.uid if first else None
+        chosen = None
+        for line in self._lines:
+            if not line.waiting or (head := self._head(line)) is None:
+                line.passed_over = NEVER
+            elif chosen is None or chosen.arrival > line.passed_over:
+                chosen = head
+            else:
+                line.passed_over = min(line.passed_over, self._count)
+        return chosen.uid if chosen else None
 
     def take(self, workload: Workload) -> None:
         if ticket := self._tickets.pop(workload.uid, None):
-            self._count += 1
-            self._served[workload.namespace] = self._count
-            if not ticket.first:
-                self._passed_over = None
+            line = self._lines[ticket.rank]
+            self._served[workload.namespace] = self._count = self._count + 1
+            line.starts, line.passed_over = line.starts + 1, NEVER
         self.slots.take(workload)
 
     def release(self, uid: str) -> None:
@@ -117,23 +135,26 @@ class Admission:
 
     def _list(self, namespace: str) -> None:
         for line in self._lines:
-            if namespace in line.waiting and namespace not in line.listed:
-                line.listed.add(namespace)
-                heapq.heappush(line.turns, (self._served.get(namespace, 0), namespace))
+            if tickets := line.waiting.get(namespace):
+                line.by_turn.add(namespace, self._served.get(namespace, 0))
+                line.by_age.add(namespace, tickets[0].restarted)
 
     def _head(self, line: _Line) -> _Ticket | None:
-        while line.turns:
-            served, namespace = line.turns[0]
-            tickets = line.waiting[namespace]
+        order = line.by_age if line.starts % 2 else line.by_turn
+        while order.heap:
+            key, namespace = order.heap[0]
+            tickets = line.waiting.get(namespace)
             while tickets and self._tickets.get(tickets[0].uid) is not tickets[0]:
                 heapq.heappop(tickets)
-            if not tickets or self.slots.namespace_full(namespace):
-                heapq.heappop(line.turns)
-                line.listed.remove(namespace)
+            if order.keys.get(namespace) != key:
+                heapq.heappop(order.heap)
+            elif not tickets or self.slots.namespace_full(namespace):
+                del order.keys[heapq.heappop(order.heap)[1]]
                 if not tickets:
-                    del line.waiting[namespace]
-            elif served != (latest := self._served.get(namespace, 0)):
-                heapq.heapreplace(line.turns, (latest, namespace))
+                    line.waiting.pop(namespace, None)
+            elif key != (latest := tickets[0].restarted if order is line.by_age else self._served.get(namespace, 0)):
+                order.keys[namespace] = latest
+                heapq.heapreplace(order.heap, (latest, namespace))
             else:
                 return tickets[0]
         return None
@@ -144,3 +165,7 @@ class Admission:
         for line in self._lines:
             for tickets in line.waiting.values():
                 tickets[:] = sorted(ticket for ticket in tickets if self._tickets.get(ticket.uid) is ticket)
+            # One order may go unread for long, while namespaces come and go.
+            line.by_turn, line.by_age = _Order(), _Order()
+        for namespace in {namespace for line in self._lines for namespace in line.waiting}:
+            self._list(namespace)

@@ -1,11 +1,13 @@
 """What triggers, gates and methods are given, and what they give back."""
 
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.objects.budgets import Budgets
+from ticker.core.objects.quotas import ANY_POD, Cost, Quotas
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
@@ -15,24 +17,60 @@ from ticker.core.values.instants import format_instant, round_up
 from ticker.core.values.reasons import Notice, Topic
 
 
+class Question(Enum):
+    """What a look at a workload's pods is to find out. Pods are never watched or cached."""
+
+    ROOM = auto()
+    """Before a restart: what a new pod costs, whether anything keeps it from starting, and how many are down."""
+    OLD_PODS = auto()
+    CAUSE = auto()
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    """The answer to a Question, which holds for one generation of the workload."""
+
+    question: Question
+    generation: int
+    at: float
+    text: str = ""
+    """What is in the way of a new pod, or why the restart failed."""
+    cost: Cost = ANY_POD
+    down: int = 0
+    until: float = 0.0
+    """When its old pods must have stopped."""
+
+
 class Surroundings(Struct, frozen=True):
     """What a decision depends on beyond the workload and its policy."""
 
     limits: Limits = Limits()
     budgets: Budgets = field(default_factory=Budgets)
+    quotas: Quotas = field(default_factory=Quotas)
+    sightings: dict[str, Sighting] = {}
+    """By uid, for workloads that are due or restarting."""
+    taking: dict[str, dict[str, Workload]] = {}
+    """By namespace and uid: the restarts of ticker's that may still take pods down."""
     alert: str = ""
     """Why the alert query holds restarts, if it does."""
     halted: frozenset[str] = frozenset()
     """Namespaces with too many standing failures."""
     all_halted: bool = False
+    failed: tuple[str, ...] = ()
+    """The workloads whose failures stand, as namespace/name."""
     forbidden: frozenset[tuple[str, str]] = frozenset()
     """Where ticker may not list, by namespace and kind."""
     stepped: float = 0.0
     """When the wall clock last jumped."""
 
-    def deadline(self, restarted: float) -> float:
+    def copy(self) -> "Surroundings":
+        taking = {namespace: dict(workloads) for namespace, workloads in self.taking.items()}
+        return replace(
+            self, budgets=self.budgets.copy(), quotas=self.quotas.copy(), sightings=dict(self.sightings), taking=taking
+        )
+
+    def deadline(self, record: Record) -> float:
         """When a restart fails. Time that the clock jumped over does not count, or a jump would free every slot."""
-        return max(restarted, self.stepped) + self.limits.rollout_timeout
+        return max(record.restarted, record.advanced, self.stepped) + self.limits.rollout_timeout
 
 
 class Change(Struct, frozen=True, gc=False):
@@ -58,6 +96,10 @@ class Case(Struct, frozen=True, gc=False):
         """The present, as the record keeps it."""
         return round_up(self.now)
 
+    def sighting(self, question: Question) -> Sighting | None:
+        seen = self.around.sightings.get(self.workload.uid)
+        return seen if seen and seen.question is question and seen.generation == self.workload.generation else None
+
     def changed(self, **fields: Any) -> Change:
         return Change(replace(self.record, **fields))
 
@@ -72,8 +114,6 @@ class Why(NamedTuple):
     message: str
     until: float = NEVER
     """When time alone ends the hold."""
-    inputs: tuple[str, ...] = ()
-    """The objects whose change could end it, as keys for the engine's dependencies."""
 
 
 def until_text(instant: float) -> str:

@@ -3,9 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import reverts, transitions
-from ticker.core.decide.case import Case, Surroundings
-from ticker.core.decide.gates import GATES, INPUTS, STANDING, Hold, first_hold
+from ticker.core.decide import reverts, room, transitions
+from ticker.core.decide.case import Case, Question, Surroundings
+from ticker.core.decide.gates import GATES, INPUTS, STANDING, STANDING_INPUTS, Hold, first_hold
+from ticker.core.decide.methods import METHODS
 from ticker.core.decide.reverts import describe_reverts
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.decide.triggers import TRIGGERS
@@ -37,9 +38,19 @@ class Decision(Struct, frozen=True, gc=False):
     @property
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
-        if self.hold is None:
-            return INPUTS if self.reason is Reason.DUE else ()
-        return self.hold.inputs if self.hold.gate.standing else INPUTS + self.hold.inputs
+        if self.due.at <= self.case.now:
+            return INPUTS
+        return STANDING_INPUTS if self.case.workload.pods.may_lose else ()
+
+    def question(self) -> Question | None:
+        """What it depends on that only a look at the pods can tell."""
+        case = self.case
+        if case.record.outcome is Outcome.ROLLING:
+            return Question.OLD_PODS if METHODS[case.policy.method].done_replacing(case) else None
+        if case.record.unexplained:
+            return Question.CAUSE
+        asked = self.hold.gate.looks or self.hold.gate.queues if self.hold else self.reason is Reason.DUE
+        return Question.ROOM if asked and room.needs_look(case) else None
 
     def resync_due(self, horizon: float) -> bool:
         """`--once` does what was due at its start, the `horizon`. A first resync always was."""
@@ -78,7 +89,7 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
         reason = hold.gate.reason
         instants += (hold.until, transitions.failure_stands_until(record))
         if record.outcome is Outcome.ROLLING:
-            instants.append(around.deadline(record.restarted))
+            instants.append(around.deadline(record))
     else:
         reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if due.at == NEVER else Reason.NOT_DUE
     if record.reverts:

@@ -17,6 +17,8 @@ class Slots:
         """Restarts in namespaces that a command has not listed."""
         self.narrowed: set[str] = set()
         """Namespaces whose writes fail get one slot, so that a webhook that hangs cannot take them all."""
+        self.shared = False
+        """More than one namespace has workloads, so none may take every slot."""
         self._busy: dict[str, int] = {}
 
     def take(self, workload: Workload) -> None:
@@ -34,15 +36,19 @@ class Slots:
         return len(self.in_flight) + self.elsewhere >= self.limits.max_concurrent_rollouts
 
     def namespace_full(self, namespace: str) -> bool:
-        cap = 1 if namespace in self.narrowed else self.limits.max_concurrent_rollouts_per_namespace
-        return cap is not None and self._busy.get(namespace, 0) >= cap
+        return namespace in self._busy and self._busy[namespace] >= (1 if namespace in self.narrowed else self.each())
+
+    def each(self) -> int:
+        """The most that one namespace may have."""
+        most = max(1, self.limits.max_concurrent_rollouts - self.shared)
+        return min(most, self.limits.max_concurrent_rollouts_per_namespace or most)
 
     def why_waiting(self, namespace: str) -> str:
         """The message of WaitingForSlot, or nothing if there is a slot."""
         if not self.all_taken() and not self.namespace_full(namespace):
             return ""
-        each = self.limits.max_concurrent_rollouts_per_namespace
-        caps = f"{self.limits.max_concurrent_rollouts} at once" + (f", {each} in a namespace" if each else "")
+        most = self.limits.max_concurrent_rollouts
+        caps = f"{most} at once" + (f", {self.each()} in a namespace" if self.each() < most else "")
         return f"As many restarts are rolling out as limits allows ({caps}). It starts in its turn as they end."
 
 

@@ -129,6 +129,9 @@ def redeployed(case: Case, when: float) -> Change:
         jitter=0,
         outcome=Outcome.SUPERSEDED if record.outcome in FAILED else record.outcome,
         unpruned=False,
+        down=0,
+        cause="",
+        unexplained=False,
     )
     return triggers.void(replace(case, record=record), when, OVERTAKEN)
 
@@ -168,6 +171,7 @@ def started(case: Case, trigger: Trigger) -> Record:
         restarted=now,
         outcome=Outcome.ROLLING,
         ended=0.0,
+        down=case.workload.pods.down,
         deploying=False,
         unpruned=False,
         clock=record.clock and now,

@@ -1,13 +1,16 @@
 """The loop that the controller and `plan` share: wake each workload on time, line it up, and start it in its turn."""
 
 import heapq
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, Protocol, TypeVar
 
 from ticker.core.decide.admission import Admission
+from ticker.core.decide.case import Surroundings
 from ticker.core.decide.decision import Decision
+from ticker.core.decide.gates import BUDGET
+from ticker.core.engine.dependencies import Dependencies
+from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.settings import Limits
 from ticker.core.values.durations import NEVER
 
 
@@ -16,6 +19,7 @@ class Item(Protocol):
 
     workload: Workload
     wake: float
+    inputs: tuple[str, ...]
 
 
 T = TypeVar("T", bound=Item)
@@ -24,15 +28,53 @@ T = TypeVar("T", bound=Item)
 class Agenda(Generic[T]):
     """A heap of timers, and the admission. A timer that was moved stays in the heap, and is skipped later."""
 
-    def __init__(self, items: Mapping[str, T], decide: Callable[[T, float], Decision | None], limits: Limits) -> None:
+    def __init__(
+        self, items: Mapping[str, T], decide: Callable[[T, float], Decision | None], around: Surroundings
+    ) -> None:
         """`decide` passes what it finds to `line_up` and `set_timer`."""
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
-        self.admission = Admission(limits)
+        self._budgets, self._taking = around.budgets, around.taking
+        self.admission, self.dependencies = Admission(around.limits), Dependencies()
+        self.changed: dict[str, None] = {}
+        """The uids of those that are to be decided again."""
+
+    def touch(self, uids: Iterable[str]) -> None:
+        self.changed.update(dict.fromkeys(uids))
+
+    def touch_under(self, budgets: Iterable[Budget]) -> None:
+        for budget in budgets:
+            readers = self.dependencies.of(BUDGET, budget.namespace)
+            self.touch(uid for uid in readers if budget.covers(self._items[uid].workload))
+
+    def depend(self, item: T, inputs: tuple[str, ...]) -> None:
+        if inputs != item.inputs:
+            self.dependencies.move(item.workload, item.inputs, inputs)
+            item.inputs = inputs
+
+    def take(self, workload: Workload) -> None:
+        self.admission.take(workload)
+        if workload.pods.may_lose:
+            self.reserve(workload, True)
+
+    def release(self, workload: Workload) -> None:
+        self.admission.release(workload.uid)
+        if self._taking:
+            self.reserve(workload, False)
+
+    def reserve(self, workload: Workload, taking: bool) -> None:
+        """Whether its restart may still take pods from its budgets."""
+        others = self._taking.get(workload.namespace, {})
+        if taking:
+            self._taking.setdefault(workload.namespace, others)[workload.uid] = workload
+        elif others.pop(workload.uid, None):
+            self.touch_under(self._budgets.of(workload))
+            if not others:
+                del self._taking[workload.namespace]
 
     def line_up(self, decision: Decision, ready: bool) -> None:
         if ready:
-            self.admission.join(decision.case.workload, decision.case.record.restarted, decision.due.trigger.goes_first)
+            self.admission.join(decision.case.workload, decision.case.record.restarted, decision.due.trigger.rank)
         else:
             self.admission.leave(decision.case.workload.uid)
 
@@ -55,18 +97,21 @@ class Agenda(Generic[T]):
         return NEVER
 
     def wake_one(self, now: float) -> bool:
-        """Decide one workload whose time has come. False if there is none."""
-        if self.next_wake() > now:
+        """Decide one workload whose time has come, or that was touched. False if there is none."""
+        if self.next_wake() <= now:
+            item = self._items[heapq.heappop(self._heap)[1]]
+            item.wake = NEVER
+            self._decide(item, now)
+        elif not self.changed:
             return False
-        item = self._items[heapq.heappop(self._heap)[1]]
-        item.wake = NEVER
-        self._decide(item, now)
+        elif touched := self._items.get(self.changed.popitem()[0]):
+            self._decide(touched, now)
         return True
 
     def start_next(self, now: float, has_room: Callable[[str], bool]) -> Decision | None:
         """Give a slot to the workload whose turn it is. It is decided again first, so that no answer is stale."""
         while (uid := self.admission.next()) and has_room((item := self._items[uid]).workload.namespace):
             if (decision := self._decide(item, now)) and uid in self.admission:
-                self.admission.take(item.workload)
+                self.take(item.workload)
                 return decision
         return None

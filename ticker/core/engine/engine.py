@@ -5,27 +5,29 @@ The TimeTicker drives it in real time, the commands load it once, and the tests 
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
-from ticker.core.decide.case import Surroundings
+from ticker.core.decide.case import Question, Sighting, Surroundings
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.gates import ALERT, FAILURES
+from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
+from ticker.core.decide.methods import METHODS
 from ticker.core.decide.slots import halts
+from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.backlog import Backlog, Urgency
-from ticker.core.engine.dependencies import Dependencies
 from ticker.core.engine.entry import UNWITNESSED, Entry
-from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Result, Review, Write
+from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Look, Prune, Result, Review, Write
 from ticker.core.engine.ledger import Ledger
 from ticker.core.engine.results import apply_result
 from ticker.core.engine.retries import NO_RETRIES
 from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
@@ -47,13 +49,12 @@ class Engine:
         self._resolver, self._epoch = Resolver(self._settings), 0
         self._entries: dict[str, Entry] = {}
         self._namespaces: Counter[str] = Counter()
-        self._agenda = Agenda(self._entries, self._decide, self._around.limits)
-        self._backlog, self._dependencies = Backlog(), Dependencies()
-        self._changed: dict[str, None] = {}
+        self._agenda = Agenda(self._entries, self._decide, self._around)
+        self._backlog = Backlog()
         self._unretuned: list[str] = []
         self._unannounced: dict[str, set[str]] = {}
         """By namespace: those in line that have not been told WaitingForSlot."""
-        self._failed: dict[str, str] = {}
+        self._failed: dict[str, Workload] = {}
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
         self._leading = self._adopting = False
@@ -71,14 +72,16 @@ class Engine:
         else:
             entry = self._entries[workload.uid] = self._new_entry(workload, now)
             self._namespaces[workload.namespace] += 1
-        self._changed[entry.workload.uid] = None
+            self._set_caps()
+        self._agenda.changed[entry.workload.uid] = None
 
     def forget(self, uid: str) -> None:
         if entry := self._entries.pop(uid, None):
             admission, namespace = self._agenda.admission, entry.workload.namespace
             admission.leave(uid)
-            admission.release(uid)
-            self._dependencies.move(uid, entry.inputs, ())
+            self._agenda.depend(entry, ())
+            self._agenda.release(entry.workload)
+            self._around.sightings.pop(uid, None)
             self._set_failed(entry.workload, False)
             self._unannounced.get(namespace, set()).discard(uid)
             self._unconfirmed.pop(uid, None)
@@ -88,6 +91,7 @@ class Engine:
                 del self._namespaces[namespace]
                 self._unannounced.pop(namespace, None)
                 admission.forget_namespace(namespace)
+                self._set_caps()
 
     def retune(self, settings: Settings) -> None:
         self._settings, self._resolver, self._epoch = settings, Resolver(settings), self._epoch + 1
@@ -95,25 +99,29 @@ class Engine:
         if (limits := settings.config.limits) != self._around.limits:
             self._around = replace(self._around, limits=limits)
             self._count_failures()
-            self._agenda.admission.retune(limits)
-            self._touch(self._agenda.admission.slots.in_flight)
+            self._set_caps()
+            self._agenda.touch(self._agenda.admission.slots.in_flight)
 
     def set_alert(self, alert: str) -> None:
         if alert != self._around.alert:
             self._around = replace(self._around, alert=alert)
-            self._touch(self._dependencies.of(ALERT))
+            self._agenda.touch(self._agenda.dependencies.of(ALERT))
 
     def set_budget(self, budget: api_types.Budget | str) -> None:
         """A budget as it is now, or the uid of one that is gone."""
         uid, body = (budget, None) if isinstance(budget, str) else (budget.metadata.uid, budget)
-        if self._around.budgets.put(uid, body):
-            self._touch(self._dependencies.of(uid))
+        self._agenda.touch_under(self._around.budgets.put(uid, body))
+
+    def set_quota(self, quota: pod_types.Quota | str) -> None:
+        """A quota as it is now, or the uid of one that is gone."""
+        uid, body = (quota, None) if isinstance(quota, str) else (quota.metadata.uid, quota)
+        self._agenda.touch(self._agenda.dependencies.of(QUOTA, self._around.quotas.put(uid, body)))
 
     def set_forbidden(self, forbidden: set[tuple[str, str]]) -> None:
         """Where a watch is refused, by namespace and kind."""
         if forbidden != self._around.forbidden:
             self._around = replace(self._around, forbidden=frozenset(forbidden))
-            self._touch(self._entries)
+            self._agenda.touch(self._entries)
 
     def step_clock(self, now: float) -> None:
         """The wall clock has jumped."""
@@ -121,16 +129,20 @@ class Engine:
         for entry in self._entries.values():
             if entry.retries is not NO_RETRIES:
                 entry.retries = entry.retries.after_step(now)
-        self._touch(self._entries)
+        self._agenda.touch(self._entries)
 
     def lead(self, leading: bool) -> None:
         """A new leader counts what is in flight from the records alone, before it starts anything."""
         self._leading = self._adopting = leading
         self._agenda.admission = Admission(self._around.limits)
+        self._set_caps()
+        self._around.taking.clear()
+        self._around.sightings.clear()
         for entry in self._entries.values():
             entry.ledger, entry.retries, entry.said = entry.ledger.taken_over(entry.workload.record), NO_RETRIES, said()
+            entry.has_turn = False
             entry.reason = Reason.DUE if entry.reason is Reason.WAITING_FOR_SLOT else entry.reason
-        self._touch(self._entries)
+        self._agenda.touch(self._entries)
 
     def conclude(self, job: Job, result: Result, now: float) -> None:
         entry = self._entries.get(job.workload.uid)
@@ -142,19 +154,18 @@ class Engine:
             self._agenda.admission.narrow(job.workload.namespace, isinstance(result, Failed))
         if isinstance(result, Done | Conflict) and result.workload:
             entry.update(result.workload)
+        if isinstance(result, Sighting):
+            self._around.sightings[job.workload.uid] = replace(result, at=now)
         entry.job = None
         self._notices += entry.reconcile(job.workload, self._around, now)
-        self._changed[job.workload.uid] = None
+        self._agenda.changed[job.workload.uid] = None
 
     def advance(self, now: float, go_on: Callable[[], bool] = lambda: True) -> bool:
         """Decide the workloads that have changed or whose time has come. True if `go_on` cut that short."""
         while go_on():
             if self._agenda.wake_one(now):
                 continue
-            if self._changed:
-                if entry := self._entries.get(self._changed.popitem()[0]):
-                    self._decide(entry, now)
-            elif self._unretuned:
+            if self._unretuned:
                 if (entry := self._entries.get(self._unretuned.pop())) and self._resolve(entry):
                     self._decide(entry, now)
             else:
@@ -165,7 +176,7 @@ class Engine:
     # What comes out.
 
     def next_wake(self) -> float:
-        return 0.0 if self._changed else self._agenda.next_wake()
+        return 0.0 if self._agenda.changed else self._agenda.next_wake()
 
     def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
         """Restarts first, then the backlog. `has_room` is asked about a namespace; `spare` allows bookkeeping."""
@@ -174,20 +185,18 @@ class Engine:
             return None
         if decision := self._agenda.start_next(now, has_room):
             entry = self._entries[decision.case.workload.uid]
-            entry.job = entry.write(decision, self._horizon, restart=True)
-            self._unconfirmed[entry.workload.uid] = self._settings.stop_version
-            return entry.job
+            entry.has_turn = stale = looks.stale(decision)
+            first = Look(entry.workload, Question.ROOM) if stale else entry.write(decision, self._horizon, restart=True)
+            return self._hand_out(entry, first)
         while uid := self._backlog.pop(has_room, spare=spare):
             if (found := self._entries.get(uid)) and (job := self._job_for(found, now)):
-                found.job = job
-                self._agenda.admission.leave(uid)
-                return job
+                return self._hand_out(found, job)
         return None
 
     def announce_waiting(self) -> None:
         """Call once all that can start has: what is still in line behind a cap is now waiting for a slot."""
         slots = self._agenda.admission.slots
-        if self._adopting or not (slots.all_taken() or slots.limits.max_concurrent_rollouts_per_namespace):
+        if self._adopting or not (slots.all_taken() or len(slots.in_flight) >= slots.each()):
             return
         for namespace in list(self._unannounced):
             if message := slots.why_waiting(namespace):
@@ -204,11 +213,19 @@ class Engine:
         return notices if self._leading else []
 
     def pulse(self) -> Pulse:
-        decided, admission = not (self._adopting or self._changed or self._unretuned), self._agenda.admission
+        decided, admission = not (self._adopting or self._agenda.changed or self._unretuned), self._agenda.admission
         idle, version = decided and not self._backlog and not len(admission), self._settings.stop_version
         stop = version if version and {*self._unconfirmed.values()} <= {version} else 0
         states = self._adopting, decided and self._leading, idle
-        return Pulse(self._settings, self._around, len(admission.slots.in_flight), *states, self._changes, stop)
+        return Pulse(
+            self._settings,
+            self._around,
+            len(admission.slots.in_flight),
+            *states,
+            self._changes,
+            stop,
+            admission.slots.shared,
+        )
 
     def census(self) -> tuple[Counter[Reason | None], list[Reason | None]]:
         """How many workloads have each reason, and the reasons of those that are overdue. A snapshot costs far more."""
@@ -216,8 +233,8 @@ class Engine:
         return Counter([entry.reason for entry in entries]), [entry.reason for entry in entries if entry.said.overdue]
 
     def snapshot(self) -> Snapshot:
-        self._touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])
-        around = replace(self._around, budgets=self._around.budgets.copy())
+        self._agenda.touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])
+        around = self._around.copy()
         return Snapshot(
             [entry.tracked() for entry in self._entries.values()], around, copy.deepcopy(self._agenda.admission.slots)
         )
@@ -235,9 +252,8 @@ class Engine:
             entry.ledger = entry.ledger.changed(change.record) if change.record is not record else entry.ledger
         return entry
 
-    def _touch(self, uids: Iterable[str]) -> None:
-        """Have these decided again."""
-        self._changed.update(dict.fromkeys(uids))
+    def _set_caps(self) -> None:
+        self._agenda.admission.retune(self._around.limits, shared=len(self._namespaces) > 1)
 
     def _is_unwatched(self, workload: Workload) -> bool:
         return (workload.namespace, workload.kind.name) in self._around.forbidden
@@ -251,13 +267,27 @@ class Engine:
             entry.said = said(None, entry.said.overdue)
         return before != entry.policy
 
+    def _hand_out(self, entry: Entry, job: Job) -> Job:
+        entry.job = job
+        self._agenda.admission.leave(job.workload.uid)
+        if isinstance(job, Write) and job.cause:
+            self._unconfirmed.setdefault(job.workload.uid, self._settings.stop_version)
+        return job
+
+    def _look_at(self, decision: Decision, question: Question | None) -> float:
+        in_flight = len(self._agenda.admission.slots.in_flight)
+        return looks.look_at(decision, question, self._settings.config.periods.poll, in_flight)
+
     def _job_for(self, entry: Entry, now: float) -> Job | None:
-        decision = self._decide(entry, now, queue=False)
-        if decision is None or (kind := entry.needs(decision, self._horizon)) is None:
+        if (decision := self._decide(entry, now, queue=False)) is None:
             return None
-        if issubclass(kind, Write):
-            return entry.write(decision, self._horizon, restart=entry.retries.doubt is not None)
-        return kind(entry.workload)
+        question = decision.question()
+        kind = entry.needs(decision, self._horizon, self._look_at(decision, question))
+        if kind is Write:
+            return entry.write(decision, self._horizon, restart=entry.has_turn or entry.retries.doubt is not None)
+        if kind is Look and question:
+            return Look(entry.workload, question)
+        return None if kind is None else Prune(entry.workload) if kind is Prune else Review(entry.workload)
 
     def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
         workload, admission = entry.workload, self._agenda.admission
@@ -273,15 +303,19 @@ class Engine:
         self._notices += entry.decided(decision)
         if self._unconfirmed and not entry.retries.doubt:
             self._unconfirmed.pop(workload.uid, None)
-        self._track_slot(entry, decision.record, now)
+        due = decision.reason is Reason.DUE and decision.due.at <= self._horizon and entry.backoff_ends() <= now
+        entry.has_turn &= due
+        self._track_slot(entry, decision)
         self._set_failed(workload, transitions.failure_stands_until(decision.record) > now)
-        if (inputs := decision.inputs) != entry.inputs:
-            self._dependencies.move(workload.uid, entry.inputs, inputs)
-            entry.inputs = inputs
+        self._agenda.depend(entry, decision.inputs)
+        look_at = NEVER
+        if self._leading and (question := decision.question()):
+            look_at = self._look_at(decision, question)
+        elif self._around.sightings:
+            self._around.sightings.pop(workload.uid, None)
 
         in_flight = workload.uid in admission.slots.in_flight
-        due = decision.reason is Reason.DUE and decision.due.at <= self._horizon and entry.backoff_ends() <= now
-        ready = due and not in_flight and not (self._leading and entry.unreviewed(decision))
+        ready = due and not in_flight and look_at > now and not (self._leading and entry.unreviewed(decision))
         self._agenda.line_up(decision, ready)
         if not ready:
             if workload.namespace in self._unannounced:
@@ -290,13 +324,18 @@ class Engine:
         elif entry.reason is not Reason.WAITING_FOR_SLOT:
             self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)
             entry.reason = decision.reason
-        if queue and self._leading and (kind := entry.needs(decision, self._horizon)):
-            self._backlog.add(workload, _urgency(decision, in_flight=in_flight, awaited=due and kind is Review))
-        self._agenda.set_timer(entry, min(decision.wake, entry.next_try(now)))
+        wake = min(decision.wake, entry.next_try(now))
+        if self._leading:
+            if queue and (kind := entry.needs(decision, self._horizon, look_at)):
+                awaited = kind is Look or (due and kind is Review)
+                self._backlog.add(workload, _urgency(decision, in_flight=in_flight, awaited=awaited))
+            for instant in (look_at, entry.save_at(decision)):
+                wake = instant if now < instant < wake else wake
+        self._agenda.set_timer(entry, wake)
         return decision
 
     def _adopt(self, entry: Entry, record: Record) -> None:
-        self._agenda.admission.take(entry.workload)
+        self._agenda.take(entry.workload)
         entry.started = record.restarted
 
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
@@ -304,36 +343,41 @@ class Engine:
         self._agenda.admission.leave(entry.workload.uid)
         if self._adopting and (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
             self._adopt(entry, record)
-        if now >= (ends := self._around.deadline(entry.started)):
-            self._agenda.admission.release(entry.workload.uid)
+        if now >= (ends := self._around.deadline(entry.ledger.record or NO_RECORD)):
+            self._agenda.release(entry.workload)
         self._agenda.set_timer(entry, ends if now < ends else NEVER)
 
-    def _track_slot(self, entry: Entry, record: Record, now: float) -> None:
+    def _track_slot(self, entry: Entry, decision: Decision) -> None:
+        record, now = decision.record, decision.case.now
         admission, retries, rolling = self._agenda.admission, entry.retries, record.outcome is Outcome.ROLLING
         if self._adopting or not self._leading:
             admission.remember(entry.workload.namespace, record.restarted)
             if rolling or (self._leading and entry.ledger.outcome_unsaved()):
                 self._adopt(entry, record)
-        if entry.workload.uid not in admission.slots.in_flight or retries.doubt:
+        if entry.workload.uid not in admission.slots.in_flight or retries.doubt or entry.has_turn:
             return
         # An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest.
         writable = (
             self._leading and not retries.write.failures and max(entry.backoff_ends(), retries.record.until) <= now
         )
         if not (record.restarted == entry.started if rolling else writable and entry.ledger.outcome_unsaved()):
-            admission.release(entry.workload.uid)
+            self._agenda.release(entry.workload)
+        else:
+            taking = rolling and not METHODS[entry.policy.method].done_replacing(decision.case)
+            self._agenda.reserve(entry.workload, taking and entry.workload.pods.may_lose > 0)
 
     def _set_failed(self, workload: Workload, failed: bool) -> None:
         if failed != (workload.uid in self._failed):
             if not self._failed.pop(workload.uid, None):
-                self._failed[workload.uid] = workload.namespace
+                self._failed[workload.uid] = workload
             self._count_failures()
 
     def _count_failures(self) -> None:
-        halted, all_halted = halts(Counter(self._failed.values()), self._around.limits)
+        halted, all_halted = halts(Counter(each.namespace for each in self._failed.values()), self._around.limits)
         if (halted, all_halted) != (self._around.halted, self._around.all_halted):
-            self._around = replace(self._around, halted=halted, all_halted=all_halted)
-            self._touch(self._dependencies.of(FAILURES))
+            self._agenda.touch(self._agenda.dependencies.of(FAILURES))
+        failed = tuple(sorted(f"{each.namespace}/{each.name}" for each in self._failed.values()))
+        self._around = replace(self._around, halted=halted, all_halted=all_halted, failed=failed)
 
 
 def _urgency(decision: Decision, *, in_flight: bool, awaited: bool) -> Urgency:

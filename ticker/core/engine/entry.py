@@ -7,7 +7,7 @@ from ticker.core.decide import transitions
 from ticker.core.decide.case import Case, Surroundings
 from ticker.core.decide.decision import Decision
 from ticker.core.decide.transitions import NO_RECORD
-from ticker.core.engine.jobs import Job, Prune, Review, Write
+from ticker.core.engine.jobs import Job, Look, Prune, Review, Write
 from ticker.core.engine.ledger import Ledger, WriteState
 from ticker.core.engine.retries import DOUBTFUL_TRIES, NO_RETRIES, Retries
 from ticker.core.engine.said import Said, said
@@ -38,6 +38,8 @@ class Entry(Struct, gc=False):
     """The generation at which its revisions were last read, or UNWITNESSED."""
     started: float = 0.0
     """Which restart its slot is for. A record that is forged later neither takes a slot nor keeps one."""
+    has_turn: bool = False
+    """It was given a slot, and its pods are looked at once more before it starts."""
     reason: Reason | None = None
     due: float = NEVER
     wake: float = NEVER
@@ -85,11 +87,12 @@ class Entry(Struct, gc=False):
 
     def tracked(self) -> Tracked:
         write, record = self.retries.write, self.ledger.record
-        failures, retrying = write.failures or self.retries.record.failures, self.wake <= write.until
+        failures = write.failures or self.retries.read.failures or self.retries.record.failures
+        retrying = self.wake <= max(write.until, self.retries.read.until)
         return Tracked(self.workload, self.policy, record, self.reason, self.due, self.said.overdue, failures, retrying)
 
     def backoff_ends(self) -> float:
-        return max(self.retries.write.until, self.ledger.backoff_ends())
+        return max(self.retries.write.until, self.retries.read.until, self.ledger.backoff_ends())
 
     def next_try(self, now: float) -> float:
         if self.retries is NO_RETRIES and self.ledger.state is not WriteState.LOST:
@@ -101,25 +104,30 @@ class Entry(Struct, gc=False):
         hides = decision.reason is Reason.DUE and not self.workload.kind.numbered
         return self.reviewed == UNWITNESSED or (hides and self.reviewed != self.workload.generation)
 
-    def needs(self, decision: Decision, horizon: float) -> type[Job] | None:
+    def needs(self, decision: Decision, horizon: float, look_at: float) -> type[Job] | None:
         """The job that it waits for in the backlog. A first try at a restart goes through admission instead."""
         retries, record, now = self.retries, decision.record, decision.case.now
+        if look_at <= now and retries.read.until <= now:
+            return Look
         prunes = record.unpruned and record.revision == self.workload.revision and self.policy.prune_restart_revisions
         if prunes and not self.policy.problem and not retries.doubt and retries.prune.until <= now:
             return Prune
         if self.unreviewed(decision):
             wanted: type[Job] = Review
+        elif self.has_turn:
+            wanted = Write
         elif retries.doubt:
             if decision.reason is not Reason.DUE or retries.write.failures >= DOUBTFUL_TRIES:
                 return None
             wanted = Write
-        elif (
-            self.ledger.state is not WriteState.SAVED or decision.resync_due(horizon)
-        ) and retries.record.until <= now:
+        elif (self.save_at(decision) <= now or decision.resync_due(horizon)) and retries.record.until <= now:
             wanted = Write
         else:
             return None
         return wanted if self.backoff_ends() <= now else None
+
+    def save_at(self, decision: Decision) -> float:
+        return self.ledger.save_at(decision.case.around.limits.rollout_timeout)
 
     def write(self, decision: Decision, horizon: float, *, restart: bool) -> Write:
         record, policy, cause, now = decision.record, self.policy, "", decision.case.noted
@@ -128,7 +136,7 @@ class Entry(Struct, gc=False):
                 transitions.started(decision.case, decision.due.trigger),
                 decision.due.trigger.describe(policy),
             )
-            self.started = record.restarted
+            self.started, self.has_turn = record.restarted, False
         key = policy.resync_annotation if decision.resync_due(horizon) else ""
         # Losses count only in a row, and unless the record is lost now, the write before this one has stayed.
         losses = record.losses if self.ledger.state is WriteState.LOST else 0

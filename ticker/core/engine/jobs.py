@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ticker.core.decide.case import Question, Sighting
 from ticker.core.decide.methods import METHODS
 from ticker.core.objects.record import Record, encode_record
 from ticker.core.objects.workload import Workload
@@ -44,7 +45,14 @@ class Review(Struct, frozen=True, gc=False):
     workload: Workload
 
 
-Job = Write | Prune | Review
+class Look(Struct, frozen=True, gc=False):
+    """Read a workload's pods, and whatever else it takes to answer a question. The result is a Sighting."""
+
+    workload: Workload
+    question: Question
+
+
+Job = Write | Prune | Review | Look
 
 
 class Done(Struct, frozen=True):
@@ -89,4 +97,4 @@ class Failed(Struct, frozen=True):
     """It may have taken effect all the same."""
 
 
-Result = Done | Rehearsed | Conflict | Reviewed | WouldRoll | Failed
+Result = Done | Rehearsed | Conflict | Reviewed | Sighting | WouldRoll | Failed

@@ -9,6 +9,7 @@ from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
+from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 
 
@@ -41,6 +42,14 @@ class Ledger(Struct, frozen=True, gc=False):
         own, changed = self.record, case.workload.settings != before.settings
         # Serials start again after ticker forget, so an undo can bring back an old record with a higher one.
         if own is None or (stored and stored.serial > own.serial and not (changed and stored.written < own.written)):
+            if (
+                own
+                and stored
+                and own.outcome is stored.outcome is Outcome.ROLLING
+                and own.restarted == stored.restarted
+            ):
+                # Each process times advances itself, or a tenant could keep a slot for ever by writing its record.
+                return Ledger(stored.with_progress_of(own), stored), ()
             return Ledger(stored, stored), ()
         change = transitions.recovered(case, before)
         return Ledger(change.record, stored, WriteState.LOST), change.notices
@@ -54,6 +63,15 @@ class Ledger(Struct, frozen=True, gc=False):
     def backoff_ends(self) -> float:
         """Putting back a record that something keeps stripping would be a fight of its own."""
         return reverts.backoff_ends(self.record) if self.state is WriteState.LOST and self.record else 0.0
+
+    def save_at(self, timeout: float) -> float:
+        """When to write it. An advance alone can wait, since a new leader would only count it as later than it was."""
+        if self.state is WriteState.SAVED:
+            return NEVER
+        record, stored = self.record, self.stored
+        if record and stored and record.advanced and record.with_progress_of(stored) == stored:
+            return stored.written + timeout / 10
+        return 0.0
 
     def outcome_unsaved(self) -> bool:
         """The workload still says that a restart is under way, and the engine knows better."""

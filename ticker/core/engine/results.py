@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions
-from ticker.core.decide.case import Case
+from ticker.core.decide.case import Case, Sighting
 from ticker.core.decide.methods import METHODS
 from ticker.core.engine.entry import Entry
 from ticker.core.engine.jobs import (
@@ -11,6 +11,7 @@ from ticker.core.engine.jobs import (
     Done,
     Failed,
     Job,
+    Look,
     Prune,
     Rehearsed,
     Result,
@@ -37,6 +38,8 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
     def told(topic: Happening, text: str, backoff: Backoff) -> list[Notice]:
         return [Notice(topic, text, entry.workload.subject, repeat=backoff.failures > 1)]
 
+    if retries.read.failures and isinstance(result, Reviewed | Sighting):
+        entry.retries = replace(retries, read=Backoff())
     match job, result:
         case Write() as write, Done():
             return entry.landed(write, now)
@@ -67,8 +70,13 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
         case Prune(), _:
             entry.retries = replace(retries, prune=Backoff()) if retries.prune.failures else retries
             entry.ledger = entry.ledger.changed(replace(case.record, unpruned=False))
-        case Review(), Failed(message):
-            return failed("Reading its revisions", message)
+        case Review() | Look(), Failed(message):
+            entry.retries = replace(retries, read=retries.read.after_failure(retry, LONGEST_BACKOFF, now))
+            entry.has_turn = False
+            text = (
+                f"Reading its {'pods' if isinstance(job, Look) else 'revisions'} failed and is tried again: {message}"
+            )
+            return told(Happening.WRITE_FAILED, text, entry.retries.read) if message else []
         case Review(workload), Reviewed(rolled, taken):
             return _reviewed(entry, replace(case, workload=workload), rolled, taken)
     return []
@@ -76,8 +84,6 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
 
 def _reviewed(entry: Entry, case: Case, rolled: float, taken: str) -> list[Notice]:
     record, entry.reviewed = case.record, case.workload.generation
-    if entry.retries.write.failures:
-        entry.retries = replace(entry.retries, write=Backoff())
     if taken:
         entry.ledger = entry.ledger.changed(transitions.without_settings(case.workload, record, taken))
     elif rolled > max(record.clock, record.rolled, record.ended) + 1:

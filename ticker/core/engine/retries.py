@@ -28,6 +28,7 @@ class Retries(Struct, frozen=True, gc=False):
 
     write: Backoff = Backoff()
     prune: Backoff = Backoff()
+    read: Backoff = Backoff()
     record: Backoff = Backoff()
     """For writes that a webhook would turn into rollouts. Restarts go on meanwhile."""
     conflicts: int = 0
@@ -37,13 +38,21 @@ class Retries(Struct, frozen=True, gc=False):
 
     def next(self, now: float) -> float:
         """When a backoff or the doubt next ends."""
-        ends = (self.write.until, self.prune.until, self.record.until, self.doubt_ends if self.doubt else 0.0)
+        ends = (
+            self.write.until,
+            self.prune.until,
+            self.read.until,
+            self.record.until,
+            self.doubt_ends if self.doubt else 0.0,
+        )
         return min((end for end in ends if end > now), default=NEVER)
 
     def after_step(self, now: float) -> "Retries":
         """The wall clock has jumped, so the waits that it timed begin again."""
-        write, prune, record = (Backoff(backoff.failures, now) for backoff in (self.write, self.prune, self.record))
-        return Retries(write, prune, record, self.conflicts, self.doubt, now + DOUBT_LASTS)
+        write, prune, read, record = (
+            Backoff(b.failures, now) for b in (self.write, self.prune, self.read, self.record)
+        )
+        return Retries(write, prune, read, record, self.conflicts, self.doubt, now + DOUBT_LASTS)
 
 
 NO_RETRIES = Retries()

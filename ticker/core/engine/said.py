@@ -25,7 +25,9 @@ class Said(Struct, frozen=True, gc=False):
         for index, notice in enumerate(notices):
             if reason and notice.topic is Happening.MISSED:
                 notices[index] = replace(notice, message=f"{notice.message} It was held by {reason}.")
-        if hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
+        if decision.record.unexplained:
+            news = False  # The failure's own notice is about to come, with its cause.
+        elif hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
             reason, news = decision.reason, decision.reason is not reason
         elif reason and not due:
             # Those who may not read the config go by the last Event, which must not be a hold that is over.

@@ -28,6 +28,8 @@ class Pulse(Struct, frozen=True, gc=False):
     """It moves whenever a snapshot might differ."""
     stop: int
     """The version of the emergency stop, once no restart that was decided before it can still land. Else zero."""
+    shared: bool
+    """More than one namespace has workloads."""
 
 
 class Tracked(Struct, frozen=True, gc=False):

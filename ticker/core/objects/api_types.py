@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
 
 class Shape(Struct, rename="camel", gc=False):
     """A part of an object. As a type of its own, a reply of which nothing is read."""
@@ -35,6 +37,65 @@ class Object(Shape):
     metadata: Meta = field(default_factory=Meta)
 
 
+class Requirement(Shape):
+    key: str
+    operator: str
+    values: list[str] = []
+
+
+class Selector(Shape):
+    match_labels: dict[str, str] = {}
+    match_expressions: list[Requirement] = []
+
+
+class Port(Shape):
+    container_port: int = 0
+    host_port: int = 0
+    protocol: str = "TCP"
+    host_ip: str = field(default="", name="hostIP")
+
+
+class Ported(Shape):
+    """A container, by its ports."""
+
+    ports: list[Port] = []
+
+
+class Claim(Shape):
+    claim_name: str = ""
+
+
+class Volume(Shape):
+    persistent_volume_claim: Claim | None = None
+
+
+class PodTerm(Shape):
+    """The pods that one will not share a node or a zone with."""
+
+    topology_key: str = ""
+    label_selector: Selector | None = None
+    namespaces: list[str] = []
+    match_label_keys: list[str] = []
+
+
+class AntiAffinity(Shape):
+    required: list[PodTerm] = field(default_factory=list, name=REQUIRED)
+
+
+class Affinity(Shape):
+    pod_anti_affinity: AntiAffinity | None = None
+
+
+class Placement(Shape):
+    """The parts of a pod's spec that can keep a new pod from starting beside an old one."""
+
+    host_network: bool = False
+    containers: list[Ported] = []
+    init_containers: list[Ported] = []
+    volumes: list[Volume] = []
+    affinity: Affinity | None = None
+
+
 class TemplateMeta(Shape):
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
@@ -44,6 +105,12 @@ class Template(Shape):
     """A pod template, without its spec."""
 
     metadata: TemplateMeta = field(default_factory=TemplateMeta)
+
+
+class PlacedTemplate(Template):
+    """A pod template with its placement."""
+
+    spec: Placement = field(default_factory=Placement)
 
 
 class WholeTemplate(Template):
@@ -86,8 +153,9 @@ class ReplicaStatus(Shape):
 class DeploymentSpec(Shape):
     replicas: int = 1
     paused: bool = False
+    selector: Selector = field(default_factory=Selector)
     strategy: Strategy = field(default_factory=Strategy)
-    template: Template = field(default_factory=Template)
+    template: PlacedTemplate = field(default_factory=PlacedTemplate)
 
 
 class Deployment(Object):
@@ -100,6 +168,7 @@ class Deployment(Object):
 class StatefulSetSpec(Shape):
     replicas: int = 1
     pod_management_policy: str = "OrderedReady"
+    selector: Selector = field(default_factory=Selector)
     update_strategy: Strategy = field(default_factory=Strategy)
     template: WholeTemplate = field(default_factory=WholeTemplate)
 
@@ -112,8 +181,9 @@ class StatefulSet(Object):
 
 
 class DaemonSetSpec(Shape):
+    selector: Selector = field(default_factory=Selector)
     update_strategy: Strategy = field(default_factory=Strategy)
-    template: Template = field(default_factory=Template)
+    template: PlacedTemplate = field(default_factory=PlacedTemplate)
 
 
 class DaemonSetStatus(Shape):
@@ -123,6 +193,7 @@ class DaemonSetStatus(Shape):
     desired_number_scheduled: int = 0
     updated_number_scheduled: int = 0
     number_available: int = 0
+    number_misscheduled: int = 0
 
 
 class DaemonSet(Object):
@@ -132,17 +203,6 @@ class DaemonSet(Object):
     status: DaemonSetStatus | None = None
 
 
-class Requirement(Shape):
-    key: str
-    operator: str
-    values: list[str] = []
-
-
-class Selector(Shape):
-    match_labels: dict[str, str] = {}
-    match_expressions: list[Requirement] = []
-
-
 class BudgetSpec(Shape):
     selector: Selector | None = None
 
@@ -150,6 +210,8 @@ class BudgetSpec(Shape):
 class BudgetStatus(Shape):
     observed_generation: int = 0
     disruptions_allowed: int = 0
+    desired_healthy: int = 0
+    expected_pods: int = 0
 
 
 class Budget(Object):

@@ -1,11 +1,14 @@
-"""The PodDisruptionBudgets that allow no disruption at present. The others hold nothing and are not kept."""
+"""PodDisruptionBudgets, and what restarts in flight may take from them."""
+
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from ticker.core.objects import api_types
+from ticker.core.objects.pods import match_of
 from ticker.core.objects.workload import Resource, Workload
-from ticker.core.values.labels import pack_labels
-from ticker.core.values.match import Expression, Match
+from ticker.core.values.match import Match
+from ticker.core.values.text import shared
 
 BUDGETS = Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")
 
@@ -13,49 +16,54 @@ BUDGETS = Resource("policy/v1", "poddisruptionbudgets", "PodDisruptionBudget")
 class Budget(Struct, frozen=True, gc=False):
     """A PodDisruptionBudget."""
 
-    uid: str
     namespace: str
     name: str
     match: Match
+    allowed: int
+    wanted: int = 0
+    expected: int = 0
+    """How many healthy pods it wants, of how many. Both are zero while its status is out of date."""
+
+    def covers(self, workload: Workload) -> bool:
+        return self.match.selects("", (), workload.pod_labels)
 
 
 class Budgets:
-    """The exhausted budgets, found by the labels of a workload's pods."""
+    """The budgets, found by the labels of a workload's pods."""
 
     def __init__(self, by_label: dict[tuple[str, str], dict[str, Budget]] | None = None) -> None:
         self._places: dict[str, tuple[str, str]] = {}
         self._by_label = by_label or {}
 
-    def put(self, uid: str, body: api_types.Budget | None) -> bool:
-        """True if that has changed anything."""
+    def put(self, uid: str, body: api_types.Budget | None) -> list[Budget]:
+        """If that has changed anything: the budget as it was, and as it is."""
         before = after = None
         if place := self._places.pop(uid, None):
             before = self._by_label[place].pop(uid)
             if not self._by_label[place]:
                 del self._by_label[place]
-        if body and (after := _exhausted(body)):
+        if body and (after := _read(body)):
             places = [(after.namespace, label) for label in after.match.labels or ("",)]
             self._places[uid] = place = min(places, key=lambda place: len(self._by_label.get(place, ())))
             self._by_label.setdefault(place, {})[uid] = after
-        return before != after
+        return [budget for budget in (before, after) if budget and before != after]
 
-    def exhausted(self, workload: Workload) -> Budget | None:
-        """One that covers the workload's pods."""
-        for label in ("", *workload.pod_labels) if self._by_label else ():
-            for budget in self._by_label.get((workload.namespace, label), {}).values():
-                if budget.match.selects("", (), workload.pod_labels):
-                    return budget
-        return None
+    def of(self, workload: Workload) -> Sequence[Budget]:
+        """Those that cover the workload's pods."""
+        if not self._by_label:
+            return ()
+        found = (self._by_label.get((workload.namespace, label)) for label in ("", *workload.pod_labels))
+        return [budget for budgets in found if budgets for budget in budgets.values() if budget.covers(workload)]
 
     def copy(self) -> "Budgets":
         return Budgets({place: dict(found) for place, found in self._by_label.items()})
 
 
-def _exhausted(body: api_types.Budget) -> Budget | None:
-    meta, selector = body.metadata, body.spec.selector
-    # A status from an earlier generation says nothing of this one, and the eviction API refuses then too.
-    if selector is None or (body.status.disruptions_allowed > 0 and body.status.observed_generation >= meta.generation):
+def _read(body: api_types.Budget) -> Budget | None:
+    meta, status = body.metadata, body.status
+    if body.spec.selector is None:
         return None
-    expressions = tuple(Expression(r.key, r.operator, tuple(r.values)) for r in selector.match_expressions)
-    match = Match(labels=pack_labels(selector.match_labels), expressions=expressions)
-    return Budget(meta.uid, meta.namespace, meta.name, match)
+    # A status from an earlier generation says nothing of this one, and the eviction API refuses then too.
+    status = status if status.observed_generation >= meta.generation else api_types.BudgetStatus()
+    counts = status.disruptions_allowed, status.desired_healthy, status.expected_pods
+    return Budget(shared(meta.namespace), meta.name, match_of(body.spec.selector), *counts)

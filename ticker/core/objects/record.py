@@ -4,12 +4,14 @@ Anyone who can edit the workload can write it, so reading never trusts it and ne
 """
 
 import functools
+import re
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_exact
@@ -72,6 +74,16 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     lost: float = 0.0
     generation: _Count = 0
     """While ticker's own rollout is rolling: the generation that its patch made, whatever a webhook added to it."""
+    down: _Count = 0
+    """How many pods were down already when the last restart began."""
+    updated: _Count = 0
+    renewed: _Count = 0
+    advanced: float = 0.0
+    """While rolling: the most pods that have been updated, and also available, and when either last rose."""
+    cause: str = ""
+    """Why the last restart failed."""
+    unexplained: bool = False
+    """It has failed, and its pods have not been looked at for the cause yet."""
     settings: str = ""
     """A hash of the workload's own settings."""
     taken: str = ""
@@ -86,21 +98,24 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         if self.written > instant or self.rolled > instant or self.clock > instant or self.restarted > instant:
             return True
-        rare = self.reverted or self.unserved or self.lost
+        rare = self.reverted or self.unserved or self.lost or self.advanced
         late = self.since > instant or self.ended > instant or self.resynced > instant
-        return late or (rare > 0 and max(self.reverted, self.unserved, self.lost) > instant)
+        return late or (rare > 0 and max(self.reverted, self.unserved, self.lost, self.advanced) > instant)
+
+    def with_progress_of(self, other: "Record") -> "Record":
+        return replace(self, updated=other.updated, renewed=other.renewed, advanced=other.advanced)
 
     def no_later_than(self, now: float) -> "Record":
-        return msgspec.structs.replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})
+        return replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})
 
 
 _INSTANTS = tuple(field.name for field in msgspec.structs.fields(Record) if field.type is float)
 _decode = msgspec.json.Decoder(dict[str, str | int | bool]).decode
 
 
-def clipped(text: str) -> str:
+def clipped(text: str, most: int = 64) -> str:
     """Somebody's text, cut so that the record stays within MAX_SIZE once JSON has escaped it."""
-    return printable(text[:64])[:64]
+    return re.sub(r'["\\]', "'", printable(text[:most])[:most]) if text else ""
 
 
 def encode_record(record: Record) -> str:

@@ -5,11 +5,10 @@ from typing import Any
 
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds.deployment import REVISION
+from ticker.core.objects.pods import revision_of
 from ticker.core.objects.record import clipped
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
-
-HASH_LABEL = "controller-revision-hash"
 
 
 def _number(revision: api_types.Revision) -> int:
@@ -31,12 +30,13 @@ def _unstamped(revision: api_types.Revision) -> dict[str, Any]:
 
 
 def _has_pods(revision: api_types.Revision, in_use: Collection[str]) -> bool:
-    meta = revision.metadata
-    if revision.spec is None:
-        # A StatefulSet's pods carry the revision's name, a DaemonSet's its hash.
-        return meta.name in in_use or meta.labels.get(HASH_LABEL) in in_use
-    status = revision.status or api_types.ReplicaStatus()
-    return bool(revision.spec.replicas or status.replicas or status.observed_generation < meta.generation)
+    # A StatefulSet's pods carry the revision's name, and the others' its hash.
+    meta, status = revision.metadata, revision.status or api_types.ReplicaStatus()
+    if meta.name in in_use or revision_of(meta) in in_use:
+        return True
+    return bool(
+        revision.spec and (revision.spec.replicas or status.replicas or status.observed_generation < meta.generation)
+    )
 
 
 def current(workload: Workload, revisions: Sequence[api_types.Revision]) -> api_types.Revision | None:

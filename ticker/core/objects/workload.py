@@ -42,11 +42,23 @@ class Pods(Struct, frozen=True, gc=False):
 
     replicas: int = 0
     available: int = 0
+    updated: int = 0
+    """How many are of the newest revision."""
+    renewed: int = 0
+    """How many, at the least, are both that and available."""
+    strays: int = 0
+    """A DaemonSet's pods on nodes that it no longer wants, as a dead node is. The other counts leave them out."""
     may_lose: int = 0
     """How many replicas a rollout may take down at once."""
     tolerated: int = 0
     """How many may be unavailable before the workload counts as unhealthy."""
     goes_down: bool = False
+    in_order: bool = False
+    """Its controller replaces nothing while a pod is down."""
+    exclusive: bool = False
+    """A rollout runs new pods beside old ones, and a host port, an anti-affinity or a claim may not allow that."""
+    selector: int = 0
+    """Which of its pods' labels it selects them by, as one bit for each."""
     observed: bool = True
     """Its controller has seen the latest spec. Until then the status describes an earlier one."""
     rolling: bool = False
@@ -56,6 +68,10 @@ class Pods(Struct, frozen=True, gc=False):
     unsupported: str = ""
     unreadable: str = ""
     """Why nothing is known of them."""
+
+    @property
+    def down(self) -> int:
+        return max(0, self.replicas - self.available)
 
 
 class Template(Struct, frozen=True, gc=False):
@@ -124,6 +140,11 @@ class Workload(Struct, frozen=True, gc=False):
     @property
     def shard(self) -> str:
         return label_value(self.labels, names.SHARD) or ""
+
+    @property
+    def pod_selector(self) -> str:
+        """For a list of its pods or revisions, old and new. Others' may match it too."""
+        return ",".join(label for bit, label in enumerate(self.pod_labels) if self.pods.selector >> bit & 1)
 
     def stamped_at(self) -> float:
         """Zero if it has no stamp that can be read. kubectl writes its own in local time, so the text does not sort."""

@@ -57,6 +57,7 @@ class Policy(Struct, frozen=True):
     suspend: float = 0.0
     """Suspended until this instant."""
     require_healthy: bool = True
+    require_room: bool = True
     allow_downtime: bool = False
     prune_restart_revisions: bool = True
     method: str = "rollout"
@@ -164,7 +165,10 @@ KEYS = {
         ),
         Key("jitter", _plain(parse_duration), format_duration, "A delay of up to this much, stable for a workload."),
         Key("suspend", _suspend, _show_suspend, "true, or a time until which nothing happens.", ("boolean", "string")),
-        _switch("requireHealthy", "Hold a restart while more replicas are unavailable than maxUnavailable."),
+        _switch("requireHealthy", "Hold a restart while too many replicas are down for its strategy."),
+        _switch(
+            "requireRoom", "Hold a rollout that has no room to surge, or may take down more than its budgets allow."
+        ),
         _switch("allowDowntime", "Restart even where that takes every replica down at once."),
         _switch("pruneRestartRevisions", "Delete empty revisions that differ from the current one only by the stamp."),
     )

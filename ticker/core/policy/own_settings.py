@@ -17,7 +17,7 @@ from ticker.core.values.text import Invalid, printable, quote
 
 Pairs = tuple[tuple[str, str], ...]
 
-LONGEST_LIST = 300
+LONGEST_LIST = 250
 """It goes into the record, which has a limit of its own."""
 
 SUSPENSION = f"the label {names.SUSPEND}"

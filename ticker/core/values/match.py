@@ -22,6 +22,9 @@ class Expression(Struct, frozen=True):
 
     def holds(self, labels: Labels) -> bool:
         value = label_value(labels, self.key)
+        if self.operator in ("Gt", "Lt"):  # Only in a node affinity.
+            numbers = [int(text) for text in (value, *self.values) if text and re.fullmatch(r"-?\d{1,19}", text)]
+            return len(numbers) == 2 and (numbers[0] > numbers[1] if self.operator == "Gt" else numbers[0] < numbers[1])
         found = value in self.values if self.operator.endswith("In") else value is not None
         return found == (self.operator in ("In", "Exists"))
 

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     ROLLOUT_FAILED = "RolloutFailed"
     UNHEALTHY = "Unhealthy"
     WOULD_CAUSE_DOWNTIME = "WouldCauseDowntime"
+    CANNOT_SURGE = "CannotSurge"
     UNSUPPORTED_STRATEGY = "UnsupportedStrategy"
     DISRUPTION_BUDGET = "DisruptionBudget"
     ALERT_FIRING = "AlertFiring"
@@ -57,6 +58,7 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Reason.ROLLOUT_FAILED,
         Reason.UNHEALTHY,
         Reason.WOULD_CAUSE_DOWNTIME,
+        Reason.CANNOT_SURGE,
         Reason.UNSUPPORTED_STRATEGY,
         Reason.TOO_MANY_FAILURES,
         Reason.STAMP_REVERTED,

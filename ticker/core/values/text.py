@@ -4,7 +4,7 @@ import difflib
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 MAX_VALUE = 256
 HIDDEN = "<hidden>"
@@ -75,6 +75,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """As in "cart, pay and web", or "cart, pay and 7 more"."""
+    *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names or [""]
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def quote(value: object) -> str:

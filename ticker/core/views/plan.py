@@ -57,33 +57,40 @@ class _Item(Struct, gc=False):
     record: Record | None
     decision: Decision | None = None
     wake: float = NEVER
+    inputs: tuple[str, ...] = ()
 
 
 def as_healthy(workload: Workload) -> Workload:
     pods = workload.pods
-    healthy = replace(pods, available=pods.replicas, observed=True, rolling=False, complete=True, stalled=False)
+    healthy = replace(
+        pods, available=pods.replicas, strays=0, observed=True, rolling=False, complete=True, stalled=False
+    )
     return replace(workload, pods=healthy)
 
 
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
     """`most` bounds the restarts and missed cron times together."""
-    around, result, now = snapshot.around, Plan(end), start
+    around, result, now = replace(snapshot.around, taking={}), Plan(end), start
     items: dict[str, _Item] = {}
     rolling: deque[tuple[float, _Item]] = deque()
 
     def look(item: _Item, now: float) -> Decision:
         workload, before = item.workload, item.decision
-        if before and before.case.now == now:
+        # Only a budget that is shared can change the answer within one instant.
+        if before and before.case.now == now and not (workload.pods.may_lose and around.budgets.of(workload)):
             return before
         decision = item.decision = decide(workload, item.policy, item.record, around, now)
         item.record, hold = decision.record, decision.hold
         for notice in decision.notices:
             if notice.topic is Happening.MISSED:
                 result.missed.append(Planned(now, workload))
-        if hold and before and before.reason is Reason.DUE:
+        queued = hold is not None and hold.gate.queues
+        if hold and not queued and before and (before.reason is Reason.DUE or item.inputs):
             result.pushed.append(Planned(now, workload))
-        if stays_held := hold and hold.until == NEVER:
+        if stays_held := hold and hold.until == NEVER and not queued:
             result.held[workload.uid] = (workload, decision)
+        if queued or item.inputs:
+            agenda.depend(item, decision.inputs if queued else ())
         agenda.line_up(decision, decision.reason is Reason.DUE)
         agenda.set_timer(item, NEVER if stays_held else decision.wake)
         return decision
@@ -97,10 +104,11 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
             finish(item)
 
     def finish(item: _Item) -> None:
-        agenda.admission.release(item.workload.uid)
+        agenda.release(item.workload)
         look(item, now)
 
-    agenda = Agenda(items, look, around.limits)
+    agenda = Agenda(items, look, around)
+    agenda.admission.retune(around.limits, shared=snapshot.slots.shared)
     for tracked in snapshot.tracked:
         workload, record = tracked.workload, tracked.record or NO_RECORD
         ours, failed = record.outcome is Outcome.ROLLING, workload.pods.stalled or record.outcome in FAILED
@@ -109,7 +117,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         item = items[workload.uid] = _Item(workload, tracked.policy, tracked.record)
         agenda.admission.remember(workload.namespace, record.restarted)
         if ours:
-            agenda.admission.take(workload)
+            agenda.take(workload)
             roll(item, replace(record, revision=workload.revision))
         else:
             look(item, now)
@@ -122,7 +130,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         while decision := agenda.start_next(now, _anywhere):
             result.restarts.append(Planned(now, decision.case.workload))
             roll(items[decision.case.workload.uid], transitions.started(decision.case, decision.due.trigger))
-        now = min(agenda.next_wake(), rolling[0][0] if rolling else NEVER)
+        now = now if agenda.changed else min(agenda.next_wake(), rolling[0][0] if rolling else NEVER)
     result.end = min(now, end)
     return result
 

@@ -11,7 +11,7 @@ from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import BY_DESIGN, GATES, first_hold
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.snapshots import Snapshot, Tracked
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
@@ -68,13 +68,16 @@ def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
 
 def would_hold(case: Case) -> list[str]:
     """For a restart that is not due yet: a line on the first hold that time alone would not end, if there is one."""
-    holds = (first_hold([gate], case) for gate in GATES if not gate.standing and not gate.passing)
+    holds = (first_hold([gate], case) for gate in GATES if not (gate.standing or gate.passing or gate.queues))
     lasting = (hold for hold in holds if hold and hold.until == NEVER)
     return [f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}" for hold in lasting][:1]
 
 
 def snapshots(
-    settings: Settings, workloads: Iterable[Workload], budgets: Sequence[api_types.Budget], now: float
+    settings: Settings,
+    workloads: Iterable[Workload],
+    limiting: Sequence[api_types.Budget | pod_types.Quota],
+    now: float,
 ) -> dict[str, Snapshot]:
     """What a controller would make of these, by its own engine. By shard, since each has its own caps."""
     engines: defaultdict[str, Engine] = defaultdict(Engine)
@@ -82,8 +85,11 @@ def snapshots(
         engines[workload.shard].observe(workload, now)
     for engine in engines.values():
         engine.retune(settings)
-        for budget in budgets:
-            engine.set_budget(budget)
+        for body in limiting:
+            if isinstance(body, api_types.Budget):
+                engine.set_budget(body)
+            else:
+                engine.set_quota(body)
         engine.advance(now)
     return {shard: engine.snapshot() for shard, engine in engines.items()}
 

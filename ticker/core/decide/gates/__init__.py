@@ -9,7 +9,7 @@ from ticker.core.decide.gates import of_cluster, of_settings, of_workload
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
 
-ALERT, FAILURES = "alert", "failures"
+ALERT, FAILURES, BUDGET, QUOTA = "alert", "failures", "budgets", "quotas"
 """Outside inputs, as keys for the engine's dependencies."""
 
 
@@ -31,8 +31,12 @@ class Gate(Struct, frozen=True):
     """Somebody asked for it."""
     by_design: bool = False
     """It follows from how the workload is set up, so it will hold the next restart too."""
+    queues: bool = False
+    """It waits for another restart of ticker's, as for a slot."""
+    looks: bool = False
+    """It goes by a look at the pods, which is repeated while it holds."""
     reads: str = ""
-    """The outside input that it reads for every workload alike."""
+    """The outside input that it reads."""
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -41,7 +45,6 @@ class Hold(Struct, frozen=True, gc=False):
     gate: Gate
     message: str
     until: float = NEVER
-    inputs: tuple[str, ...] = ()
 
 
 GATES = (
@@ -57,10 +60,13 @@ GATES = (
     Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, deliberate=True),
     Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True),
-    Gate(Reason.UNHEALTHY, of_workload.unhealthy),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True),
     Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True),
+    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
     Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, ends_by_itself=True, queues=True, reads=BUDGET),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, reads=BUDGET),
     Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT),
     Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
@@ -69,7 +75,8 @@ GATES = (
 STANDING = tuple(gate for gate in GATES if gate.standing)
 BY_DESIGN = tuple(gate for gate in GATES if gate.by_design)
 DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
-INPUTS = tuple(gate.reads for gate in GATES if gate.reads)
+INPUTS = tuple({gate.reads: None for gate in GATES if gate.reads})
+STANDING_INPUTS = tuple(gate.reads for gate in STANDING if gate.reads)
 
 
 def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:

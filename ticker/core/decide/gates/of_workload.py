@@ -3,7 +3,8 @@
 import math
 
 from ticker.core.decide import reverts
-from ticker.core.decide.case import Case, Why, until_text
+from ticker.core.decide.case import Case, Question, Why, until_text
+from ticker.core.decide.methods import METHODS
 from ticker.core.decide.transitions import FAILED
 from ticker.core.objects.record import Outcome
 from ticker.core.values.instants import format_instant
@@ -21,12 +22,19 @@ def reverted(case: Case) -> Why | str:
 
 
 def restarting(case: Case) -> str:
-    return f"The restart of {case.record.stamp} is still rolling out." if case.record.outcome is Outcome.ROLLING else ""
+    if case.record.outcome is not Outcome.ROLLING:
+        return ""
+    stage = (
+        "waits for its old pods to stop" if METHODS[case.policy.method].done_replacing(case) else "is still rolling out"
+    )
+    return f"The restart of {format_instant(case.record.restarted)} {stage}."
 
 
 def restart_failed(case: Case) -> str:
-    failed = case.record.outcome in FAILED
-    return f"The restart of {case.record.stamp} failed. Held until it recovers or is redeployed." if failed else ""
+    if case.record.outcome not in FAILED:
+        return ""
+    words = f"The restart of {format_instant(case.record.restarted)} failed.", case.record.cause
+    return f"{' '.join(words).rstrip()} Held until it recovers or is redeployed."
 
 
 def unsupported(case: Case) -> str:
@@ -41,23 +49,31 @@ def scaled_to_zero(case: Case) -> str:
     return "" if case.workload.pods.replicas else "It has no replicas to restart. Held until it is scaled up."
 
 
+def _excused(case: Case) -> bool:
+    """Kubernetes waits for ever for pods that were down before ticker's last restart, and ticker does not."""
+    return bool(case.record.down) and METHODS[case.policy.method].done_replacing(case)
+
+
 def deploy_failed(case: Case) -> str:
-    stalled = case.workload.pods.stalled
+    stalled = case.workload.pods.stalled and not _excused(case)
     return "Its last rollout passed its progress deadline. Fix it or roll it back." if stalled else ""
 
 
 def deploying(case: Case) -> str:
-    return "A rollout is under way. Held until it ends." if case.workload.pods.rolling else ""
+    return "A rollout is under way. Held until it ends." if case.workload.pods.rolling and not _excused(case) else ""
 
 
 def unhealthy(case: Case) -> str:
     pods = case.workload.pods
-    if not case.policy.require_healthy or pods.replicas - pods.available <= pods.tolerated:
+    if pods.available >= pods.replicas and not pods.strays:
         return ""
-    return (
-        f"Only {pods.available} of {pods.replicas} replicas are available. "
-        f"Held until {pods.replicas - pods.tolerated} are, or requireHealthy is false."
-    )
+    seen = case.sighting(Question.ROOM)
+    down = max(pods.down, seen.down if seen and pods.strays else 0)
+    if down <= pods.tolerated or not (case.policy.require_healthy or pods.in_order):
+        return ""
+    total = pods.available + down
+    way = "since its controller replaces no pod until then" if pods.in_order else "or requireHealthy is false"
+    return f"Only {pods.available} of {total} replicas are available. Held until {total - pods.tolerated} are, {way}."
 
 
 def downtime(case: Case) -> str:

@@ -17,6 +17,9 @@ class Method(Protocol):
     def spec(self, record: Record) -> dict[str, Any]:
         """The change to the workload's spec that goes in one patch with that record."""
 
+    def done_replacing(self, case: Case) -> bool:
+        """The last restart has replaced every pod that it can, though old ones may still be stopping."""
+
     def follow(self, case: Case) -> Change | None:
         """Move on the record of a restart that is under way, or that has failed and may recover."""
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Case, Change
+from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide.methods import progress
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
-from ticker.core.values.durations import MINUTE, format_duration, format_roughly
+from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Happening, Reason, Topic
 
 
 class Rollout:
@@ -19,6 +19,21 @@ class Rollout:
 
     def start(self, case: Case) -> Record:
         return replace(case.record, stamp=format_instant(case.noted), generation=case.workload.generation + 1)
+
+    def done_replacing(self, case: Case) -> bool:
+        workload, record, pods = case.workload, case.record, case.workload.pods
+        rolling = record.outcome is Outcome.ROLLING
+        if not pods.observed or workload.revision != (
+            workload.revision_after(record.revision) if rolling else record.revision
+        ):
+            return False
+        # Pods that were down before the restart may well stay down, as on a dead node.
+        if pods.complete or (
+            record.down and min(pods.updated, pods.available) >= pods.replicas - record.down and pods.updated
+        ):
+            return True
+        # Progress from before the stamp is left over from an earlier rollout.
+        return rolling and not pods.rolling and workload.progressed >= math.floor(record.restarted)
 
     def spec(self, record: Record) -> dict[str, Any]:
         return {"template": {"metadata": {"annotations": {names.STAMP: record.stamp}}}}
@@ -28,10 +43,26 @@ class Rollout:
 
     def follow(self, case: Case) -> Change | None:
         if case.record.outcome is not Outcome.ROLLING:
-            return _recovered(case)
+            unchanged = case.workload.stamp == case.record.stamp
+            return progress.recovered(case) if unchanged and self.done_replacing(case) else progress.explained(case)
         if amended := _as_stored(case):
-            return _ended(replace(case, record=amended.record)) or amended
-        return _ended(case)
+            return self._moved_on(replace(case, record=amended.record)) or amended
+        return self._moved_on(case)
+
+    def _moved_on(self, case: Case) -> Change | None:
+        workload, record = case.workload, case.record
+        pods, expected = workload.pods, workload.revision_after(record.revision)
+        # A paused Deployment, or one that is recreated, shows the old revision for a while after the stamp.
+        if workload.stamp != record.stamp or (pods.observed and workload.revision not in (record.revision, expected)):
+            return progress.superseded(case)
+        ours, seen = pods.observed and workload.revision == expected, case.sighting(Question.OLD_PODS)
+        advance = progress.advanced(case, pods.updated, pods.renewed) if ours else None
+        late = not advance and case.noted >= case.around.deadline(record)
+        if self.done_replacing(case) and not (seen and seen.until == NEVER):
+            # However long old pods take to stop, that is no failure.
+            return progress.completed(case, expected) if late or (seen and seen.until <= case.now) else advance
+        stalled = ours and pods.stalled and workload.progressed >= math.floor(record.restarted)
+        return progress.failed(case, stalled=stalled) if stalled or late else advance
 
 
 def _as_stored(case: Case) -> Change | None:
@@ -42,40 +73,3 @@ def _as_stored(case: Case) -> Change | None:
         return None
     stamped = workload.stamped_at() >= math.floor(record.restarted)
     return case.changed(stamp=workload.stamp, revision=revision) if stamped else None
-
-
-def _ended(case: Case) -> Change | None:
-    workload, record = case.workload, case.record
-    pods, expected = workload.pods, workload.revision_after(record.revision)
-
-    def end(outcome: Outcome, topic: Topic, message: str, **fields: Any) -> Change:
-        return case.told(topic, message, outcome, outcome=outcome, ended=case.noted, generation=0, **fields)
-
-    # A paused Deployment, or one that is recreated, shows the old revision for a while after the stamp.
-    if workload.stamp != record.stamp or (pods.observed and workload.revision not in (record.revision, expected)):
-        return end(Outcome.SUPERSEDED, Happening.ROLLOUT_SUPERSEDED, "Another rollout took the place of the restart.")
-    ours = pods.observed and workload.revision == expected
-    # Progress from before the stamp is left over from an earlier rollout.
-    moved = workload.progressed >= math.floor(record.restarted)
-    if ours and (pods.complete or (moved and not pods.rolling)):
-        took, prune = case.noted - record.restarted, case.policy.prune_restart_revisions
-        message = f"The restart completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
-        return end(Outcome.COMPLETED, Happening.ROLLOUT_COMPLETED, message, revision=expected, unpruned=prune)
-    stalled = ours and moved and pods.stalled
-    if stalled or case.noted >= case.around.deadline(record.restarted):
-        timeout = format_duration(case.around.limits.rollout_timeout)
-        limit = "its progress deadline" if stalled else f"limits.rolloutTimeout ({timeout})"
-        message = f"The restart did not finish within {limit}. No other follows until it recovers or is redeployed."
-        return end(Outcome.FAILED, Reason.ROLLOUT_FAILED, message, revision=workload.revision or record.revision)
-    return None
-
-
-def _recovered(case: Case) -> Change | None:
-    workload, record = case.workload, case.record
-    unchanged = (workload.stamp, workload.revision) == (record.stamp, record.revision)
-    if not (unchanged and workload.pods.observed and workload.pods.complete):
-        return None
-    done = {"outcome": Outcome.COMPLETED, "ended": case.noted, "unpruned": case.policy.prune_restart_revisions}
-    # Whatever was wrong has only just been put right, so an interval that ran out meanwhile must not fire now.
-    restarted_clock: dict[str, Any] = {"clock": record.clock and case.noted, "jitter": 0, **done}
-    return case.told(Happening.ROLLOUT_COMPLETED, "The failed restart has recovered.", **restarted_clock)

@@ -11,7 +11,7 @@ from ticker.core.decide.triggers.request import RequestTrigger
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 
-TRIGGERS: tuple[Trigger, ...] = (IntervalTrigger(), CronTrigger(), RequestTrigger())
+TRIGGERS: tuple[Trigger, ...] = (CronTrigger(), RequestTrigger(), IntervalTrigger())
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
 _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 

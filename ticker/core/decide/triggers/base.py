@@ -15,8 +15,8 @@ class Trigger:
     name = ""
     scheduled = False
     """It goes by the record's clock, so any rollout serves it, and jitter delays it."""
-    goes_first = False
-    """Its restarts are ahead of the others in the line for a slot."""
+    rank = 2
+    """Restarts of a lower rank get their slots first."""
 
     def due(self, case: Case) -> "Due | None":
         return None

@@ -22,7 +22,7 @@ def mark(policy: Policy) -> str:
 class CronTrigger(Trigger):
     """`cron`."""
 
-    name, scheduled, goes_first = "cron", True, True
+    name, scheduled, rank = "cron", True, 0
 
     def due(self, case: Case) -> Due | None:
         record, cron, zone = case.record, case.policy.cron, case.policy.timezone

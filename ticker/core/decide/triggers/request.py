@@ -23,7 +23,7 @@ def is_open(workload: Workload, record: Record | None) -> bool:
 class RequestTrigger(Trigger):
     """`ticker.io/restart-requested-at`."""
 
-    name = "request"
+    name, rank = "request", 1
 
     def due(self, case: Case) -> Due | None:
         workload = case.workload

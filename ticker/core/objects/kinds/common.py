@@ -24,6 +24,20 @@ def scaled(amount: int | str | None, default: int | str, total: int, rounding: C
     return rounding(number * total / 100) if amount.endswith("%") else number
 
 
+def selected(selector: api_types.Selector, template: api_types.Template) -> int:
+    return sum(1 << bit for bit, key in enumerate(template.metadata.labels) if key in selector.match_labels)
+
+
+def wants_its_node(spec: api_types.Placement) -> bool:
+    apart = spec.affinity and spec.affinity.pod_anti_affinity and spec.affinity.pod_anti_affinity.required
+    ports = (port for container in spec.containers + spec.init_containers for port in container.ports)
+    return bool(apart) or any(port.host_port or spec.host_network for port in ports)
+
+
+def has_claims(spec: api_types.Placement) -> bool:
+    return any(volume.persistent_volume_claim for volume in spec.volumes)
+
+
 def template_of(template: api_types.Template, pods: Pods, revision: str, progressed: float = 0.0) -> Template:
     meta = template.metadata
     return Template(pods, revision, progressed, meta.labels, meta.annotations.get(names.STAMP, ""))

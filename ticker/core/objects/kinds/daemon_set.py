@@ -7,9 +7,12 @@ from ticker.core.objects.kinds.common import (
     CONTROLLER_REVISIONS,
     ON_DELETE,
     apps_kind,
+    has_claims,
     scaled,
+    selected,
     shared_pods,
     template_of,
+    wants_its_node,
 )
 from ticker.core.objects.workload import Template
 
@@ -27,7 +30,12 @@ def _read(body: api_types.DaemonSet) -> Template:
         replicas=desired,
         available=status.number_available,
         may_lose=may_lose,
-        tolerated=may_lose,
+        updated=status.updated_number_scheduled,
+        renewed=max(0, status.number_available - (desired - status.updated_number_scheduled)),
+        strays=status.number_misscheduled,
+        tolerated=max(0, may_lose - 1),  # A pod that is down uses up one of the rollout's own allowance.
+        exclusive=not may_lose and (wants_its_node(body.spec.template.spec) or has_claims(body.spec.template.spec)),
+        selector=selected(body.spec.selector, body.spec.template),
         goes_down=may_lose >= desired,
         observed=status.observed_generation >= body.metadata.generation,
         rolling=rolling,

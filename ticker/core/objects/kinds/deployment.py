@@ -3,7 +3,15 @@
 import math
 
 from ticker.core.objects import api_types
-from ticker.core.objects.kinds.common import apps_kind, scaled, shared_pods, template_of
+from ticker.core.objects.kinds.common import (
+    apps_kind,
+    has_claims,
+    scaled,
+    selected,
+    shared_pods,
+    template_of,
+    wants_its_node,
+)
 from ticker.core.objects.workload import Resource, Template
 
 REVISION = "deployment.kubernetes.io/revision"
@@ -11,7 +19,7 @@ REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")
 
 
 def _read(body: api_types.Deployment) -> Template:
-    spec, status = body.spec, body.status
+    spec, status, pod = body.spec, body.status, body.spec.template.spec
     if spec.strategy.type == "Recreate":
         may_lose, tolerated = spec.replicas, 0
     else:
@@ -26,7 +34,11 @@ def _read(body: api_types.Deployment) -> Template:
     pods = shared_pods(
         replicas=spec.replicas,
         available=status.available_replicas,
+        updated=status.updated_replicas,
+        renewed=max(0, status.available_replicas - (status.replicas - status.updated_replicas)),
         may_lose=may_lose,
+        exclusive=(may_lose < spec.replicas and has_claims(pod)) or (not may_lose and wants_its_node(pod)),
+        selector=selected(spec.selector, spec.template),
         tolerated=tolerated,
         goes_down=may_lose >= spec.replicas,
         observed=status.observed_generation >= body.metadata.generation,

@@ -11,6 +11,7 @@ from ticker.core.objects.kinds.common import (
     ON_DELETE,
     apps_kind,
     scaled,
+    selected,
     shared_pods,
     template_of,
 )
@@ -25,12 +26,17 @@ def _read(body: api_types.StatefulSet) -> Template:
     may_lose = max(1, scaled(strategy.rolling_update.max_unavailable, 1, spec.replicas, math.floor))
     rolling = status.update_revision != status.current_revision or status.updated_replicas < status.replicas
     # In parallel mode the controller deletes the next pod even while a lower one is down.
-    standing = status.available_replicas if spec.pod_management_policy == "Parallel" else spec.replicas
+    parallel = spec.pod_management_policy == "Parallel"
+    standing = status.available_replicas if parallel else spec.replicas
     pods = shared_pods(
         replicas=spec.replicas,
         available=status.available_replicas,
         may_lose=may_lose,
-        tolerated=may_lose,
+        updated=status.updated_replicas,
+        renewed=max(0, status.available_replicas - (status.replicas - status.updated_replicas)),
+        tolerated=may_lose - 1 if parallel else 0,
+        in_order=not parallel,
+        selector=selected(spec.selector, spec.template),
         goes_down=may_lose >= standing,
         observed=status.observed_generation >= body.metadata.generation,
         rolling=rolling,

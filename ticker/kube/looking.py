@@ -1,0 +1,124 @@
+"""Looks at a workload's pods, and at the nodes and claims that bear on them. Nothing is kept afterwards."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from msgspec.structs import replace
+
+from ticker.core.decide.case import Question, Sighting
+from ticker.core.objects import api_types, nodes, pods
+from ticker.core.objects.kinds.daemon_set import DAEMON_SET
+from ticker.core.objects.pod_types import Other, Pod
+from ticker.core.objects.quotas import cost_of
+from ticker.core.objects.workload import Resource, Workload
+from ticker.core.values.labels import pack_labels
+from ticker.core.values.text import hide_urls
+from ticker.kube.api import Api
+from ticker.kube.discovery import PODS
+from ticker.kube.errors import ApiError
+
+T = TypeVar("T")
+P = TypeVar("P", bound=api_types.Owned)
+
+NODES = Resource("v1", "nodes", "Node")
+CLAIMS = Resource("v1", "persistentvolumeclaims", "PersistentVolumeClaim")
+RUNNING = "status.phase!=Succeeded,status.phase!=Failed"
+MOST_NODES_TRIED = 20
+"""If this many free nodes all have the port taken by other pods, the rest are taken to have room."""
+
+
+class Looker:
+    """Answers Questions. It reads each list once, so a command can share one among all its workloads."""
+
+    def __init__(self, api: Api, forbidden: Callable[[Resource], None], *, whole_namespaces: bool = False) -> None:
+        """A check that needs what is `forbidden` is left out."""
+        self._api, self._forbidden, self._whole = api, forbidden, whole_namespaces
+        self._lists: dict[object, asyncio.Task[Any]] = {}
+
+    async def look(self, workload: Workload, question: Question) -> Sighting:
+        blank = Sighting(question, workload.generation, time.time())
+        if question is Question.OLD_PODS:
+            own = await self.pods_of(workload, api_types.Owned)
+            return replace(blank, until=pods.old_pods_end([pod.metadata for pod in own or ()]))
+        found = await self.pods_of(workload, Pod)
+        if model := pods.newest(found or ()):
+            blank = replace(blank, cost=cost_of(model))
+        if question is Question.CAUSE:
+            return replace(blank, text=await self._refusal(workload) or pods.trouble(found or ()))
+        if found is None:
+            return replace(blank, down=workload.pods.down + workload.pods.strays)
+        text = (
+            model
+            and workload.pods.exclusive
+            and (await self._claims(workload, model) or await self._nodes(workload, model, found))
+        )
+        return replace(
+            blank, text=text or "", down=sum(not pods.is_up(pod) for pod in found) * bool(workload.pods.strays)
+        )
+
+    async def pods_of(self, workload: Workload, shape: type[P], fields: str = RUNNING) -> list[P] | None:
+        found = await self._list(PODS, workload.namespace, shape, "" if self._whole else workload.pod_selector, fields)
+        return found and [pod for pod in found if pods.owner_of(pod.metadata) == (workload.kind.name, workload.name)]
+
+    async def _list(
+        self, resource: Resource, namespace: str | None, shape: type[T], labels: str = "", fields: str = ""
+    ) -> list[T] | None:
+        """None if it is forbidden."""
+        if (key := (resource, namespace, shape, labels, fields)) not in self._lists:
+            listing = self._api.list(resource.path(namespace), shape, labelSelector=labels, fieldSelector=fields)
+            self._lists[key] = asyncio.create_task(listing)
+        try:
+            return cast(list[T], await self._lists[key])
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self._forbidden(resource)
+            return None
+
+    async def _refusal(self, workload: Workload) -> str:
+        """A Deployment says so itself if a quota or a webhook refuses its pods."""
+        body = await self._api.get(workload.path, Other)
+        message = body.status.condition("ReplicaFailure").message if body else ""
+        return message and f"Its pods are refused: {hide_urls(message.rpartition('is forbidden: ')[2])[:500]}."
+
+    async def _claims(self, workload: Workload, model: Pod) -> str:
+        # A DaemonSet's new pod is on the same node as the old one, which ReadWriteOnce allows.
+        per_node = workload.kind is DAEMON_SET
+        shared = {"ReadWriteMany", "ReadOnlyMany", *["ReadWriteOnce"] * per_node}
+        way = "Allow a maxUnavailable of 1" if per_node else "Use the strategy Recreate with allowDowntime"
+        for name in (used.claim_name for volume in model.spec.volumes if (used := volume.persistent_volume_claim)):
+            for claim in await self._list(CLAIMS, workload.namespace, Other, fields=f"metadata.name={name}") or ():
+                if (modes := claim.status.access_modes or claim.spec.access_modes) and not shared & set(modes):
+                    return f"an old pod and a new one would share the {modes[0]} claim {name}. {way}"
+        return ""
+
+    async def _nodes(self, workload: Workload, model: Pod, own: list[Pod]) -> str:
+        ports, terms = nodes.host_ports(model), nodes.apart_terms(model)
+        what = f"its hostPort {ports[0].host_port}" if ports else "its required anti-affinity"
+        if workload.pods.may_lose or not (ports or terms):
+            return ""
+        if workload.kind is DAEMON_SET:
+            blocked = ports or any(nodes.repels(term, model) for term in terms)
+            return f"{what} keeps a new pod off the old one's node. Allow a maxUnavailable of 1" if blocked else ""
+        if (all_nodes := await self._list(NODES, None, Other)) is None:
+            return ""
+        usable = {node.metadata.name for node in all_nodes if nodes.accepts(node, model)}
+        free = usable - {pod.spec.node_name for pod in own if nodes.ports_clash(model, pod)}
+        for term in terms:
+            for namespace in term.namespaces or [workload.namespace]:
+                labels = ",".join(pack_labels(term.label_selector.match_labels if term.label_selector else None))
+                free &= nodes.outside(term, await self._list(PODS, namespace, Pod, labels, RUNNING) or (), all_nodes)
+        # An old pod on a node that takes no new one leaves no place behind when it goes.
+        stranded = sum(pods.is_up(pod) and pod.spec.node_name not in usable for pod in own)
+        missing = min(workload.pods.replicas, 1 + stranded)
+        for tried, name in enumerate(sorted(free)):
+            asked = bool(ports) and tried < MOST_NODES_TRIED
+            beside = await self._list(PODS, None, Pod, fields=f"{RUNNING},spec.nodeName={name}") if asked else None
+            missing -= not any(nodes.ports_clash(model, other) for other in beside or ())
+            if missing <= 0:
+                return ""
+        return (
+            f"{what} needs a node to spare for the new pod, and there is none. Add a node, allow a maxUnavailable of 1"
+        )
