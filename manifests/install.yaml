@@ -140,6 +140,11 @@ spec:
                 description: true, or a time until which nothing happens.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              method:
+                description: 'How pods are replaced: rollout, or evict, which leaves
+                  the template alone.'
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
                 description: Hold a restart while too many replicas are down for its
                   strategy.
@@ -309,6 +314,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
+  # Restart the workloads that have `method: evict`. Unlike a deletion, an eviction heeds budgets.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
   # Hold a rollout whose extra pod a quota would refuse.
   - apiGroups: [""]
     resources: [resourcequotas]

@@ -10,12 +10,11 @@ from ticker.sandbox.processes import Processes
 
 def test_an_unmarked_test_cannot_start_the_control_plane(tmp_path):
     (tmp_path / "sandbox").mkdir()
-    processes = Processes(tmp_path, tmp_path / "sandbox")
-    try:
-        with pytest.raises(pytest.fail.Exception, match="starts a cluster"):
-            processes.start("etcd", [], ready=lambda: True)
-    finally:
-        processes.close()
+    with (
+        Processes(tmp_path, tmp_path / "sandbox") as processes,
+        pytest.raises(pytest.fail.Exception, match="starts a cluster"),
+    ):
+        processes.start("etcd", [], ready=lambda: True)
 
 
 @pytest.mark.parametrize("command", [[*TICKER, "demo"], [*TICKER[:2], "soak"], [*TICKER[:2], "bench"]])

@@ -139,7 +139,7 @@ def test_plan_predicts_what_run_then_does(world):
     ]
     world.start()
     stamps = world.wait_stamps(count=5)
-    assert [stamp.name for stamp in stamps] == [row["name"] for row in rows] == ["a", "d", "b", "c", "later"]
+    assert [stamp.name for stamp in stamps] == [row["name"] for row in rows] == ["a", "b", "d", "c", "later"]
     assert rows[-1]["time"] <= stamps[-1].record["stamp"]
     assert "interval 1h" in world.events("a", "Restarted")[0]["message"]
 

@@ -6,69 +6,11 @@ import time
 import pytest
 
 from harness.waiting import wait_for
-from tests.sandbox.corner import Corner, is_ready, is_terminating, name_of
+from tests.controller.scenes import ONE_DOWN, POLL, PORT, apart, ask, guard, held, on_claim, set_quota, start
+from tests.sandbox.corner import is_ready, is_terminating, name_of
 from tests.support.rights import Account
 from tests.support.world import SHORT_LEASE, instant
 from ticker.sandbox import samples
-
-POLL = {"poll": "300ms"}
-ONE_DOWN = {"rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0}}
-
-
-def container(**fields):
-    return {"containers": [{"name": "app", "image": "app:1", **fields}]}
-
-
-def apart(app, **more):
-    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}, **more}
-    return {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
-
-
-def on_claim(name):
-    return {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]}
-
-
-PORT = container(ports=[{"containerPort": 80, "hostPort": 8080}])
-
-
-@pytest.fixture
-def corner(world):
-    corner = Corner(world)
-    yield corner
-    world.cluster.remove_nodes(corner.nodes)
-
-
-def start(world, *args, **options):
-    return world.start("--kind=deploy", "--kind=sts", "--kind=ds", *args, **options)
-
-
-def ask(world, *targets, kind="Deployment"):
-    wait_for(lambda: all(world.record(name, kind=kind) for name in targets))
-    return world.cli("restart", *(f"{kind}/{name}" for name in targets))
-
-
-def held(world, name, reason, kind="Deployment"):
-    """The message, on which the Event and the commands agree."""
-    message = world.wait_event(name, reason)["message"]
-    (row,) = world.json("status", f"{kind}/{name}")
-    assert (row["reason"], row["message"], world.stamps(name)) == (reason, message, [])
-    return message
-
-
-def set_quota(corner, hard):
-    path = samples.path("ResourceQuota", corner.ns)
-    if corner.api.get(path)["items"]:
-        corner.api.patch(f"{path}/team", {"spec": {"hard": hard}})
-    else:
-        corner.post("ResourceQuota", "team", {"hard": hard})
-    wait_for(lambda: (status := corner.api.get(f"{path}/team")["status"]).get("hard") == hard and status.get("used"))
-
-
-def guard(corner, selector, **rule):
-    corner.post("PodDisruptionBudget", "guard", {"selector": selector, **rule})
-    path = samples.path("PodDisruptionBudget", corner.ns, "guard")
-    wait_for(lambda: corner.api.get(path)["status"].get("expectedPods"))
-    return lambda: corner.api.get(path)["status"]
 
 
 @pytest.mark.parametrize("policy", ["Parallel", "OrderedReady"])
@@ -157,6 +99,24 @@ def test_one_pod_to_a_node_needs_a_node_to_spare(world, corner, pod, cause):
     assert cause in message
     assert "Add a node, allow a maxUnavailable of 1" in message
     world.kubectl("uncordon", cordoned)
+    world.wait_outcome("app")
+
+
+def test_a_pod_that_lost_its_node_leaves_a_rollout_nothing_to_take_and_one_that_crashes_does(world, corner):
+    world.configure(periods=POLL)
+    corner.add_nodes(4)
+    world.create("app", replicas=4, pool=world.ns, pod=PORT)
+    pod = corner.wait_pods(is_ready, 4)[0]
+    world.kubectl("cordon", pod["spec"]["nodeName"])
+    corner.delete(pod)
+    corner.wait_unschedulable()
+    start(world)
+    ask(world, "app")
+    assert "allow a maxUnavailable of 2" in held(world, "app", "CannotSurge")
+    world.cluster.pods.set_readiness(world.ns, "never")
+    world.kubectl("uncordon", pod["spec"]["nodeName"])
+    world.wait_stamps("app")
+    world.cluster.pods.set_readiness(world.ns, None)
     world.wait_outcome("app")
 
 
@@ -289,7 +249,7 @@ def test_one_that_can_never_fit_its_budget_is_told_at_once(world, corner):
     guard(corner, {}, maxUnavailable=1)
     message = held(world, "app", "DisruptionBudget")
     assert "takes down up to 5 at once" in message
-    assert "Lower the strategy's maxUnavailable" in message
+    assert "Lower the strategy's maxUnavailable, or set method: evict" in message
     assert world.json("status")[0]["nextRestart"] is None
     world.annotate("app", "ticker.io/require-room", "false")
     ask(world, "app")

@@ -154,8 +154,11 @@ def test_when_new_pods_never_become_ready_restarts_stop_and_old_pods_serve(world
         world.cluster.pods.set_readiness(namespace, "never")
     world.configure(defaults={"interval": "1s"}, limits={"maxConcurrentRollouts": 1})
     controller = world.start()
-    wait_for(lambda: controller.metric("ticker_workloads", reason="TooManyFailures") == 9)
-    assert (controller.metric("ticker_halted"), len(world.stamps())) == (1, 3)
+    wait_for(lambda: controller.metric("ticker_halted"))
+    # Every other start goes to whoever has waited longest, who may be in a namespace that has a failure already.
+    failed = len(world.stamps())
+    assert len({stamp.namespace for stamp in world.stamps()}) == 3 and failed <= 5
+    wait_for(lambda: controller.metric("ticker_workloads", reason="TooManyFailures") == 12 - failed)
     # A command for one namespace learns of the others from the Lease, at its next renewal.
     wait_for(lambda: {row["reason"] for row in world.json("status", namespace=others[-1])} == {"TooManyFailures"})
     for stamp in world.stamps():
@@ -164,7 +167,7 @@ def test_when_new_pods_never_become_ready_restarts_stop_and_old_pods_serve(world
     controller.stop()
     successor = world.start()
     wait_for(lambda: successor.metric("ticker_halted"))
-    assert len(world.stamps()) == 3
+    assert len(world.stamps()) == failed
     for namespace in world.namespaces:
         world.cluster.pods.set_readiness(namespace, None)
     world.wait_stamps("c", namespace=others[-1])

@@ -11,19 +11,11 @@ from msgspec.structs import fields
 from ticker.core.decide.methods import progress
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 from ticker.core.policy import own_settings
-from ticker.core.policy.keys import KEYS, Context
 
 # What 0.1.0 accepts. They are not imported, since a change to today's code does not change that release.
 VERSION = 1
 MAX_BYTES = 2048
 OUTCOMES = {"rolling", "completed", "failed", "dismissed", "superseded"}
-
-
-def longest_cron():
-    """Two of every three values, which no range shortens."""
-    spans = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 6)]
-    text = " ".join(",".join(str(n) for n in range(low, high + 1) if n % 3 != 1) for low, high in spans)
-    return str(KEYS["cron"].parse(text, Context()))
 
 
 def longest_record():
@@ -34,9 +26,10 @@ def longest_record():
         "revision": "1" * 32,
         "stamp": "s" * 64,
         "request": "r" * 64,
-        "cron": longest_cron(),
+        "cron": "c" * 8,
         "outcome": max(Outcome, key=len),
         "settings": own_settings.mark((("ticker.io/interval", "1h"),)),
+        "method": "evict",
         "cause": "x" * progress.LONGEST_CAUSE,
         "taken": own_settings.listed(['"' * MAX_BYTES]),  # JSON doubles each of these.
     }

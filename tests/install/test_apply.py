@@ -26,6 +26,7 @@ WATCHING = {
     "poddisruptionbudgets.policy": {"list", "watch"},
     "resourcequotas": {"list", "watch"},
     "pods": {"list"},
+    "pods/eviction": {"create"},
     "persistentvolumeclaims": {"list"},
 }
 DEPLOYMENTS = {

@@ -11,6 +11,7 @@ _RIGHTS = {
     "replicasets": ("apps", "list delete"),
     "poddisruptionbudgets": ("policy", "list watch"),
     "pods": ("", "list"),
+    "pods/eviction": ("", "create"),
     "persistentvolumeclaims": ("", "list"),
     "resourcequotas": ("", "list watch"),
     "events": ("events.k8s.io", "create"),

@@ -75,7 +75,8 @@ async def _look(session: Session, request: str, stages: dict[str, str]) -> _Hold
     """Move `stages` on, and find what holds those that wait."""
     current = {workload.uid: workload for workload in await session.select()}
     stages |= {uid: _stage(current.get(uid), request) for uid, stage in stages.items() if stage in _OPEN}
-    return await _holds(session, [current[uid] for uid, stage in stages.items() if stage == _WAITING])
+    stopped = {uid for uid, workload in current.items() if workload.record and workload.record.stopped}
+    return await _holds(session, [current[uid] for uid, stage in stages.items() if stage == _WAITING or uid in stopped])
 
 
 def _progress() -> Progress:

@@ -13,7 +13,9 @@ from ticker.controller import revisions
 from ticker.core.decide.case import Question, Sighting
 from ticker.core.engine.jobs import (
     Conflict,
+    Denied,
     Done,
+    Evict,
     Failed,
     Job,
     Look,
@@ -27,6 +29,7 @@ from ticker.core.engine.jobs import (
 from ticker.core.objects.kinds import read_workload
 from ticker.core.objects.workload import Kind, Resource, Workload
 from ticker.kube.decoding import shaped
+from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
 from ticker.kube.informer import Watches
 from ticker.kube.looking import NODES, Looker
@@ -78,7 +81,7 @@ class Writer:
     def begin(self, job: Job) -> None:
         self.running += 1
         self._busy[job.workload.namespace] += 1
-        if isinstance(job, Write):
+        if isinstance(job, Write | Evict):
             self._paid_until = max(self._paid_until, time.monotonic()) + 1 / self.rate
 
     async def finish(self, job: Job) -> Result:
@@ -90,6 +93,8 @@ class Writer:
                 return await self._look(job)
             if self._dry_run:
                 return Rehearsed()
+            if isinstance(job, Evict):
+                return await self._evict(job)
             return await (self._write(job) if isinstance(job, Write) else self._prune(job))
         except _NotLeading:
             return Failed("")
@@ -122,7 +127,7 @@ class Writer:
     async def _write(self, write: Write) -> Result:
         workload, patch = write.workload, write.patch()
         try:
-            sent = self._patch(workload.path, patch) if write.cause else self._marker.patch(workload, patch["metadata"])
+            sent = self._patch(workload.path, patch) if write.spec else self._marker.patch(workload, patch["metadata"])
             reply = shaped(await sent, workload.kind.shape)
         except ApiError as error:
             if error.status not in (404, 409):
@@ -141,6 +146,22 @@ class Writer:
         if body.metadata.deletion_timestamp or not self._scope.selects(body.metadata.labels):
             return None
         return read_workload(workload.kind, body)
+
+    async def _evict(self, job: Evict) -> Result:
+        for pod in job.pods:
+            # With the uid, a StatefulSet's new pod of the same name is left alone.
+            body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
+            options = {"deleteOptions": {"preconditions": {"uid": pod.uid}}}
+            try:
+                await self._send("POST", PODS.path(job.workload.namespace, pod.name) + "/eviction", body | options)
+            except ApiError as error:
+                by_budget = "disruption budget" in str(error) or "PodDisruptionBudget" in str(error)
+                if error.status in (404, 409):
+                    break
+                if not by_budget and (error.retry_after or not 400 <= error.status < 500):
+                    raise
+                return Denied(f"The eviction of {pod.name} is refused, and is tried again: {error}.", by_budget)
+        return Done()
 
     def _looker(self) -> Looker:
         # With Roles only, the nodes are out of reach by design.

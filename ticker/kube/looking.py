@@ -12,9 +12,10 @@ from ticker.core.objects import api_types, nodes, pods
 from ticker.core.objects.kinds.daemon_set import DAEMON_SET
 from ticker.core.objects.pod_types import Other, Pod
 from ticker.core.objects.quotas import cost_of
+from ticker.core.objects.revisions import unreleased
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.values.labels import pack_labels
-from ticker.core.values.text import hide_urls
+from ticker.core.values.text import hide_urls, some_of
 from ticker.kube.api import Api
 from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
@@ -41,12 +42,15 @@ class Looker:
         blank = Sighting(question, workload.generation, time.time())
         if question is Question.OLD_PODS:
             own = await self.pods_of(workload, api_types.Owned)
-            return replace(blank, until=pods.old_pods_end([pod.metadata for pod in own or ()]))
+            return replace(blank, until=pods.old_pods_end([pod.metadata for pod in own or ()], workload.pods.strays))
+        if question is Question.EVICTION:
+            return await self._for_eviction(workload, blank)
         found = await self.pods_of(workload, Pod)
         if model := pods.newest(found or ()):
             blank = replace(blank, cost=cost_of(model))
         if question is Question.CAUSE:
-            return replace(blank, text=await self._refusal(workload) or pods.trouble(found or ()))
+            until = max((pods.grace_ends(pod.metadata) for pod in found or ()), default=0.0)
+            return replace(blank, text=await self._refusal(workload) or pods.trouble(found or ()), until=until)
         if found is None:
             return replace(blank, down=workload.pods.down + workload.pods.strays)
         text = (
@@ -77,6 +81,34 @@ class Looker:
             self._forbidden(resource)
             return None
 
+    async def _for_eviction(self, workload: Workload, blank: Sighting) -> Sighting:
+        """A pod is the workload's only by its chain of controllers: labels and names can be anybody's."""
+        history, labels = workload.kind.history, "" if self._whole else workload.pod_selector
+        found = await self._list(PODS, workload.namespace, Pod, labels, RUNNING)
+        wanted = history and (workload.kind.rewinds or workload.pods.unsupported)
+        # After the pods, so that the owner of each is in it.
+        revisions = (
+            await self._list(history, workload.namespace, api_types.Revision, labels) if history and wanted else []
+        )
+        if found is None or revisions is None:
+            return replace(blank, text="ticker may not list its pods and revisions, which eviction needs. Grant that.")
+        owners = {each.metadata.uid for each in revisions if each.metadata.controller().uid == workload.uid}
+        owners = owners if workload.kind.rewinds else {workload.uid}
+        own = [pod for pod in found if pod.metadata.controller().uid in owners]
+        behind = unreleased(workload, revisions, (pod.metadata for pod in own)) if workload.pods.unsupported else []
+        text = (
+            f"Evicting {some_of(behind)} could release a change to the template that nobody has rolled out. "
+            "Held until those pods are of the newest revision, or the change is undone."
+        )
+        states = tuple(map(pods.state_of, own))
+        return replace(
+            blank,
+            pods=states,
+            cost=cost_of(model) if (model := pods.newest(own)) else blank.cost,
+            text=text if behind else "",
+            down=sum(not pod.up for pod in states) * bool(workload.pods.strays),
+        )
+
     async def _refusal(self, workload: Workload) -> str:
         """A Deployment says so itself if a quota or a webhook refuses its pods."""
         body = await self._api.get(workload.path, Other)
@@ -97,7 +129,8 @@ class Looker:
     async def _nodes(self, workload: Workload, model: Pod, own: list[Pod]) -> str:
         ports, terms = nodes.host_ports(model), nodes.apart_terms(model)
         what = f"its hostPort {ports[0].host_port}" if ports else "its required anti-affinity"
-        if workload.pods.may_lose or not (ports or terms):
+        may_lose = workload.pods.may_lose
+        if may_lose > workload.pods.down or not (ports or terms):
             return ""
         if workload.kind is DAEMON_SET:
             blocked = ports or any(nodes.repels(term, model) for term in terms)
@@ -105,20 +138,25 @@ class Looker:
         if (all_nodes := await self._list(NODES, None, Other)) is None:
             return ""
         usable = {node.metadata.name for node in all_nodes if nodes.accepts(node, model)}
-        free = usable - {pod.spec.node_name for pod in own if nodes.ports_clash(model, pod)}
+        # Pods that are down go first, if the strategy allows any to be, and leave their places.
+        leaving = {pod.metadata.uid for pod in own if may_lose and not pods.is_up(pod)}
+
+        def staying(found: list[Pod] | None) -> list[Pod]:
+            return [pod for pod in found or () if pod.metadata.uid not in leaving]
+
+        free = usable - {pod.spec.node_name for pod in staying(own) if nodes.ports_clash(model, pod)}
         for term in terms:
             for namespace in term.namespaces or [workload.namespace]:
                 labels = ",".join(pack_labels(term.label_selector.match_labels if term.label_selector else None))
-                free &= nodes.outside(term, await self._list(PODS, namespace, Pod, labels, RUNNING) or (), all_nodes)
+                free &= nodes.outside(term, staying(await self._list(PODS, namespace, Pod, labels, RUNNING)), all_nodes)
         # An old pod on a node that takes no new one leaves no place behind when it goes.
         stranded = sum(pods.is_up(pod) and pod.spec.node_name not in usable for pod in own)
         missing = min(workload.pods.replicas, 1 + stranded)
         for tried, name in enumerate(sorted(free)):
             asked = bool(ports) and tried < MOST_NODES_TRIED
             beside = await self._list(PODS, None, Pod, fields=f"{RUNNING},spec.nodeName={name}") if asked else None
-            missing -= not any(nodes.ports_clash(model, other) for other in beside or ())
+            missing -= not any(nodes.ports_clash(model, other) for other in staying(beside))
             if missing <= 0:
                 return ""
-        return (
-            f"{what} needs a node to spare for the new pod, and there is none. Add a node, allow a maxUnavailable of 1"
-        )
+        ways = f"Add a node, allow a maxUnavailable of {may_lose + 1}"
+        return f"{what} needs a node to spare for the new pod, and there is none. {ways}"

@@ -83,6 +83,11 @@ spec:
                 description: true, or a time until which nothing happens.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              method:
+                description: 'How pods are replaced: rollout, or evict, which leaves
+                  the template alone.'
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
                 description: Hold a restart while too many replicas are down for its
                   strategy.

@@ -80,6 +80,10 @@ subjects:
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]
+# Restart the workloads that have `method: evict`. Unlike a deletion, an eviction heeds budgets.
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
 # Hold a rollout whose extra pod a quota would refuse.
 - apiGroups: [""]
   resources: [resourcequotas]

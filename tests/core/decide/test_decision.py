@@ -26,7 +26,7 @@ def topics(decision):
     return [notice.topic for notice in decision.notices]
 
 
-def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[0]):
+def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[1]):
     return transitions.started(
         decided(subject, now, config, record=record, since=None if record else NOON).case, trigger
     )

@@ -125,6 +125,7 @@ def test_when_old_pods_end():
     assert pods.old_pods_end([of("new"), of("old", "12:00:00"), of("old", "12:01:00")]) == at("2027-01-04T12:01:01")
     assert pods.old_pods_end([of("old", "12:00:00")]) == NOON + 1
     assert pods.old_pods_end([of("new"), of("old")]) == NEVER
+    assert pods.old_pods_end([of("new"), of("new"), of("old")], strays=1) == 0
 
 
 def test_a_failures_cause_quotes_no_message_of_the_kubelets():

@@ -8,7 +8,7 @@ from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import KEYS
+from ticker.core.policy.keys import EVICT, KEYS
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant, parse_instant
 from ticker.core.values.labels import label_value
@@ -69,6 +69,7 @@ def _not_opted_in(workload: Workload, opt_in: str) -> str:
 def _settings(row: Row) -> dict[str, dict[str, object]]:
     policy = row.policy
     unused = {"interval"} if policy.cron else {"cron", "startingDeadline"}
+    unused |= {"pruneRestartRevisions"} if policy.method == EVICT else set()
     unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
     return {
         name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}

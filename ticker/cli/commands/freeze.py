@@ -8,7 +8,7 @@ from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import count, note, print_lines, relative, say, table
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
-from ticker.core.objects.record import Outcome
+from ticker.core.policy.keys import EVICT
 from ticker.core.values import names
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_instant
@@ -85,7 +85,7 @@ async def _list_in_flight(session: Session) -> None:
         for kind in await session.kinds()
         for namespace in ({None} if None in namespaces else namespaces)
         for workload in await session.listed(kind, namespace, session.opt_in)
-        if workload.record and workload.record.outcome is Outcome.ROLLING
+        if workload.record and workload.record.in_flight and workload.record.method != EVICT
     ]
     if rows:
         say(f"Still in flight, and not stopped by this: {count(len(rows), 'rollout')}.")

@@ -11,8 +11,8 @@ from ticker.cli.inputs.session import Session
 from ticker.config.flippers import FLIPPERS
 from ticker.config.loading import config_text, load_config
 from ticker.config.problems import Refused
-from ticker.core.decide import room
-from ticker.core.decide.case import Case, Question
+from ticker.core.decide.case import Case
+from ticker.core.decide.methods import METHODS
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects import api_types, pod_types
@@ -100,12 +100,16 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
     """For those that are due, as the controller does; with `ahead`, also for those that will be."""
     now = time.time()
     wanted = [
-        (snapshot, each.workload)
+        (snapshot, each.workload, question)
         for snapshot in loaded
         for each in snapshot.tracked
-        if each.due <= now or (ahead and each.due != NEVER)
-        if each.workload.uid in uids
-        and room.needs_look(Case(each.workload, each.policy, NO_RECORD, snapshot.around, now))
+        if each.workload.uid in uids and (each.due <= now or (ahead and each.due != NEVER))
+        if (
+            question := METHODS[each.policy.method].question(
+                Case(each.workload, each.policy, NO_RECORD, snapshot.around, now)
+            )
+        )
+        if not (each.record and each.record.in_flight)
     ]
 
     def forbidden(resource: Resource) -> None:
@@ -114,8 +118,8 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
     looker, waiting = Looker(session.api, forbidden, whole_namespaces=len(wanted) > AT_ONCE), iter(wanted)
 
     async def work() -> None:
-        for snapshot, workload in waiting:
-            snapshot.around.sightings[workload.uid] = await looker.look(workload, Question.ROOM)
+        for snapshot, workload, question in waiting:
+            snapshot.around.sightings[workload.uid] = await looker.look(workload, question)
 
     await asyncio.gather(*(work() for _ in range(AT_ONCE)))
 

@@ -10,7 +10,7 @@ from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import relative
 from ticker.core.decide import triggers
 from ticker.core.decide.case import Case, Surroundings
-from ticker.core.decide.gates import STANDING, first_hold
+from ticker.core.decide.gates import STANDING_OF, first_hold
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.decide.triggers import cron as cron_trigger
 from ticker.core.objects import api_types
@@ -73,7 +73,7 @@ def infer(workload: Workload, events: list[Event]) -> Inference:
     own = read_own(workload.settings, Context(min_interval=0))
     policy = replace(lay([own.annotations, own.label]), problem="; ".join(own.problems))
     case = Case(workload, policy, record or NO_RECORD, Surroundings(), now)
-    if hold := first_hold(STANDING, case):
+    if hold := first_hold(STANDING_OF[case.method], case):
         return Inference(hold.gate.reason, hold.message)
     if record is None:
         return Inference(UNKNOWN, "No controller has seen it. Ask whoever runs ticker whether it is up and watches it.")

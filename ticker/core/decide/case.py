@@ -7,14 +7,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.objects.budgets import Budgets
+from ticker.core.objects.pods import PodState
 from ticker.core.objects.quotas import ANY_POD, Cost, Quotas
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Policy
+from ticker.core.policy.keys import EVICT, ROLLOUT, Policy
 from ticker.core.policy.settings import Limits
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant, round_up
 from ticker.core.values.reasons import Notice, Topic
+
+Shares = dict[str, dict[str, tuple[Workload, int]]]
+"""By namespace and uid: a workload, and how many pods its restart takes from its budgets."""
 
 
 class Question(Enum):
@@ -24,6 +28,8 @@ class Question(Enum):
     """Before a restart: what a new pod costs, whether anything keeps it from starting, and how many are down."""
     OLD_PODS = auto()
     CAUSE = auto()
+    EVICTION = auto()
+    """Before and during an eviction: how each pod stands, and whether evicting one would release a change."""
 
 
 class Sighting(Struct, frozen=True, gc=False):
@@ -38,6 +44,12 @@ class Sighting(Struct, frozen=True, gc=False):
     down: int = 0
     until: float = 0.0
     """When its old pods must have stopped."""
+    pods: tuple[PodState, ...] | None = None
+    """None once an eviction has been tried, since they are then out of date."""
+    budget: bool = False
+    """The `text` is a budget's refusal."""
+    since: float = 0.0
+    """When this process first asked the question."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -48,8 +60,10 @@ class Surroundings(Struct, frozen=True):
     quotas: Quotas = field(default_factory=Quotas)
     sightings: dict[str, Sighting] = {}
     """By uid, for workloads that are due or restarting."""
-    taking: dict[str, dict[str, Workload]] = {}
-    """By namespace and uid: the restarts of ticker's that may still take pods down."""
+    taking: Shares = {}
+    """The restarts of ticker's that may still take pods down."""
+    claims: Shares = {}
+    """Those that wait for several of a budget's disruptions, in their order. Smaller ones would never leave enough."""
     alert: str = ""
     """Why the alert query holds restarts, if it does."""
     halted: frozenset[str] = frozenset()
@@ -63,10 +77,9 @@ class Surroundings(Struct, frozen=True):
     """When the wall clock last jumped."""
 
     def copy(self) -> "Surroundings":
-        taking = {namespace: dict(workloads) for namespace, workloads in self.taking.items()}
-        return replace(
-            self, budgets=self.budgets.copy(), quotas=self.quotas.copy(), sightings=dict(self.sightings), taking=taking
-        )
+        taking, claims = ({name: dict(found) for name, found in each.items()} for each in (self.taking, self.claims))
+        copies = {"budgets": self.budgets.copy(), "quotas": self.quotas.copy(), "sightings": dict(self.sightings)}
+        return replace(self, taking=taking, claims=claims, **copies)
 
     def deadline(self, record: Record) -> float:
         """When a restart fails. Time that the clock jumped over does not count, or a jump would free every slot."""
@@ -95,6 +108,13 @@ class Case(Struct, frozen=True, gc=False):
     def noted(self) -> float:
         """The present, as the record keeps it."""
         return round_up(self.now)
+
+    @property
+    def method(self) -> str:
+        """That of the restart that is under way, else that of the next."""
+        if self.record.outcome is not Outcome.ROLLING:
+            return self.policy.method
+        return EVICT if self.record.method == EVICT else ROLLOUT
 
     def sighting(self, question: Question) -> Sighting | None:
         seen = self.around.sightings.get(self.workload.uid)

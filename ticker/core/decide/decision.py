@@ -1,19 +1,22 @@
 """The one decision: what a workload needs at this instant, why, and when to look again."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import reverts, room, transitions
+from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case, Question, Surroundings
-from ticker.core.decide.gates import GATES, INPUTS, STANDING, STANDING_INPUTS, Hold, first_hold
-from ticker.core.decide.methods import METHODS
+from ticker.core.decide.gates import GATES_OF, INPUTS, STANDING_INPUTS, STANDING_OF, Hold, first_hold
+from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.reverts import describe_reverts
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.decide.triggers import TRIGGERS
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.pods import PodState
+from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Policy
+from ticker.core.policy.keys import EVICT, Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice, Reason
@@ -38,19 +41,22 @@ class Decision(Struct, frozen=True, gc=False):
     @property
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
-        if self.due.at <= self.case.now:
+        if self.due.at <= self.case.now or self.record.cutoff:
             return INPUTS
-        return STANDING_INPUTS if self.case.workload.pods.may_lose else ()
+        return STANDING_INPUTS if self.case.workload.pods.may_lose or self.case.policy.method == EVICT else ()
 
     def question(self) -> Question | None:
         """What it depends on that only a look at the pods can tell."""
         case = self.case
-        if case.record.outcome is Outcome.ROLLING:
-            return Question.OLD_PODS if METHODS[case.policy.method].done_replacing(case) else None
         if case.record.unexplained:
             return Question.CAUSE
         asked = self.hold.gate.looks or self.hold.gate.queues if self.hold else self.reason is Reason.DUE
-        return Question.ROOM if asked and room.needs_look(case) else None
+        return METHODS[case.method].question(case) if asked or case.record.in_flight else None
+
+    def evictions(self) -> Sequence[PodState]:
+        """The pods to evict now. The gates are asked each time."""
+        pods = method_of(self.record).next_pods(self.case) if self.record.cutoff else ()
+        return () if not pods or transitions.hold_between_pods(self.case) else pods
 
     def resync_due(self, horizon: float) -> bool:
         """`--once` does what was due at its start, the `horizon`. A first resync always was."""
@@ -59,7 +65,8 @@ class Decision(Struct, frozen=True, gc=False):
     def describe(self) -> str:
         policy, kind = self.case.policy, self.case.workload.kind
         if self.hold:
-            return self.hold.message
+            stopped = " Its restart has stopped between two pods, and will go on from there."
+            return self.hold.message + stopped * bool(self.record.stopped)
         if self.due.at != NEVER:
             when = f"{'since' if self.reason is Reason.DUE else 'at'} {format_instant(self.due.at)}"
             return f"Due {when}, by {self.due.trigger.describe(policy)}. {describe_reverts(self.record)}".rstrip()
@@ -85,10 +92,10 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
     if due.any_time:
         case = replace(case, any_time=True)
 
-    if hold := first_hold(GATES if due.at <= now else STANDING, case):
+    if hold := first_hold((GATES_OF if due.at <= now else STANDING_OF)[case.method], case):
         reason = hold.gate.reason
         instants += (hold.until, transitions.failure_stands_until(record))
-        if record.outcome is Outcome.ROLLING:
+        if record.in_flight:
             instants.append(around.deadline(record))
     else:
         reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if due.at == NEVER else Reason.NOT_DUE

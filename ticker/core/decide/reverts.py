@@ -17,7 +17,7 @@ def counted(case: Case) -> Record:
     """The record once somebody else's rollout has been seen, which may have taken the last stamp off."""
     workload, record = case.workload, case.record
     taken_off = workload.stamp != record.stamp and workload.stamped_at() < math.floor(record.restarted)
-    if taken_off and record.reverted < record.restarted:
+    if taken_off and not record.method and record.reverted < record.restarted:
         if case.noted - record.restarted <= WINDOW or record.ended == case.noted:
             since = record.unserved or record.restarted
             return replace(record, reverts=record.reverts + 1, reverted=case.noted, unserved=since)
@@ -40,4 +40,7 @@ def backoff_ends(record: Record) -> float:
 def describe_reverts(record: Record) -> str:
     if record.reverts < 2:
         return ""
-    return f"Something took the stamp of its last {record.reverts} restarts off again, so its pods may be the old ones."
+    return (
+        f"Something took the stamp of its last {record.reverts} restarts off again, so its pods may be the old ones. "
+        "method: evict needs no stamp."
+    )

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from ticker.core.decide import reverts, triggers
 from ticker.core.decide.calendar import delay
-from ticker.core.decide.case import Case, Change
-from ticker.core.decide.methods import METHODS
+from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide.gates import BETWEEN_PODS, Hold, first_hold
+from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.triggers import TRIGGERS
 from ticker.core.decide.triggers.base import OVERTAKEN, Trigger
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.record import FAILED, Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy import own_settings
 from ticker.core.values import names
@@ -25,8 +26,10 @@ SKEW = MINUTE
 """How far ahead of this machine's clock another leader's may have been."""
 FAILURE_STANDS = DAY
 
+LONGEST_PAUSE = 5.0
+"""How long a restart keeps its slot while a gate holds its next eviction."""
+
 NO_RECORD = Record("")
-FAILED = (Outcome.FAILED, Outcome.DISMISSED)
 _UNFINISHED = (Outcome.ROLLING, *FAILED)
 
 
@@ -73,7 +76,23 @@ def _note_settings(case: Case) -> Change | None:
 
 
 def _follow_own(case: Case) -> Change | None:
-    return METHODS[case.policy.method].follow(case) if case.record.outcome in _UNFINISHED else None
+    return method_of(case.record).follow(case) if case.record.outcome in _UNFINISHED else None
+
+
+def hold_between_pods(case: Case) -> Hold | None:
+    return first_hold(BETWEEN_PODS, replace(case, any_time=case.record.any_time))
+
+
+def _stop_between_pods(case: Case) -> Change | None:
+    """A wait for a gate is no failure. If it lasts, the restart gives up its slot, and goes on in its turn."""
+    record = case.record
+    if not record.cutoff or not record.in_flight or not (seen := case.sighting(Question.EVICTION)):
+        return None
+    if not (seen.text if seen.pods is None else method_of(record).next_pods(case)):
+        return None
+    waited, timeout = case.now - max(record.restarted, record.advanced), case.around.limits.rollout_timeout
+    lasts = waited >= min(LONGEST_PAUSE, timeout / 2) and hold_between_pods(case)
+    return case.changed(stopped=case.noted) if lasts or min(waited, case.now - seen.since) >= timeout else None
 
 
 def _follow_others(case: Case) -> Change | None:
@@ -112,7 +131,7 @@ def _keep_clock(case: Case) -> Change | None:
 
 _Steps = tuple[Callable[[Case], Change | None], ...]
 _FOR_ANY_KIND: _Steps = (_bring_back_from_future, _note_settings)
-_WITH_PODS = (*_FOR_ANY_KIND, _follow_own, _follow_others)
+_WITH_PODS = (*_FOR_ANY_KIND, _follow_own, _stop_between_pods, _follow_others)
 _ALL_STEPS = (*_WITH_PODS, *(t.settle for t in TRIGGERS if type(t).settle is not Trigger.settle), _keep_clock)
 """With a setting that is invalid the schedule is not known, so the triggers and the clock are left as they are."""
 
@@ -162,7 +181,9 @@ def failure_stands_until(record: Record) -> float:
 
 
 def started(case: Case, trigger: Trigger) -> Record:
-    """The record that is written as a restart starts."""
+    """The record that is written as a restart starts, or goes on."""
+    if trigger.resumes:
+        return replace(case.record, stopped=0.0, advanced=case.noted)
     record, now = METHODS[case.policy.method].start(case), case.noted
     in_a_row = record.reverted >= record.restarted
     record = replace(
@@ -171,6 +192,10 @@ def started(case: Case, trigger: Trigger) -> Record:
         restarted=now,
         outcome=Outcome.ROLLING,
         ended=0.0,
+        stopped=0.0,
+        updated=0,
+        renewed=0,
+        left=0,
         down=case.workload.pods.down,
         deploying=False,
         unpruned=False,

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, Protocol, TypeVar
 
 from ticker.core.decide.admission import Admission
-from ticker.core.decide.case import Surroundings
+from ticker.core.decide.case import Case, Shares, Surroundings
 from ticker.core.decide.decision import Decision
 from ticker.core.decide.gates import BUDGET
+from ticker.core.decide.methods import METHODS
 from ticker.core.engine.dependencies import Dependencies
 from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
@@ -34,7 +35,7 @@ class Agenda(Generic[T]):
         """`decide` passes what it finds to `line_up` and `set_timer`."""
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
-        self._budgets, self._taking = around.budgets, around.taking
+        self._budgets, self._taking, self._claims = around.budgets, around.taking, around.claims
         self.admission, self.dependencies = Admission(around.limits), Dependencies()
         self.changed: dict[str, None] = {}
         """The uids of those that are to be decided again."""
@@ -52,31 +53,38 @@ class Agenda(Generic[T]):
             self.dependencies.move(item.workload, item.inputs, inputs)
             item.inputs = inputs
 
-    def take(self, workload: Workload) -> None:
-        self.admission.take(workload)
-        if workload.pods.may_lose:
-            self.reserve(workload, True)
+    def take(self, case: Case) -> None:
+        self.admission.take(case.workload)
+        if takes := METHODS[case.method].takes(case):
+            self.reserve(case.workload, takes)
+        self._set_share(self._claims, case.workload, 0)
 
     def release(self, workload: Workload) -> None:
         self.admission.release(workload.uid)
-        if self._taking:
-            self.reserve(workload, False)
+        self._set_share(self._taking, workload, 0)
+        self._set_share(self._claims, workload, 0)
 
-    def reserve(self, workload: Workload, taking: bool) -> None:
-        """Whether its restart may still take pods from its budgets."""
-        others = self._taking.get(workload.namespace, {})
-        if taking:
-            self._taking.setdefault(workload.namespace, others)[workload.uid] = workload
-        elif others.pop(workload.uid, None):
+    def reserve(self, workload: Workload, takes: int) -> None:
+        """How many pods its restart may still take from its budgets."""
+        self._set_share(self._taking, workload, takes)
+
+    def _set_share(self, shares: Shares, workload: Workload, takes: int) -> None:
+        if takes:
+            shares.setdefault(workload.namespace, {})[workload.uid] = workload, takes
+        elif (others := shares.get(workload.namespace)) and others.pop(workload.uid, None):
             self.touch_under(self._budgets.of(workload))
             if not others:
-                del self._taking[workload.namespace]
+                del shares[workload.namespace]
 
     def line_up(self, decision: Decision, ready: bool) -> None:
+        case, hold = decision.case, decision.hold
         if ready:
-            self.admission.join(decision.case.workload, decision.case.record.restarted, decision.due.trigger.rank)
-        else:
-            self.admission.leave(decision.case.workload.uid)
+            self.admission.join(case.workload, case.record.restarted, decision.due.trigger.rank)
+            return
+        self.admission.leave(case.workload.uid)
+        takes = METHODS[case.method].takes(case) if hold and hold.gate.queues else 0
+        if takes or self._claims:
+            self._set_share(self._claims, case.workload, takes * (takes > 1))
 
     def set_timer(self, item: T, wake: float) -> None:
         if wake == item.wake:
@@ -112,6 +120,6 @@ class Agenda(Generic[T]):
         """Give a slot to the workload whose turn it is. It is decided again first, so that no answer is stale."""
         while (uid := self.admission.next()) and has_room((item := self._items[uid]).workload.namespace):
             if (decision := self._decide(item, now)) and uid in self.admission:
-                self.take(item.workload)
+                self.take(decision.case)
                 return decision
         return None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
-from ticker.core.decide.case import Question, Sighting, Surroundings
+from ticker.core.decide.case import Case, Question, Surroundings
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
 from ticker.core.decide.methods import METHODS
@@ -21,14 +21,13 @@ from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.backlog import Backlog, Urgency
 from ticker.core.engine.entry import UNWITNESSED, Entry
-from ticker.core.engine.jobs import Conflict, Done, Failed, Job, Look, Prune, Result, Review, Write
+from ticker.core.engine.jobs import Conflict, Done, Evict, Failed, Job, Look, Prune, Result, Review, Write
 from ticker.core.engine.ledger import Ledger
 from ticker.core.engine.results import apply_result
 from ticker.core.engine.retries import NO_RETRIES
 from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
 from ticker.core.objects import api_types, pod_types
-from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.policy.resolver import Resolver
@@ -137,6 +136,7 @@ class Engine:
         self._agenda.admission = Admission(self._around.limits)
         self._set_caps()
         self._around.taking.clear()
+        self._around.claims.clear()
         self._around.sightings.clear()
         for entry in self._entries.values():
             entry.ledger, entry.retries, entry.said = entry.ledger.taken_over(entry.workload.record), NO_RETRIES, said()
@@ -154,8 +154,8 @@ class Engine:
             self._agenda.admission.narrow(job.workload.namespace, isinstance(result, Failed))
         if isinstance(result, Done | Conflict) and result.workload:
             entry.update(result.workload)
-        if isinstance(result, Sighting):
-            self._around.sightings[job.workload.uid] = replace(result, at=now)
+        if seen := looks.remembered(self._around.sightings.get(job.workload.uid), job, result, now):
+            self._around.sightings[job.workload.uid] = seen
         entry.job = None
         self._notices += entry.reconcile(job.workload, self._around, now)
         self._agenda.changed[job.workload.uid] = None
@@ -185,8 +185,9 @@ class Engine:
             return None
         if decision := self._agenda.start_next(now, has_room):
             entry = self._entries[decision.case.workload.uid]
-            entry.has_turn = stale = looks.stale(decision)
-            first = Look(entry.workload, Question.ROOM) if stale else entry.write(decision, self._horizon, restart=True)
+            question = decision.question() if looks.stale(decision) else None
+            entry.has_turn = question is not None
+            first = Look(entry.workload, question) if question else entry.write(decision, self._horizon, restart=True)
             return self._hand_out(entry, first)
         while uid := self._backlog.pop(has_room, spare=spare):
             if (found := self._entries.get(uid)) and (job := self._job_for(found, now)):
@@ -270,7 +271,7 @@ class Engine:
     def _hand_out(self, entry: Entry, job: Job) -> Job:
         entry.job = job
         self._agenda.admission.leave(job.workload.uid)
-        if isinstance(job, Write) and job.cause:
+        if isinstance(job, Evict) or (isinstance(job, Write) and job.cause):
             self._unconfirmed.setdefault(job.workload.uid, self._settings.stop_version)
         return job
 
@@ -285,6 +286,8 @@ class Engine:
         kind = entry.needs(decision, self._horizon, self._look_at(decision, question))
         if kind is Write:
             return entry.write(decision, self._horizon, restart=entry.has_turn or entry.retries.doubt is not None)
+        if kind is Evict:
+            return Evict(entry.workload, tuple(decision.evictions()))
         if kind is Look and question:
             return Look(entry.workload, question)
         return None if kind is None else Prune(entry.workload) if kind is Prune else Review(entry.workload)
@@ -301,7 +304,7 @@ class Engine:
         self._changes += 1
         decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
         self._notices += entry.decided(decision)
-        if self._unconfirmed and not entry.retries.doubt:
+        if self._unconfirmed and now >= entry.retries.doubt_ends:
             self._unconfirmed.pop(workload.uid, None)
         due = decision.reason is Reason.DUE and decision.due.at <= self._horizon and entry.backoff_ends() <= now
         entry.has_turn &= due
@@ -334,26 +337,27 @@ class Engine:
         self._agenda.set_timer(entry, wake)
         return decision
 
-    def _adopt(self, entry: Entry, record: Record) -> None:
-        self._agenda.take(entry.workload)
-        entry.started = record.restarted
+    def _adopt(self, entry: Entry, case: Case) -> None:
+        self._agenda.take(case)
+        entry.started = case.record.restarted
 
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
         """What is cached of it is stale, so nothing is decided. But its restart may well be going on."""
         self._agenda.admission.leave(entry.workload.uid)
-        if self._adopting and (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
-            self._adopt(entry, record)
+        entry.has_turn = False
+        if self._adopting and (case := entry.case(self._around, now)).record.in_flight:
+            self._adopt(entry, case)
         if now >= (ends := self._around.deadline(entry.ledger.record or NO_RECORD)):
             self._agenda.release(entry.workload)
         self._agenda.set_timer(entry, ends if now < ends else NEVER)
 
     def _track_slot(self, entry: Entry, decision: Decision) -> None:
         record, now = decision.record, decision.case.now
-        admission, retries, rolling = self._agenda.admission, entry.retries, record.outcome is Outcome.ROLLING
+        admission, retries, rolling = self._agenda.admission, entry.retries, record.in_flight
         if self._adopting or not self._leading:
             admission.remember(entry.workload.namespace, record.restarted)
             if rolling or (self._leading and entry.ledger.outcome_unsaved()):
-                self._adopt(entry, record)
+                self._adopt(entry, decision.case)
         if entry.workload.uid not in admission.slots.in_flight or retries.doubt or entry.has_turn:
             return
         # An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest.
@@ -363,8 +367,9 @@ class Engine:
         if not (record.restarted == entry.started if rolling else writable and entry.ledger.outcome_unsaved()):
             self._agenda.release(entry.workload)
         else:
-            taking = rolling and not METHODS[entry.policy.method].done_replacing(decision.case)
-            self._agenda.reserve(entry.workload, taking and entry.workload.pods.may_lose > 0)
+            method = METHODS[decision.case.method]
+            taking = rolling and not method.done_replacing(decision.case)
+            self._agenda.reserve(entry.workload, method.takes(decision.case) if taking else 0)
 
     def _set_failed(self, workload: Workload, failed: bool) -> None:
         if failed != (workload.uid in self._failed):

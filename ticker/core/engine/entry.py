@@ -7,14 +7,15 @@ from ticker.core.decide import transitions
 from ticker.core.decide.case import Case, Surroundings
 from ticker.core.decide.decision import Decision
 from ticker.core.decide.transitions import NO_RECORD
-from ticker.core.engine.jobs import Job, Look, Prune, Review, Write
+from ticker.core.engine import looks
+from ticker.core.engine.jobs import Evict, Job, Look, Prune, Review, Write
 from ticker.core.engine.ledger import Ledger, WriteState
 from ticker.core.engine.retries import DOUBTFUL_TRIES, NO_RETRIES, Retries
 from ticker.core.engine.said import Said, said
 from ticker.core.engine.snapshots import Tracked
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Policy
+from ticker.core.policy.keys import EVICT, Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening, Notice, Reason
 
@@ -62,11 +63,11 @@ class Entry(Struct, gc=False):
         """Compare the ledger with the workload, which has moved on from the version `before`."""
         write, stored, notices = self.retries.doubt, self.workload.record, []
         if write and self.workload.version != write.workload.version:
-            self.retries = replace(self.retries, doubt=None)
+            self.retries = replace(self.retries, doubt=None, doubt_ends=0.0)
             # Of several tries at one version, any may be the one that landed.
             if stored and stored.serial == write.record.serial and stored.outcome is Outcome.ROLLING:
                 notices = self.landed(replace(write, record=stored), now)
-            elif self.workload.stamp == write.record.stamp:
+            elif write.spec and self.workload.stamp == write.record.stamp:
                 notices = self.landed(write, now)
         self.ledger, lost = self.ledger.seen(self.case(around, now), before)
         return [*notices, *lost]
@@ -109,6 +110,8 @@ class Entry(Struct, gc=False):
         retries, record, now = self.retries, decision.record, decision.case.now
         if look_at <= now and retries.read.until <= now:
             return Look
+        if record.cutoff and not looks.stale(decision) and decision.evictions():
+            return Evict if self.backoff_ends() <= now else None
         prunes = record.unpruned and record.revision == self.workload.revision and self.policy.prune_restart_revisions
         if prunes and not self.policy.problem and not retries.doubt and retries.prune.until <= now:
             return Prune
@@ -142,7 +145,15 @@ class Entry(Struct, gc=False):
         losses = record.losses if self.ledger.state is WriteState.LOST else 0
         resynced = now if key else record.resynced
         record = replace(record, serial=record.serial + 1, written=now, resynced=resynced, losses=losses)
-        return Write(self.workload, record, cause, policy.method, decision.due.at, key, decision.resync)
+        return Write(
+            self.workload,
+            record,
+            cause,
+            restart and decision.due.trigger.resumes,
+            decision.due.at,
+            key,
+            decision.resync,
+        )
 
     def landed(self, write: Write, now: float) -> list[Notice]:
         self.ledger, subject, notices = Ledger(write.record, write.record), self.workload.subject, []
@@ -150,7 +161,9 @@ class Entry(Struct, gc=False):
         self.retries = NO_RETRIES if kept == NO_RETRIES else kept
         if write.cause:
             self.started, self.said = write.record.restarted, said(None, self.said.overdue)
-            notices.append(Notice(Happening.RESTARTED, f"Restarted by {write.cause}.", subject, now - write.due))
+        if write.cause and not write.resumes:
+            message = f"Restarted by {write.cause}{', by eviction' * (write.record.method == EVICT)}."
+            notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due))
         if write.resync_key:
             notices.append(Notice(Happening.RESYNCED, f"Set {write.resync_key}.", subject, now - write.resync_due))
         return notices

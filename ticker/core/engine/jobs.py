@@ -5,7 +5,8 @@ from typing import Any
 from msgspec import Struct
 
 from ticker.core.decide.case import Question, Sighting
-from ticker.core.decide.methods import METHODS
+from ticker.core.decide.methods import method_of
+from ticker.core.objects.pods import PodState
 from ticker.core.objects.record import Record, encode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
@@ -19,7 +20,8 @@ class Write(Struct, frozen=True, gc=False):
     record: Record
     cause: str = ""
     """Why it restarts; empty for a write that does not."""
-    method: str = ""
+    resumes: bool = False
+    """It goes on with a restart that had stopped."""
     due: float = 0.0
     resync_key: str = ""
     resync_due: float = 0.0
@@ -30,7 +32,11 @@ class Write(Struct, frozen=True, gc=False):
         if self.resync_key:
             annotations[self.resync_key] = format_instant(self.record.resynced)
         patch = {"metadata": {"resourceVersion": str(self.workload.version), "annotations": annotations}}
-        return patch | {"spec": METHODS[self.method].spec(self.record)} if self.cause else patch
+        return patch | {"spec": self.spec} if self.spec else patch
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        return method_of(self.record).spec(self.record) if self.cause else {}
 
 
 class Prune(Struct, frozen=True, gc=False):
@@ -52,7 +58,14 @@ class Look(Struct, frozen=True, gc=False):
     question: Question
 
 
-Job = Write | Prune | Review | Look
+class Evict(Struct, frozen=True, gc=False):
+    """Evict pods in turn, each on condition of its uid, and stop at the first that is refused."""
+
+    workload: Workload
+    pods: tuple[PodState, ...]
+
+
+Job = Write | Prune | Review | Look | Evict
 
 
 class Done(Struct, frozen=True):
@@ -88,6 +101,13 @@ class WouldRoll(Struct, frozen=True):
     message: str
 
 
+class Denied(Struct, frozen=True):
+    """An eviction was refused, by a `budget` or otherwise."""
+
+    message: str
+    budget: bool
+
+
 class Failed(Struct, frozen=True):
     """The server refused it, or did not answer."""
 
@@ -97,4 +117,4 @@ class Failed(Struct, frozen=True):
     """It may have taken effect all the same."""
 
 
-Result = Done | Rehearsed | Conflict | Reviewed | Sighting | WouldRoll | Failed
+Result = Done | Rehearsed | Conflict | Reviewed | Sighting | WouldRoll | Denied | Failed

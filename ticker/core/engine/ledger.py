@@ -75,4 +75,4 @@ class Ledger(Struct, frozen=True, gc=False):
 
     def outcome_unsaved(self) -> bool:
         """The workload still says that a restart is under way, and the engine knows better."""
-        return self.state is not WriteState.SAVED and self.stored is not None and self.stored.outcome is Outcome.ROLLING
+        return self.state is not WriteState.SAVED and self.stored is not None and self.stored.in_flight

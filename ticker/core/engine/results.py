@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from ticker.core.decide import transitions
 from ticker.core.decide.case import Case, Sighting
-from ticker.core.decide.methods import METHODS
+from ticker.core.decide.methods import method_of
 from ticker.core.engine.entry import Entry
 from ticker.core.engine.jobs import (
     Conflict,
     Done,
+    Evict,
     Failed,
     Job,
     Look,
@@ -45,9 +46,11 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return entry.landed(write, now)
         case Write() as write, Rehearsed():
             stored, notices = entry.ledger.stored, entry.landed(write, now)
-            record = METHODS[write.method].rehearsed(write.workload, write.record) if write.cause else write.record
+            record = method_of(write.record).rehearsed(write.workload, write.record) if write.cause else write.record
             entry.ledger = Ledger(replace(record, serial=record.serial - 1), stored)
             return notices
+        case Write(cause=cause), WouldRoll(message) if cause:
+            return failed("The restart", message)
         case Write() as write, WouldRoll(message):
             entry.retries = replace(retries, record=retries.record.after_failure(LONGEST_BACKOFF, LONGEST_BACKOFF, now))
             what = "The resync is not made" if write.resync_key else "The record is not written"
@@ -63,6 +66,11 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return failed(
                 "The restart" if write.cause else "The resync" if write.resync_key else "Writing the record", message
             )
+        case Evict(), Failed(message, uncertain):
+            entry.retries = replace(retries, doubt_ends=now + DOUBT_LASTS) if uncertain else retries
+            return failed("An eviction", message)
+        case Evict(), _:
+            entry.retries = replace(retries, write=Backoff()) if retries.write.failures else retries
         case Prune(), Failed(message):
             entry.retries = replace(retries, prune=retries.prune.after_failure(retry, LONGEST_PRUNE_BACKOFF, now))
             text = f"Old revisions could not be deleted, so an undo may not reach the last release: {message}"

@@ -35,6 +35,7 @@ class Retries(Struct, frozen=True, gc=False):
     doubt: Write | None = None
     """A restart whose reply was lost. It may have landed, and still may until the workload's version moves."""
     doubt_ends: float = 0.0
+    """Until when that, or an eviction whose reply was lost, can land."""
 
     def next(self, now: float) -> float:
         """When a backoff or the doubt next ends."""
@@ -43,7 +44,7 @@ class Retries(Struct, frozen=True, gc=False):
             self.prune.until,
             self.read.until,
             self.record.until,
-            self.doubt_ends if self.doubt else 0.0,
+            self.doubt_ends,
         )
         return min((end for end in ends if end > now), default=NEVER)
 
@@ -52,7 +53,7 @@ class Retries(Struct, frozen=True, gc=False):
         write, prune, read, record = (
             Backoff(b.failures, now) for b in (self.write, self.prune, self.read, self.record)
         )
-        return Retries(write, prune, read, record, self.conflicts, self.doubt, now + DOUBT_LASTS)
+        return Retries(write, prune, read, record, self.conflicts, self.doubt, self.doubt_ends and now + DOUBT_LASTS)
 
 
 NO_RETRIES = Retries()

@@ -1,8 +1,10 @@
 """PodDisruptionBudgets, and what restarts in flight may take from them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticker.core.objects import api_types
 from ticker.core.objects.pods import match_of
@@ -54,6 +56,18 @@ class Budgets:
             return ()
         found = (self._by_label.get((workload.namespace, label)) for label in ("", *workload.pod_labels))
         return [budget for budgets in found if budgets for budget in budgets.values() if budget.covers(workload)]
+
+    def after(self, recovering: Iterable[Workload]) -> "Budgets":
+        """A copy, as they will be once those workloads have all their pods up."""
+        back: Counter[tuple[str, str]] = Counter()
+        for workload in recovering:
+            back.update({(budget.namespace, budget.name): workload.pods.down for budget in self.of(workload)})
+        return Budgets(
+            {
+                place: {uid: replace(b, allowed=b.allowed + back[b.namespace, b.name]) for uid, b in found.items()}
+                for place, found in self._by_label.items()
+            }
+        )
 
     def copy(self) -> "Budgets":
         return Budgets({place: dict(found) for place, found in self._by_label.items()})

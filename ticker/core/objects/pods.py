@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec import Struct
+
 from ticker.core.objects import api_types
 from ticker.core.objects.pod_types import Pod
 from ticker.core.values.durations import NEVER
@@ -11,6 +13,27 @@ from ticker.core.values.match import Expression, Match
 HASH_LABELS = ("pod-template-hash", "controller-revision-hash")
 
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
+
+
+class PodState(Struct, frozen=True, gc=False):
+    """One of a workload's pods, as eviction needs to know it."""
+
+    name: str
+    uid: str
+    born: int
+    up: bool
+    ends: float = 0.0
+    """When its grace period ends, if it is stopping."""
+
+
+def state_of(pod: Pod) -> PodState:
+    meta = pod.metadata
+    return PodState(meta.name, meta.uid, int(born(meta)), is_up(pod), grace_ends(meta))
+
+
+def grace_ends(meta: api_types.Meta) -> float:
+    """Zero if it is not stopping. The server cuts that time to the second."""
+    return meta.deletion_timestamp.timestamp() + 1 if meta.deletion_timestamp else 0.0
 
 
 def match_of(selector: api_types.Selector) -> Match:
@@ -45,16 +68,16 @@ def newest(pods: Iterable[Pod]) -> Pod | None:
     )
 
 
-def old_pods_end(pods: Sequence[api_types.OwnedMeta]) -> float:
-    """When the last grace period of an old pod ends: zero if there is none, and NEVER if one is not stopping yet."""
-    staying = {revision_of(meta) for meta in pods if not meta.deletion_timestamp}
-    if len(staying) > 1:
+def old_pods_end(pods: Sequence[api_types.OwnedMeta], strays: int = 0) -> float:
+    """When the last grace period of an old pod ends: zero if there is none, and NEVER if one is not stopping yet.
+
+    A DaemonSet that surges leaves its `strays` as they are.
+    """
+    staying = [meta for meta in pods if not meta.deletion_timestamp]
+    latest = revision_of(max(staying, key=born)) if staying else None
+    if sum(revision_of(meta) != latest for meta in staying) > strays:
         return NEVER
-    # The server cuts that time to the second.
-    ends = (
-        end.timestamp() + 1 for meta in pods if (end := meta.deletion_timestamp) and revision_of(meta) not in staying
-    )
-    return max(ends, default=0.0)
+    return max((grace_ends(meta) for meta in pods if revision_of(meta) != latest), default=0.0)
 
 
 def trouble(pods: Iterable[Pod]) -> str:

@@ -34,6 +34,9 @@ class Outcome(StrEnum):
     SUPERSEDED = "superseded"
 
 
+FAILED = (Outcome.FAILED, Outcome.DISMISSED)
+
+
 class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """The fields of the annotation. Earlier versions of ticker read it too, so every field must stay flat."""
 
@@ -74,12 +77,22 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     lost: float = 0.0
     generation: _Count = 0
     """While ticker's own rollout is rolling: the generation that its patch made, whatever a webhook added to it."""
+    method: str = ""
+    """Of the last restart, unless that was a rollout."""
+    cutoff: _Count = 0
+    """While evicting: pods made up to this second are old. It is by the server's clock, so no leader's can be off."""
+    stopped: float = 0.0
+    """Since when it has waited between two evictions, with no slot."""
+    any_time: bool = False
+    """It was asked to skip the windows."""
     down: _Count = 0
     """How many pods were down already when the last restart began."""
     updated: _Count = 0
     renewed: _Count = 0
     advanced: float = 0.0
     """While rolling: the most pods that have been updated, and also available, and when either last rose."""
+    left: _Count = 0
+    """The fewest old pods that it has had since it was scaled, which can put those highs out of reach."""
     cause: str = ""
     """Why the last restart failed."""
     unexplained: bool = False
@@ -90,6 +103,10 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
 
     @property
+    def in_flight(self) -> bool:
+        return self.outcome is Outcome.ROLLING and not self.stopped
+
+    @property
     def owed_since(self) -> float:
         """A stamp that is taken off again may have replaced no pod. After two in a row, the first is still owed."""
         return self.unserved if self.reverts > 1 and self.unserved else NEVER
@@ -98,12 +115,14 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         if self.written > instant or self.rolled > instant or self.clock > instant or self.restarted > instant:
             return True
-        rare = self.reverted or self.unserved or self.lost or self.advanced
+        rare = self.reverted or self.unserved or self.lost or self.advanced or self.stopped
         late = self.since > instant or self.ended > instant or self.resynced > instant
-        return late or (rare > 0 and max(self.reverted, self.unserved, self.lost, self.advanced) > instant)
+        return late or (
+            rare > 0 and max(self.reverted, self.unserved, self.lost, self.advanced, self.stopped) > instant
+        )
 
     def with_progress_of(self, other: "Record") -> "Record":
-        return replace(self, updated=other.updated, renewed=other.renewed, advanced=other.advanced)
+        return replace(self, updated=other.updated, renewed=other.renewed, left=other.left, advanced=other.advanced)
 
     def no_later_than(self, now: float) -> "Record":
         return replace(self, **{name: min(getattr(self, name), now) for name in _INSTANTS})

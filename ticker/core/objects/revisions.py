@@ -1,6 +1,6 @@
 """Which old revisions a restart has made redundant. This is the only place that picks anything for deletion."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ticker.core.objects import api_types
@@ -66,6 +66,19 @@ def redundant(
     ]
     empty = [revision for revision in twins if not _has_pods(revision, in_use)]
     return empty, len(empty) == len(twins)
+
+
+def unreleased(
+    workload: Workload, revisions: Sequence[api_types.Revision], pods: Iterable[api_types.Meta]
+) -> list[str]:
+    """The names of the pods that are not of the newest revision, as which each would come back."""
+    own = (revision for revision in revisions if revision.metadata.controller().uid == workload.uid)
+    meta = max(own, key=_number, default=api_types.Revision()).metadata
+    return sorted(
+        pod.name
+        for pod in pods
+        if not pod.deletion_timestamp and revision_of(pod) not in (meta.name, revision_of(meta))
+    )
 
 
 def last_promoted(revision: api_types.Revision) -> float:

@@ -46,10 +46,13 @@ class Pods(Struct, frozen=True, gc=False):
     """How many are of the newest revision."""
     renewed: int = 0
     """How many, at the least, are both that and available."""
+    old: int = 0
     strays: int = 0
     """A DaemonSet's pods on nodes that it no longer wants, as a dead node is. The other counts leave them out."""
     may_lose: int = 0
     """How many replicas a rollout may take down at once."""
+    at_once: int = 1
+    """How many may be evicted at once."""
     tolerated: int = 0
     """How many may be unavailable before the workload counts as unhealthy."""
     goes_down: bool = False

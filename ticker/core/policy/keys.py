@@ -13,8 +13,10 @@ from ticker.core.values.durations import HOUR, MINUTE, NEVER, format_duration, p
 from ticker.core.values.instants import format_instant, parse_instant, parse_zone
 from ticker.core.values.labels import parse_label_key
 from ticker.core.values.match import Match
-from ticker.core.values.text import Invalid, parse_bool
+from ticker.core.values.text import Invalid, parse_bool, suggest, tidy
 from ticker.core.values.windows import Windows, parse_windows
+
+ROLLOUT, EVICT = "rollout", "evict"
 
 
 class Context(Struct, frozen=True):
@@ -60,7 +62,7 @@ class Policy(Struct, frozen=True):
     require_room: bool = True
     allow_downtime: bool = False
     prune_restart_revisions: bool = True
-    method: str = "rollout"
+    method: str = ROLLOUT
 
     sources: Mapping[str, str] = {}
     """The layer that each key came from."""
@@ -105,6 +107,12 @@ def _suspend(value: object, context: Context) -> float:
             return parse_instant(value, context.zone, end=True)
         except Invalid:
             raise Invalid("expected true, false, or a time such as 20270102T150000Z") from None
+
+
+def _method(value: object, _: Context) -> str:
+    if (word := tidy(value).lower()) not in (ROLLOUT, EVICT):
+        raise Invalid(f"is not a method; {suggest(word, (ROLLOUT, EVICT), 'use rollout or evict')}")
+    return word
 
 
 def _show_suspend(until: float) -> bool | str:
@@ -165,6 +173,7 @@ KEYS = {
         ),
         Key("jitter", _plain(parse_duration), format_duration, "A delay of up to this much, stable for a workload."),
         Key("suspend", _suspend, _show_suspend, "true, or a time until which nothing happens.", ("boolean", "string")),
+        Key("method", _method, str, "How pods are replaced: rollout, or evict, which leaves the template alone."),
         _switch("requireHealthy", "Hold a restart while too many replicas are down for its strategy."),
         _switch(
             "requireRoom", "Hold a rollout that has no room to surge, or may take down more than its budgets allow."

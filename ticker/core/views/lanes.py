@@ -32,7 +32,7 @@ def lanes(members: Iterable[Tracked], plan: Plan, start: float, end: float, colu
     groups: dict[Hashable, list[tuple[Workload, Policy]]] = {}
     few = len(shown) <= MOST_LANES
     for workload, policy in shown:
-        calendar = (policy.interval, policy.cron, policy.windows.spans, policy.timezone, policy.freezes)
+        calendar = (policy.interval, policy.cron, policy.method, policy.windows.spans, policy.timezone, policy.freezes)
         groups.setdefault(workload.uid if few else calendar, []).append((workload, policy))
     ordered = sorted(groups.values(), key=lambda group: (-len(group), group[0][0].namespace, group[0][0].name))
     rest = [member for group in ordered[MOST_LANES:] for member in group]

@@ -11,12 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions
+from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.methods import METHODS
-from ticker.core.decide.transitions import FAILED, NO_RECORD
+from ticker.core.decide.methods import method_of
+from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine.agenda import Agenda
-from ticker.core.engine.snapshots import Snapshot
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.engine.snapshots import Snapshot, Tracked
+from ticker.core.objects.record import FAILED, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER
@@ -68,16 +69,25 @@ def as_healthy(workload: Workload) -> Workload:
     return replace(workload, pods=healthy)
 
 
+def _ends_well(tracked: Tracked) -> bool:
+    """A rollout of it is under way, and has not failed."""
+    pods, record = tracked.workload.pods, tracked.record or NO_RECORD
+    return (pods.rolling or not pods.observed or record.in_flight) and not (pods.stalled or record.outcome in FAILED)
+
+
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
     """`most` bounds the restarts and missed cron times together."""
-    around, result, now = replace(snapshot.around, taking={}), Plan(end), start
+    around, result, now = replace(snapshot.around, taking={}, claims={}), Plan(end), start
+    around = replace(
+        around, budgets=around.budgets.after(each.workload for each in snapshot.tracked if _ends_well(each))
+    )
     items: dict[str, _Item] = {}
     rolling: deque[tuple[float, _Item]] = deque()
 
     def look(item: _Item, now: float) -> Decision:
         workload, before = item.workload, item.decision
         # Only a budget that is shared can change the answer within one instant.
-        if before and before.case.now == now and not (workload.pods.may_lose and around.budgets.of(workload)):
+        if before and before.case.now == now and not around.budgets.of(workload):
             return before
         decision = item.decision = decide(workload, item.policy, item.record, around, now)
         item.record, hold = decision.record, decision.hold
@@ -96,7 +106,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         return decision
 
     def roll(item: _Item, record: Record) -> None:
-        item.record, item.decision = METHODS[item.policy.method].rehearsed(item.workload, record), None
+        item.record, item.decision = method_of(record).rehearsed(item.workload, record), None
         if rollout_time:
             item.wake = NEVER
             rolling.append((now + rollout_time, item))
@@ -111,13 +121,11 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
     agenda.admission.retune(around.limits, shared=snapshot.slots.shared)
     for tracked in snapshot.tracked:
         workload, record = tracked.workload, tracked.record or NO_RECORD
-        ours, failed = record.outcome is Outcome.ROLLING, workload.pods.stalled or record.outcome in FAILED
-        if (workload.pods.rolling or not workload.pods.observed or ours) and not failed:
-            workload = as_healthy(workload)
+        workload = as_healthy(workload) if _ends_well(tracked) else workload
         item = items[workload.uid] = _Item(workload, tracked.policy, tracked.record)
         agenda.admission.remember(workload.namespace, record.restarted)
-        if ours:
-            agenda.take(workload)
+        if record.in_flight:
+            agenda.take(Case(workload, tracked.policy, record, around, now))
             roll(item, replace(record, revision=workload.revision))
         else:
             look(item, now)

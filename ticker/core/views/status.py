@@ -8,13 +8,13 @@ from msgspec import Struct
 from ticker.core.decide import triggers
 from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.gates import BY_DESIGN, GATES, first_hold
+from ticker.core.decide.gates import BY_DESIGN_OF, GATES_OF, first_hold
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Policy
+from ticker.core.policy.keys import ROLLOUT, Policy
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.instants import format_instant
@@ -60,6 +60,7 @@ def instant_or_none(instant: float) -> str | None:
 def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
     parts = [f"cron {policy.cron}"] if policy.cron else []
     parts += [f"every {format_duration(policy.interval)}"] if policy.interval != NEVER else []
+    parts += [policy.method] if parts and policy.method != ROLLOUT else []
     parts += (
         [f"resync {format_duration(policy.resync_interval)}"] if resyncs and policy.resync_interval != NEVER else []
     )
@@ -68,7 +69,9 @@ def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
 
 def would_hold(case: Case) -> list[str]:
     """For a restart that is not due yet: a line on the first hold that time alone would not end, if there is one."""
-    holds = (first_hold([gate], case) for gate in GATES if not (gate.standing or gate.passing or gate.queues))
+    holds = (
+        first_hold([gate], case) for gate in GATES_OF[case.method] if not (gate.standing or gate.passing or gate.queues)
+    )
     lasting = (hold for hold in holds if hold and hold.until == NEVER)
     return [f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}" for hold in lasting][:1]
 
@@ -104,7 +107,9 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
     reason, hold = decision.reason, decision.hold
     if waiting := reason is Reason.DUE and snapshot.slots.why_waiting(workload.namespace):
         reason = Reason.WAITING_FOR_SLOT
-    stuck = (hold and not hold.gate.ends_by_itself) or (workload.pods.replicas and first_hold(BY_DESIGN, decision.case))
+    stuck = (hold and not hold.gate.ends_by_itself) or (
+        workload.pods.replicas and first_hold(BY_DESIGN_OF[decision.case.method], decision.case)
+    )
     last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(decision.case)
     return Row(workload, policy, decision, reason, waiting or "", last, upcoming)
 

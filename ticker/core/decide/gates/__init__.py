@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from ticker.core.decide.case import Case, Why
-from ticker.core.decide.gates import of_cluster, of_settings, of_workload
+from ticker.core.decide.gates import of_cluster, of_eviction, of_settings, of_workload
+from ticker.core.decide.methods import METHODS
+from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
 
@@ -35,6 +37,10 @@ class Gate(Struct, frozen=True):
     """It waits for another restart of ticker's, as for a slot."""
     looks: bool = False
     """It goes by a look at the pods, which is repeated while it holds."""
+    only: str = ""
+    """The one method that it applies to, if not to all."""
+    between: bool = False
+    """It is also asked before each eviction."""
     reads: str = ""
     """The outside input that it reads."""
 
@@ -48,35 +54,41 @@ class Hold(Struct, frozen=True, gc=False):
 
 
 GATES = (
-    Gate(Reason.INVALID_SETTING, of_settings.invalid, standing=True, urgent=True),
-    Gate(Reason.SUSPENDED, of_settings.suspended, standing=True, ends_by_itself=True, deliberate=True),
-    Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, standing=True, urgent=True),
+    Gate(Reason.INVALID_SETTING, of_settings.invalid, standing=True, urgent=True, between=True),
+    Gate(Reason.SUSPENDED, of_settings.suspended, standing=True, ends_by_itself=True, deliberate=True, between=True),
+    Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, standing=True, urgent=True, between=True),
     Gate(Reason.STAMP_REVERTED, of_workload.reverted, standing=True, urgent=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.restarting, standing=True, ends_by_itself=True),
     Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, standing=True),
-    Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, by_design=True),
-    Gate(Reason.PAUSED, of_workload.paused),
+    Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True, between=True),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, by_design=True, only=ROLLOUT),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, looks=True, only=EVICT, between=True),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, looks=True, only=EVICT, between=True, reads=QUOTA),
+    Gate(Reason.PAUSED, of_workload.paused, between=True),
     Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, deliberate=True),
     Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True),
-    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True),
-    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True),
-    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True, between=True),
+    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA, only=ROLLOUT),
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
-    Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, only=EVICT, between=True, reads=BUDGET),
+    Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True, between=True),
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, ends_by_itself=True, queues=True, reads=BUDGET),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, reads=BUDGET),
-    Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT),
-    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, reads=BUDGET, between=True),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused, looks=True, only=EVICT, between=True),
+    Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT, between=True),
+    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES, between=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
 )
 """The first that holds gives the reason."""
-STANDING = tuple(gate for gate in GATES if gate.standing)
-BY_DESIGN = tuple(gate for gate in GATES if gate.by_design)
+GATES_OF = {method: tuple(gate for gate in GATES if gate.only in ("", method)) for method in METHODS}
+STANDING_OF = {method: tuple(gate for gate in gates if gate.standing) for method, gates in GATES_OF.items()}
+BY_DESIGN_OF = {method: tuple(gate for gate in gates if gate.by_design) for method, gates in GATES_OF.items()}
+BETWEEN_PODS = tuple(gate for gate in GATES if gate.between)
 DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
 INPUTS = tuple({gate.reads: None for gate in GATES if gate.reads})
-STANDING_INPUTS = tuple(gate.reads for gate in STANDING if gate.reads)
+STANDING_INPUTS = tuple(gate.reads for gate in GATES if gate.standing and gate.reads)
 
 
 def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:

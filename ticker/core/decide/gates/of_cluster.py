@@ -1,11 +1,15 @@
 """Gates that go by what is around the workload."""
 
+import itertools
+
 from ticker.core.decide import room
-from ticker.core.decide.case import Case, Question
+from ticker.core.decide.case import Case, Question, Shares
+from ticker.core.decide.gates.of_workload import goes_down
+from ticker.core.decide.methods import METHODS
 from ticker.core.decide.triggers.request import is_open
-from ticker.core.objects.budgets import BUDGETS
+from ticker.core.objects.budgets import BUDGETS, Budget
 from ticker.core.objects.quotas import ANY_POD
-from ticker.core.objects.workload import Workload
+from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
 
 
@@ -14,69 +18,78 @@ def no_room(case: Case) -> str:
         return ""
     seen, surges = case.sighting(Question.ROOM), room.must_surge(case.workload)
     if seen and seen.text:
-        return f"A rollout would hang: {seen.text}, or set requireRoom: false."
+        return f"A rollout would hang: {seen.text}, or set method: evict or requireRoom: false."
     if refusal := room.quota_refusal(case, seen.cost if seen else ANY_POD, int(surges)):
-        strategy = ", allow a maxUnavailable of 1" * surges
-        return f"A rollout would hang: {refusal}. Raise the quota{strategy}, or set requireRoom: false."
+        fits = surges and not room.quota_refusal(case, seen.cost if seen else ANY_POD, 0)
+        ways = ", allow a maxUnavailable of 1, or set method: evict or" if fits else ", or set"
+        return f"A rollout would hang: {refusal}. Raise the quota{ways} requireRoom: false."
     return ""
-
-
-def takes(workload: Workload) -> int:
-    """How many pods its restart may have down at once."""
-    return min(workload.pods.may_lose, workload.pods.replicas)
 
 
 def budget_too_small(case: Case) -> str:
     workload, pods, policy = case.workload, case.workload.pods, case.policy
-    if not pods.may_lose or not (budgets := case.around.budgets.of(workload)) or not policy.require_room:
+    if not (budgets := case.around.budgets.of(workload)) or not policy.require_room:
         return ""
-    wanted = policy.scheduled or is_open(workload, case.record)
-    if not wanted or pods.unsupported or (pods.goes_down and not policy.allow_downtime):
+    wanted, takes = policy.scheduled or is_open(workload, case.record), METHODS[case.method].takes(case)
+    if not wanted or (pods.unsupported and case.method != EVICT) or goes_down(case):
         return ""
     for budget in budgets:
         # A pod that is being replaced is missing from the budget's count for a moment.
-        if budget.expected and takes(workload) > (most := max(0, max(budget.expected, pods.replicas) - budget.wanted)):
+        most = max(0, max(budget.expected, pods.replicas) - budget.wanted)
+        if budget.expected and takes > most and not _sharing(case, budget, case.around.taking):
+            if not most:
+                return f"The PodDisruptionBudget {budget.name} allows no disruption, even with every pod up. Widen it."
             return (
-                f"Its strategy takes down up to {takes(workload)} at once, and the PodDisruptionBudget {budget.name} "
-                f"never allows more than {most}. Lower the strategy's maxUnavailable or widen the budget"
-                f"{', or set requireRoom: false' * bool(most)}."
+                f"Its strategy takes down up to {takes} at once, and the PodDisruptionBudget {budget.name} never "
+                f"allows more than {most}. Lower the strategy's maxUnavailable, "
+                "or set method: evict or requireRoom: false."
             )
     return ""
 
 
+def _sharing(case: Case, budget: Budget, shares: Shares) -> list[tuple[str, int]]:
+    """The names and shares of those under the budget that came before this workload."""
+    found = shares.get(case.workload.namespace, {}).values()
+    earlier = itertools.takewhile(lambda share: share[0].uid != case.workload.uid, found)
+    return [(other.name, takes) for other, takes in earlier if budget.covers(other)]
+
+
 def _needs(case: Case) -> int:
     """Pods that are down already are part of what the strategy allows, and of what the budget has counted."""
-    return max(1, takes(case.workload) - case.workload.pods.down) if case.policy.require_room else 1
+    takes = METHODS[case.method].takes(case)
+    return takes and (max(1, takes - case.workload.pods.down) if case.policy.require_room else 1)
 
 
 def budget_reserved(case: Case) -> str:
-    workload = case.workload
-    if not workload.pods.may_lose or not case.policy.require_room or workload.namespace not in case.around.taking:
+    workload, around = case.workload, case.around
+    if not (around.taking or around.claims) or not case.policy.require_room or not _needs(case):
         return ""
-    for budget in case.around.budgets.of(workload):
-        others = [
-            w for w in case.around.taking[workload.namespace].values() if w.uid != workload.uid and budget.covers(w)
-        ]
+    for budget in around.budgets.of(workload):
+        others = (share for uid, share in around.taking.get(workload.namespace, {}).items() if uid != workload.uid)
         # All that they may take counts, since the budget's status is always a moment behind.
-        if others and _needs(case) > budget.allowed - sum(map(takes, others)):
-            names = some_of(sorted(other.name for other in others))
+        sharing = [(other.name, takes) for other, takes in others if budget.covers(other)]
+        # One that has its turn is not overtaken by a claim that came later.
+        sharing += _sharing(case, budget, around.claims) * (
+            workload.uid not in around.taking.get(workload.namespace, ())
+        )
+        if sharing and _needs(case) > budget.allowed - sum(takes for _, takes in sharing):
+            names = some_of(sorted(name for name, _ in sharing))
             return f"The PodDisruptionBudget {budget.name} has no room until the restart of {names} ends."
     return ""
 
 
 def budget(case: Case) -> str:
     workload = case.workload
-    if not workload.pods.may_lose:
-        return ""
-    if (workload.namespace, BUDGETS.kind) in case.around.forbidden:
+    if case.around.forbidden and (workload.namespace, BUDGETS.kind) in case.around.forbidden and _needs(case):
         return "ticker may not list the PodDisruptionBudgets of this namespace. Held until its Role allows that."
     for found in case.around.budgets.of(workload):
         if found.allowed < _needs(case):
-            allows = (
-                f"only {found.allowed} of the {_needs(case)} disruptions it needs" if found.allowed else "no disruption"
-            )
-            surge = "" if workload.pods.goes_down else ", or maxUnavailable is 0"
-            return f"The PodDisruptionBudget {found.name} allows {allows}. Held until that changes{surge}."
+            if found.allowed:
+                allows, way = f"only {found.allowed} of the {_needs(case)} disruptions it needs", ", or method is evict"
+            else:
+                surges = case.method == ROLLOUT and not workload.pods.goes_down
+                allows, way = "no disruption", ", or maxUnavailable is 0" * surges
+            return f"The PodDisruptionBudget {found.name} allows {allows}. Held until that changes{way}."
     return ""
 
 

@@ -2,31 +2,36 @@
 
 import math
 
+from msgspec.structs import replace
+
 from ticker.core.decide import reverts
 from ticker.core.decide.case import Case, Question, Why, until_text
 from ticker.core.decide.methods import METHODS
-from ticker.core.decide.transitions import FAILED
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.record import FAILED, Outcome
+from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.instants import format_instant
 
 
 def reverted(case: Case) -> Why | str:
-    count = case.record.reverts or case.record.losses
-    if not count or (until := reverts.backoff_ends(case.record)) <= case.now:
+    record = case.record
+    if not record.reverts and not record.losses:
+        return ""
+    record = replace(record, reverts=0) if case.method == EVICT else record
+    if (until := reverts.backoff_ends(record)) <= case.now:
         return ""
     message = (
-        f"Something reverted ticker's last {max(count, case.record.losses)} writes, so ticker backs off"
-        f"{until_text(until)}. Tell the tool that manages this workload to leave the field manager ticker alone."
+        f"Something reverted ticker's last {max(record.reverts, record.losses)} writes, so ticker backs off"
+        f"{until_text(until)}. Tell the tool that manages this workload to leave the field manager ticker alone"
+        f"{', or set method: evict' * (record.reverts > record.losses)}."
     )
     return Why(message, until)
 
 
 def restarting(case: Case) -> str:
-    if case.record.outcome is not Outcome.ROLLING:
+    if case.record.outcome is not Outcome.ROLLING or case.record.stopped:
         return ""
-    stage = (
-        "waits for its old pods to stop" if METHODS[case.policy.method].done_replacing(case) else "is still rolling out"
-    )
+    stage = "is still evicting its pods" if case.method == EVICT else "is still rolling out"
+    stage = "waits for its old pods to stop" if METHODS[case.method].done_replacing(case) else stage
     return f"The restart of {format_instant(case.record.restarted)} {stage}."
 
 
@@ -38,7 +43,7 @@ def restart_failed(case: Case) -> str:
 
 
 def unsupported(case: Case) -> str:
-    return case.workload.pods.unsupported and f"Held because {case.workload.pods.unsupported}."
+    return case.workload.pods.unsupported and f"Held because {case.workload.pods.unsupported}, or set method: evict."
 
 
 def paused(case: Case) -> str:
@@ -51,7 +56,7 @@ def scaled_to_zero(case: Case) -> str:
 
 def _excused(case: Case) -> bool:
     """Kubernetes waits for ever for pods that were down before ticker's last restart, and ticker does not."""
-    return bool(case.record.down) and METHODS[case.policy.method].done_replacing(case)
+    return bool(case.record.down) and METHODS[ROLLOUT].done_replacing(case)
 
 
 def deploy_failed(case: Case) -> str:
@@ -60,27 +65,37 @@ def deploy_failed(case: Case) -> str:
 
 
 def deploying(case: Case) -> str:
-    return "A rollout is under way. Held until it ends." if case.workload.pods.rolling and not _excused(case) else ""
+    # Under OnDelete or a partition nothing is under way by itself, and the pods' revisions are looked at instead.
+    rolling = case.workload.pods.rolling and not case.workload.pods.unsupported and not _excused(case)
+    return "A rollout is under way. Held until it ends." if rolling else ""
 
 
 def unhealthy(case: Case) -> str:
     pods = case.workload.pods
     if pods.available >= pods.replicas and not pods.strays:
         return ""
-    seen = case.sighting(Question.ROOM)
+    seen = case.sighting(Question.EVICTION if case.method == EVICT else Question.ROOM)
     down = max(pods.down, seen.down if seen and pods.strays else 0)
-    if down <= pods.tolerated or not (case.policy.require_healthy or pods.in_order):
+    tolerated = pods.at_once - 1 if case.method == EVICT and not pods.in_order else pods.tolerated
+    if down <= tolerated or not (case.policy.require_healthy or pods.in_order):
         return ""
     total = pods.available + down
     way = "since its controller replaces no pod until then" if pods.in_order else "or requireHealthy is false"
-    return f"Only {pods.available} of {total} replicas are available. Held until {total - pods.tolerated} are, {way}."
+    return f"Only {pods.available} of {total} replicas are available. Held until {total - tolerated} are, {way}."
+
+
+def goes_down(case: Case) -> bool:
+    pods = case.workload.pods
+    return not case.policy.allow_downtime and (pods.replicas <= 1 if case.method == EVICT else pods.goes_down)
 
 
 def downtime(case: Case) -> str:
-    if not case.workload.pods.goes_down or case.policy.allow_downtime:
+    if not goes_down(case):
         return ""
+    ways = "Add a replica" if case.method == EVICT else "Add a replica or change the strategy"
+    ways = "Change the strategy, set method: evict" if case.workload.pods.replicas > 1 else ways
     return (
-        "A restart would take every replica down at once. Add a replica or change the strategy, "
+        f"A restart would take every replica down at once. {ways}, "
         'or set allowDowntime (annotation ticker.io/allow-downtime: "true").'
     )
 

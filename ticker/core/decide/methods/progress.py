@@ -14,16 +14,19 @@ LONGEST_CAUSE = 200
 """In the record. The Event has all of it."""
 
 
-def advanced(case: Case, updated: int, renewed: int) -> Change | None:
-    """Only a new high is an advance, so pods that flap are none."""
+def advanced(case: Case, updated: int, renewed: int, old: int) -> Change | None:
+    """Only a new high is an advance, or a new low in `old` pods, so pods that flap are none."""
     record = case.record
-    if updated <= record.updated and renewed <= record.renewed:
+    left = min(old, record.left or old) or record.left
+    marks = max(updated, record.updated), max(renewed, record.renewed), left
+    if marks == (record.updated, record.renewed, record.left):
         return None
-    return case.changed(updated=max(updated, record.updated), renewed=max(renewed, record.renewed), advanced=case.noted)
+    return case.changed(updated=marks[0], renewed=marks[1], left=left, advanced=case.noted)
 
 
 def _ended(case: Case, outcome: Outcome, **fields: Any) -> Case:
     record = replace(case.record, outcome=outcome, ended=case.noted, generation=0, updated=0, renewed=0, advanced=0.0)
+    record = replace(record, left=0, cutoff=0, stopped=0.0, any_time=False)
     return replace(case, record=replace(record, **{"cause": "", "unexplained": False, **fields}))
 
 
@@ -32,10 +35,10 @@ def superseded(case: Case) -> Change:
     return _ended(case, Outcome.SUPERSEDED).told(Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED)
 
 
-def completed(case: Case, revision: str) -> Change:
+def completed(case: Case, revision: str, *, prune: bool) -> Change:
     took = case.noted - case.record.restarted
     message = f"The restart completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
-    case = _ended(case, Outcome.COMPLETED, revision=revision, unpruned=case.policy.prune_restart_revisions)
+    case = _ended(case, Outcome.COMPLETED, revision=revision, unpruned=prune)
     return case.told(Happening.ROLLOUT_COMPLETED, message, Outcome.COMPLETED)
 
 
@@ -61,6 +64,10 @@ def explained(case: Case) -> Change | None:
         return None
     refusal = quota_refusal(case, seen.cost, 1)
     cause = "Its rollouts are paused." if case.workload.pods.paused else seen.text or (refusal and f"T{refusal[1:]}.")
+    if not cause and seen.until > case.now and not case.record.method:
+        message = "Old pods are still stopping, within their grace period. Kubernetes goes on with the rollout alone."
+        case = _ended(case, Outcome.SUPERSEDED, deploying=True)
+        return case.told(Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED)
     words = ("The restart failed.", case.record.cause, cause, "No other follows until it recovers or is redeployed.")
     kept = clipped(cause or case.record.cause, LONGEST_CAUSE)
     return case.told(

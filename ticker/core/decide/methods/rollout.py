@@ -1,13 +1,16 @@
 """A restart as `kubectl rollout restart` makes it: a stamp on the pod template, which its controller rolls out."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from ticker.core.decide import room
 from ticker.core.decide.case import Case, Change, Question
 from ticker.core.decide.methods import progress
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.pods import PodState
+from ticker.core.objects.record import FAILED, Outcome, Record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
@@ -18,7 +21,21 @@ class Rollout:
     """The method `rollout`."""
 
     def start(self, case: Case) -> Record:
-        return replace(case.record, stamp=format_instant(case.noted), generation=case.workload.generation + 1)
+        return replace(
+            case.record, method="", stamp=format_instant(case.noted), generation=case.workload.generation + 1
+        )
+
+    def takes(self, case: Case) -> int:
+        pods = case.workload.pods
+        return pods.may_lose and min(pods.may_lose, pods.replicas)
+
+    def question(self, case: Case) -> Question | None:
+        if case.record.in_flight:
+            return Question.OLD_PODS if self.done_replacing(case) else None
+        return Question.ROOM if room.needs_look(case) else None
+
+    def next_pods(self, case: Case) -> Sequence[PodState]:
+        return ()
 
     def done_replacing(self, case: Case) -> bool:
         workload, record, pods = case.workload, case.record, case.workload.pods
@@ -27,10 +44,11 @@ class Rollout:
             workload.revision_after(record.revision) if rolling else record.revision
         ):
             return False
-        # Pods that were down before the restart may well stay down, as on a dead node.
-        if pods.complete or (
-            record.down and min(pods.updated, pods.available) >= pods.replicas - record.down and pods.updated
-        ):
+        # Pods that were down before the restart may well stay down, as on a dead node, where one is not even updated.
+        # Where new pods run beside old ones, or have failed, those that are available may be the old.
+        strict = workload.kind.rewinds or record.outcome in FAILED
+        renewed = pods.renewed if strict else min(pods.updated, pods.available)
+        if pods.complete or (record.down and renewed >= pods.replicas - record.down and pods.updated):
             return True
         # Progress from before the stamp is left over from an earlier rollout.
         return rolling and not pods.rolling and workload.progressed >= math.floor(record.restarted)
@@ -56,11 +74,16 @@ class Rollout:
         if workload.stamp != record.stamp or (pods.observed and workload.revision not in (record.revision, expected)):
             return progress.superseded(case)
         ours, seen = pods.observed and workload.revision == expected, case.sighting(Question.OLD_PODS)
-        advance = progress.advanced(case, pods.updated, pods.renewed) if ours else None
+        scaled = workload.generation != record.generation
+        advance = progress.advanced(case, pods.updated, pods.renewed, pods.old * scaled) if ours else None
         late = not advance and case.noted >= case.around.deadline(record)
         if self.done_replacing(case) and not (seen and seen.until == NEVER):
             # However long old pods take to stop, that is no failure.
-            return progress.completed(case, expected) if late or (seen and seen.until <= case.now) else advance
+            return (
+                progress.completed(case, expected, prune=case.policy.prune_restart_revisions)
+                if late or (seen and seen.until <= case.now)
+                else advance
+            )
         stalled = ours and pods.stalled and workload.progressed >= math.floor(record.restarted)
         return progress.failed(case, stalled=stalled) if stalled or late else advance
 

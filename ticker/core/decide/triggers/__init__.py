@@ -8,10 +8,11 @@ from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.decide.triggers.cron import CronTrigger
 from ticker.core.decide.triggers.interval import IntervalTrigger
 from ticker.core.decide.triggers.request import RequestTrigger
+from ticker.core.decide.triggers.unfinished import UnfinishedTrigger
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 
-TRIGGERS: tuple[Trigger, ...] = (CronTrigger(), RequestTrigger(), IntervalTrigger())
+TRIGGERS: tuple[Trigger, ...] = (UnfinishedTrigger(), CronTrigger(), RequestTrigger(), IntervalTrigger())
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
 _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 

@@ -15,6 +15,8 @@ class Trigger:
     name = ""
     scheduled = False
     """It goes by the record's clock, so any rollout serves it, and jitter delays it."""
+    resumes = False
+    """It goes on with a restart, and begins none."""
     rank = 2
     """Restarts of a lower rank get their slots first."""
 

@@ -24,6 +24,10 @@ def scaled(amount: int | str | None, default: int | str, total: int, rounding: C
     return rounding(number * total / 100) if amount.endswith("%") else number
 
 
+def at_once(strategy: api_types.Strategy, may_lose: int, replicas: int) -> int:
+    return max(1, min(may_lose, replicas - 1)) if strategy.type == "RollingUpdate" else 1
+
+
 def selected(selector: api_types.Selector, template: api_types.Template) -> int:
     return sum(1 << bit for bit, key in enumerate(template.metadata.labels) if key in selector.match_labels)
 

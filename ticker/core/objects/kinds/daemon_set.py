@@ -7,6 +7,7 @@ from ticker.core.objects.kinds.common import (
     CONTROLLER_REVISIONS,
     ON_DELETE,
     apps_kind,
+    at_once,
     has_claims,
     scaled,
     selected,
@@ -30,8 +31,10 @@ def _read(body: api_types.DaemonSet) -> Template:
         replicas=desired,
         available=status.number_available,
         may_lose=may_lose,
+        at_once=at_once(strategy, may_lose, desired),
         updated=status.updated_number_scheduled,
         renewed=max(0, status.number_available - (desired - status.updated_number_scheduled)),
+        old=desired - status.updated_number_scheduled,
         strays=status.number_misscheduled,
         tolerated=max(0, may_lose - 1),  # A pod that is down uses up one of the rollout's own allowance.
         exclusive=not may_lose and (wants_its_node(body.spec.template.spec) or has_claims(body.spec.template.spec)),

@@ -5,6 +5,7 @@ import math
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds.common import (
     apps_kind,
+    at_once,
     has_claims,
     scaled,
     selected,
@@ -31,13 +32,16 @@ def _read(body: api_types.Deployment) -> Template:
     complete = replaced and status.available_replicas >= status.replicas == spec.replicas
     # Scaling and evictions lower the counts too, but leave the condition as the last rollout left it.
     rolling = not complete and (not replaced or progress.reason not in ("NewReplicaSetAvailable", ""))
+    spent = not may_lose or 0 < tolerated <= spec.replicas - status.available_replicas
     pods = shared_pods(
         replicas=spec.replicas,
         available=status.available_replicas,
         updated=status.updated_replicas,
         renewed=max(0, status.available_replicas - (status.replicas - status.updated_replicas)),
+        old=status.replicas - status.updated_replicas,
         may_lose=may_lose,
-        exclusive=(may_lose < spec.replicas and has_claims(pod)) or (not may_lose and wants_its_node(pod)),
+        at_once=at_once(spec.strategy, may_lose, spec.replicas),
+        exclusive=(may_lose < spec.replicas and has_claims(pod)) or (spent and wants_its_node(pod)),
         selector=selected(spec.selector, spec.template),
         tolerated=tolerated,
         goes_down=may_lose >= spec.replicas,

@@ -10,6 +10,7 @@ from ticker.core.objects.kinds.common import (
     CONTROLLER_REVISIONS,
     ON_DELETE,
     apps_kind,
+    at_once,
     scaled,
     selected,
     shared_pods,
@@ -24,7 +25,9 @@ _PARTITION = "its update strategy has a partition, so a stamp would replace only
 def _read(body: api_types.StatefulSet) -> Template:
     spec, status, strategy = body.spec, body.status, body.spec.update_strategy
     may_lose = max(1, scaled(strategy.rolling_update.max_unavailable, 1, spec.replicas, math.floor))
-    rolling = status.update_revision != status.current_revision or status.updated_replicas < status.replicas
+    # Under OnDelete, currentRevision does not advance however many pods have been replaced.
+    behind = strategy.type != "OnDelete" and status.update_revision != status.current_revision
+    rolling = behind or status.updated_replicas < status.replicas
     # In parallel mode the controller deletes the next pod even while a lower one is down.
     parallel = spec.pod_management_policy == "Parallel"
     standing = status.available_replicas if parallel else spec.replicas
@@ -32,8 +35,10 @@ def _read(body: api_types.StatefulSet) -> Template:
         replicas=spec.replicas,
         available=status.available_replicas,
         may_lose=may_lose,
+        at_once=at_once(strategy, may_lose, spec.replicas),
         updated=status.updated_replicas,
         renewed=max(0, status.available_replicas - (status.replicas - status.updated_replicas)),
+        old=status.replicas - status.updated_replicas,
         tolerated=may_lose - 1 if parallel else 0,
         in_order=not parallel,
         selector=selected(spec.selector, spec.template),

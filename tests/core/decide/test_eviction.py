@@ -1,0 +1,118 @@
+"""Which gates apply to an eviction, and which pods go next."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.support.states import HOUR, NOON, budget, decided, quota, settings, workload
+from ticker.core.decide.case import Question, Sighting, Surroundings
+from ticker.core.objects.pods import PodState
+from ticker.core.objects.record import Outcome, Record
+from ticker.core.views.plan import plan
+from ticker.core.views.status import snapshots
+
+HOURLY = {"interval": "1h"}
+RECREATE = {"spec": {"strategy": {"type": "Recreate"}}}
+ON_DELETE = {"kind": "sts", "spec": {"updateStrategy": {"type": "OnDelete"}}}
+TIGHT = budget({}, allowed=1, expectedPods=20, desiredHealthy=19)
+
+
+def under(*limiting):
+    around = Surroundings()
+    for body in limiting:
+        (around.budgets if hasattr(body.spec, "selector") else around.quotas).put(body.metadata.uid, body)
+    return around
+
+
+@pytest.mark.parametrize(
+    ("state", "limiting", "by_rollout", "by_eviction"),
+    [
+        (RECREATE, [], "WouldCauseDowntime", "Due"),
+        (ON_DELETE, [], "UnsupportedStrategy", "Due"),
+        ({**ON_DELETE, "status": {"updateRevision": "b", "currentRevision": "a"}}, [], "UnsupportedStrategy", "Due"),
+        ({"replicas": 2}, [quota({"pods": "2"}, {"pods": "2"})], "CannotSurge", "Due"),
+        ({"replicas": 2}, [quota({"pods": "1"}, {"pods": "2"})], "CannotSurge", "UnsupportedStrategy"),
+        ({"replicas": 20}, [TIGHT], "DisruptionBudget", "Due"),
+        ({"replicas": 1}, [], "Due", "WouldCauseDowntime"),
+        ({"replicas": 2}, [budget({})], "Due", "DisruptionBudget"),
+        ({"status": {"availableReplicas": 3}}, [], "Due", "Unhealthy"),
+    ],
+)
+def test_each_gate_says_whether_it_applies_and_whether_eviction_would_release_it(
+    state, limiting, by_rollout, by_eviction
+):
+    subject, decisions = workload(**state), []
+    record = Record(subject.uid, revision=subject.revision, clock=NOON)
+    for method in ("rollout", "evict"):
+        config = {"defaults": {**HOURLY, "method": method}}
+        decisions.append(decided(subject, NOON + HOUR, config, record=record, around=under(*limiting)))
+    assert [decision.reason for decision in decisions] == [by_rollout, by_eviction]
+    assert ("method: evict" in decisions[0].describe()) == (by_eviction == "Due")
+
+
+def old(name, **fields):
+    return PodState(name, name, 100, **{"up": True, **fields})
+
+
+def new(name, up=True):
+    return PodState(name, name, 101, up)
+
+
+THREE = [old("a"), old("b"), old("c")]
+HALF = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "50%"}}}, "replicas": 6}
+FROZEN = {"freezes": [{"from": "2027-01-04", "until": "2027-01-04"}]}
+
+
+def evicting(pods, state=None, config=None, *, after=2, around=None, **fields):
+    subject = workload(**{"replicas": 3, **(state or {})})
+    record = Record(
+        subject.uid, revision=subject.revision, restarted=NOON, outcome=Outcome.ROLLING, method="evict", cutoff=100
+    )
+    seen = Sighting(Question.EVICTION, 1, NOON + after, pods=tuple(pods), since=NOON)
+    around = replace(around or Surroundings(), sightings={subject.uid: seen})
+    return decided(
+        subject, NOON + after, config, record=replace(record, **{"updated": 9, "renewed": 9, **fields}), around=around
+    )
+
+
+@pytest.mark.parametrize(
+    ("pods", "state", "config", "going"),
+    [
+        (THREE, {}, {}, ["a"]),
+        ([old("a", up=False, ends=NOON + 30), *THREE[1:]], {}, {}, []),
+        ([new("x", up=False), *THREE[1:]], {}, {}, []),
+        ([new("x"), *THREE[1:]], {"status": {"availableReplicas": 2}}, {}, []),
+        ([new("x"), old("a", up=False, ends=NOON + 30), *THREE[1:]], {}, {}, ["b"]),
+        (THREE, {"replicas": 2}, {}, []),
+        ([old(f"w-{n}") for n in (8, 9, 10)], {"kind": "sts"}, {}, ["w-10"]),
+        ([old(name) for name in "abcdef"], HALF, {}, ["a", "b", "c"]),
+        ([old("a", up=False), *map(old, "bcdef")], {**HALF, "status": {"availableReplicas": 5}}, {}, ["b", "c"]),
+        (THREE, {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}, {}, ["a", "b"]),
+        (THREE, {}, FROZEN, []),
+        (THREE, {"labels": {"ticker.io/suspend": "true"}}, {}, []),
+        (THREE, {"settings": {"windows": "Mon 11:00-12:00"}}, {}, []),
+    ],
+)
+def test_which_pods_go_next(pods, state, config, going):
+    assert [pod.name for pod in evicting(pods, state, config).evictions()] == going
+
+
+def test_none_goes_in_the_second_of_the_cutoff_or_under_an_alert_and_a_request_keeps_skipping_windows():
+    assert not evicting(THREE, after=0.9).evictions()
+    assert not evicting(THREE, around=Surroundings(alert="Firing.")).evictions()
+    assert evicting(THREE, {"settings": {"windows": "Sun"}}, any_time=True).evictions()
+
+
+def test_a_wait_for_a_gate_frees_the_slot_if_it_lasts_and_never_fails():
+    assert evicting(THREE, config=FROZEN, after=4).record.in_flight
+    for after in (6, 5 * HOUR):
+        decision = evicting(THREE, config=FROZEN, after=after)
+        assert (decision.record.outcome, decision.record.in_flight, decision.reason) == ("rolling", False, "Frozen")
+    assert evicting([new("x", up=False), *THREE[1:]], config=FROZEN, after=60).record.in_flight
+    assert evicting(THREE, after=5 * HOUR, stopped=NOON + 6).reason == "Due"
+
+
+def test_the_plan_has_evictions_under_the_same_caps_and_budgets():
+    subjects = [workload(name, **RECREATE) for name in "ab"]
+    loaded = settings({"defaults": {**HOURLY, "method": "evict"}})
+    restarts = plan(snapshots(loaded, subjects, [TIGHT], NOON)[""], NOON, NOON + 1.5 * HOUR, 60).restarts
+    assert [each.time for each in restarts] == [NOON + HOUR, NOON + HOUR + 60]
