@@ -220,8 +220,11 @@ def test_what_eviction_must_not_do_is_held(world, corner):
     assert not evictions(world)
 
     # Once somebody has released the change by hand, currentRevision is still the old one.
+    world.cli("suspend", "sts/app")
     world.kubectl("delete", "pod", "app-0", "app-1")
     wait_for(lambda: world.get("app", kind="StatefulSet")["status"].get("updatedReplicas") == 2)
+    corner.wait_pods(is_ready, 2)
+    world.cli("resume", "sts/app")
     world.wait_outcome("app", kind="StatefulSet")
     assert [name for name, _ in evictions(world)] == ["app-1", "app-0"]
 
@@ -234,3 +237,18 @@ def test_without_the_right_it_says_so_and_frees_its_slot(world):
     assert "pods/eviction" in world.wait_event("app", "UnsupportedStrategy")["message"]
     wait_for(lambda: not controller.metric("ticker_rollouts_in_flight"))
     assert not controller.logs("RolloutFailed")
+
+
+@pytest.mark.slow
+def test_a_daemon_set_with_a_dead_node_is_restarted_again_and_again(world, corner):
+    dead, *_ = corner.add_nodes(4)
+    strategy, pod = {"rollingUpdate": {"maxUnavailable": 2}}, {"terminationGracePeriodSeconds": 1}
+    world.create("app", kind="DaemonSet", pool=world.ns, pod=pod, updateStrategy=strategy, settings=EVICT)
+    controller = start(world)
+    world.cluster.kill_node(dead)
+    wait_for(lambda: world.get("app", kind="DaemonSet")["status"]["numberAvailable"] == 3)
+    for count in (1, 2):
+        old = corner.wait_pods(is_ready, 3)
+        ask(world, "app", kind="DaemonSet")
+        wait_for(lambda count=count: len(controller.logs("RolloutCompleted")) == count)
+        assert not uids(old) & uids(corner.wait_pods(is_ready, 3))

@@ -13,7 +13,7 @@ from ticker.kube.lease import Elector
 
 TRIES = 3
 SETTLE = 5.0
-"""How long to wait for a workload's own controller to see a change, before it counts as held."""
+"""How long to wait for a workload's controller or a budget to catch up, before it counts as held."""
 _STEP = 0.02
 
 
@@ -37,7 +37,8 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
         if any(each.retrying and each.failures < TRIES for each in tracked):
             continue
         unseen = any(t.reason is Reason.ROLLOUT_IN_PROGRESS and not t.workload.pods.observed for t in tracked)
-        if not unseen or time.monotonic() > quiet_since + SETTLE:
+        stopped = any(each.record and each.record.stopped for each in tracked)
+        if not (unseen or stopped) or time.monotonic() > quiet_since + SETTLE:
             break
     failed = [t for t in tracked if t.record and t.record.outcome is Outcome.FAILED and t.record.ended >= began]
     if troubled := failed + [each for each in tracked if each.failures]:

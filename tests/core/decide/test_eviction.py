@@ -4,9 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.states import HOUR, NOON, budget, decided, quota, settings, workload
+from ticker.core.decide import transitions
 from ticker.core.decide.case import Question, Sighting, Surroundings
 from ticker.core.objects.pods import PodState
 from ticker.core.objects.record import Outcome, Record
+from ticker.core.values import names
 from ticker.core.views.plan import plan
 from ticker.core.views.status import snapshots
 
@@ -31,6 +33,7 @@ def under(*limiting):
         ({**ON_DELETE, "status": {"updateRevision": "b", "currentRevision": "a"}}, [], "UnsupportedStrategy", "Due"),
         ({"replicas": 2}, [quota({"pods": "2"}, {"pods": "2"})], "CannotSurge", "Due"),
         ({"replicas": 2}, [quota({"pods": "1"}, {"pods": "2"})], "CannotSurge", "UnsupportedStrategy"),
+        ({"replicas": 1}, [quota({"pods": "1"}, {"pods": "1"})], "CannotSurge", "WouldCauseDowntime"),
         ({"replicas": 20}, [TIGHT], "DisruptionBudget", "Due"),
         ({"replicas": 1}, [], "Due", "WouldCauseDowntime"),
         ({"replicas": 2}, [budget({})], "Due", "DisruptionBudget"),
@@ -63,7 +66,7 @@ FROZEN = {"freezes": [{"from": "2027-01-04", "until": "2027-01-04"}]}
 
 
 def evicting(pods, state=None, config=None, *, after=2, around=None, **fields):
-    subject = workload(**{"replicas": 3, **(state or {})})
+    subject, config = workload(**{"replicas": 3, **(state or {})}), {"defaults": {"method": "evict"}, **(config or {})}
     record = Record(
         subject.uid, revision=subject.revision, restarted=NOON, outcome=Outcome.ROLLING, method="evict", cutoff=100
     )
@@ -87,6 +90,8 @@ def evicting(pods, state=None, config=None, *, after=2, around=None, **fields):
         ([old(name) for name in "abcdef"], HALF, {}, ["a", "b", "c"]),
         ([old("a", up=False), *map(old, "bcdef")], {**HALF, "status": {"availableReplicas": 5}}, {}, ["b", "c"]),
         (THREE, {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}}}, {}, ["a", "b"]),
+        ([old("a", up=False), *THREE[1:]], {}, {}, []),
+        (THREE, {}, {"defaults": {"method": "rollout"}}, []),
         (THREE, {}, FROZEN, []),
         (THREE, {"labels": {"ticker.io/suspend": "true"}}, {}, []),
         (THREE, {"settings": {"windows": "Mon 11:00-12:00"}}, {}, []),
@@ -109,6 +114,57 @@ def test_a_wait_for_a_gate_frees_the_slot_if_it_lasts_and_never_fails():
         assert (decision.record.outcome, decision.record.in_flight, decision.reason) == ("rolling", False, "Frozen")
     assert evicting([new("x", up=False), *THREE[1:]], config=FROZEN, after=60).record.in_flight
     assert evicting(THREE, after=5 * HOUR, stopped=NOON + 6).reason == "Due"
+
+
+def up(count):
+    return [new(f"n{n}") for n in range(count)]
+
+
+def agents(available):
+    spec = {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 3}}}
+    return {"kind": "ds", "replicas": 5, "spec": spec, "status": {"numberAvailable": available}}
+
+
+def test_pods_that_were_down_at_the_start_hold_up_no_other():
+    on_dead_node = old("z", up=False, ends=NOON - HOUR)
+    assert evicting([on_dead_node, *map(old, "abcd")], agents(4), down=1).evictions()
+    assert evicting([*up(3), new("x", up=False), old("z", up=False)], agents(3), down=2).evictions()
+    assert not evicting(
+        [*up(2), new("x", up=False), new("y", up=False), old("z", up=False)], agents(2), down=2
+    ).evictions()
+    assert evicting(THREE, down=1).record.down == 0
+
+
+TWO_UP, LATE = {"status": {"availableReplicas": 2}}, 2 * HOUR
+
+
+@pytest.mark.parametrize(
+    ("pods", "state", "outcome", "stopped"),
+    [
+        ([new("x", up=False), *THREE[1:]], TWO_UP, "failed", False),
+        ([new("x", up=False), old("a", up=False, ends=NOON + 3 * HOUR), *THREE[1:]], TWO_UP, "rolling", True),
+        (
+            [*up(1), new("x", up=False), *THREE[1:]],
+            {"replicas": 4, "status": {"availableReplicas": 3}},
+            "rolling",
+            True,
+        ),
+        ([*up(3), new("x", up=False)], {"replicas": 4, "status": {"availableReplicas": 3}}, "completed", False),
+        ([], {"replicas": 0}, "completed", False),
+    ],
+    ids=["broken", "long grace", "added pod", "added pod at the end", "scaled to zero"],
+)
+def test_only_a_replacement_that_could_have_come_up_fails_it(pods, state, outcome, stopped):
+    record = evicting(pods, state, after=LATE, replicas=3, left=1).record
+    assert (record.outcome, bool(record.stopped)) == (outcome, stopped)
+
+
+def test_a_request_lends_a_stopped_restart_its_leave_to_skip_windows_and_begins_no_other():
+    asked = dict.fromkeys((names.REQUEST, names.IGNORE_WINDOWS), "2027-01-04T12:00:30Z")
+    state = {"settings": {"windows": "Sun"}, "annotations": asked}
+    decision = evicting(THREE, state, after=60, stopped=NOON + 6)
+    record = transitions.started(decision.case, decision.due.trigger)
+    assert (decision.reason, record.restarted, record.in_flight, record.any_time) == ("Due", NOON, True, True)
 
 
 def test_the_plan_has_evictions_under_the_same_caps_and_budgets():

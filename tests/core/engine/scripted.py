@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tests.support.states import NOON, answer, settings, workload
 from ticker.core.engine.engine import Engine
-from ticker.core.engine.jobs import Done, Look, Write
+from ticker.core.engine.jobs import Done, Evict, Look, Write
 
 
 class Scripted:
@@ -14,6 +14,7 @@ class Scripted:
         self.engine.retune(settings({"defaults": {"interval": "1h", **defaults}, "limits": limits}))
         self.engine.lead(True)
         self.states, self.records, self.seen = {}, {}, {}
+        self.failure = None
         self.starts, self.topics, self.messages = [], [], []
 
     def put(self, name, **state):
@@ -28,13 +29,15 @@ class Scripted:
         name = job.workload.name
         if isinstance(job, Write):
             self.records[name], state = job.record, self.states[name]
-            if job.cause:
+            if job.spec:
                 self.starts.append((name, self.now))
                 status = {**state.get("status", {}), "updatedReplicas": 0}
                 state.update(stamp=job.record.stamp, revision=state.get("revision", 1) + 1, status=status)
             result = Done(self.put(name))
+        elif isinstance(job, Look):
+            result = self.failure or replace(answer(job), **self.seen)
         else:
-            result = replace(answer(job), **self.seen) if isinstance(job, Look) else answer(job)
+            result = Done() if isinstance(job, Evict) else answer(job)
         self.engine.conclude(job, result, self.now)
 
     def next_job(self):

@@ -6,7 +6,8 @@ import pytest
 
 from tests.core.engine.scripted import Scripted
 from tests.support.states import DAY, HOUR, budget, quota
-from ticker.core.engine.jobs import Look
+from ticker.core.engine.jobs import Failed, Look
+from ticker.core.objects.pods import PodState
 from ticker.core.values.durations import NEVER
 from ticker.core.views.plan import plan
 
@@ -106,3 +107,27 @@ def test_a_turn_is_lost_with_the_slot_when_a_watch_is_forbidden():
     world.engine.set_forbidden(set())
     world.run(5)
     assert [name for name, _ in world.starts] == ["b"]
+
+
+def evicting_under_a_cap_of_one():
+    world = Scripted(cap=1, method="evict")
+    world.seen = {"pods": tuple(PodState(name, name, 100, True) for name in "wxyz")}
+    world.put("a")
+    world.run(HOUR + 2)
+    assert world.records["a"].in_flight
+    return world
+
+
+def test_an_eviction_does_not_go_on_after_opting_out_and_in():
+    world = evicting_under_a_cap_of_one()
+    world.engine.forget("shop/a")
+    world.put("a")
+    world.run(5)
+    assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("superseded", 0)
+
+
+def test_an_eviction_whose_pods_cannot_be_read_frees_its_slot_at_the_timeout():
+    world = evicting_under_a_cap_of_one()
+    world.failure = Failed("500")
+    world.run(700)
+    assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("rolling", 0)

@@ -88,7 +88,7 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
             overdue = asked.overdue if asked.overdue < overdue else overdue
             # Of those that are due, one that may skip the windows wins, and otherwise the first.
             if asked.at < due.at > now or (asked.any_time and asked.at <= now):
-                due = asked
+                due = replace(due, any_time=True) if due.trigger.resumes else asked
     if due.any_time:
         case = replace(case, any_time=True)
 

@@ -91,7 +91,8 @@ def _stop_between_pods(case: Case) -> Change | None:
     if not (seen.text if seen.pods is None else method_of(record).next_pods(case)):
         return None
     waited, timeout = case.now - max(record.restarted, record.advanced), case.around.limits.rollout_timeout
-    lasts = waited >= min(LONGEST_PAUSE, timeout / 2) and hold_between_pods(case)
+    denied = seen.pods is None and not seen.budget
+    lasts = denied or (waited >= min(LONGEST_PAUSE, timeout / 2) and hold_between_pods(case))
     return case.changed(stopped=case.noted) if lasts or min(waited, case.now - seen.since) >= timeout else None
 
 
@@ -183,7 +184,7 @@ def failure_stands_until(record: Record) -> float:
 def started(case: Case, trigger: Trigger) -> Record:
     """The record that is written as a restart starts, or goes on."""
     if trigger.resumes:
-        return replace(case.record, stopped=0.0, advanced=case.noted)
+        return replace(case.record, stopped=0.0, advanced=case.noted, any_time=case.any_time)
     record, now = METHODS[case.policy.method].start(case), case.noted
     in_a_row = record.reverted >= record.restarted
     record = replace(

@@ -302,11 +302,14 @@ class Engine:
         if entry.epoch != self._epoch:
             self._resolve(entry)
         self._changes += 1
+        if self._leading and not self._adopting:
+            entry.stop_if_adrift(self._around, now, has_slot=workload.uid in admission.slots.in_flight)
         decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
         self._notices += entry.decided(decision)
         if self._unconfirmed and now >= entry.retries.doubt_ends:
             self._unconfirmed.pop(workload.uid, None)
-        due = decision.reason is Reason.DUE and decision.due.at <= self._horizon and entry.backoff_ends() <= now
+        in_time = decision.due.at <= self._horizon or decision.due.trigger.resumes
+        due = decision.reason is Reason.DUE and in_time and entry.backoff_ends() <= now
         entry.has_turn &= due
         self._track_slot(entry, decision)
         self._set_failed(workload, transitions.failure_stands_until(decision.record) > now)

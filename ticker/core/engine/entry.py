@@ -72,6 +72,13 @@ class Entry(Struct, gc=False):
         self.ledger, lost = self.ledger.seen(self.case(around, now), before)
         return [*notices, *lost]
 
+    def stop_if_adrift(self, around: Surroundings, now: float, *, has_slot: bool) -> None:
+        """An eviction goes on only with a slot, and keeps none for ever while its pods cannot be read."""
+        if (record := self.ledger.record) and record.cutoff and record.in_flight:
+            blind = self.retries.read.failures and now >= around.deadline(record)
+            if blind or not has_slot:
+                self.ledger = self.ledger.changed(replace(record, stopped=self.case(around, now).noted))
+
     def decided(self, decision: Decision) -> list[Notice]:
         """Take in a decision, and return what is to be reported of it."""
         known, self.due = self.ledger.record, decision.due.at

@@ -81,6 +81,8 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """Of the last restart, unless that was a rollout."""
     cutoff: _Count = 0
     """While evicting: pods made up to this second are old. It is by the server's clock, so no leader's can be off."""
+    replicas: _Count = 0
+    """While evicting: how many it had at the start. Pods that are added meanwhile cannot fail it."""
     stopped: float = 0.0
     """Since when it has waited between two evictions, with no slot."""
     any_time: bool = False

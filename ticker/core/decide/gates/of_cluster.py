@@ -17,12 +17,13 @@ def no_room(case: Case) -> str:
     if not case.policy.require_room:
         return ""
     seen, surges = case.sighting(Question.ROOM), room.must_surge(case.workload)
+    evict = "method: evict or " * (case.workload.pods.replicas > 1 or case.policy.allow_downtime)
     if seen and seen.text:
-        return f"A rollout would hang: {seen.text}, or set method: evict or requireRoom: false."
+        return f"A rollout would hang: {seen.text}, or set {evict}requireRoom: false."
     if refusal := room.quota_refusal(case, seen.cost if seen else ANY_POD, int(surges)):
         fits = surges and not room.quota_refusal(case, seen.cost if seen else ANY_POD, 0)
-        ways = ", allow a maxUnavailable of 1, or set method: evict or" if fits else ", or set"
-        return f"A rollout would hang: {refusal}. Raise the quota{ways} requireRoom: false."
+        ways = f"allow a maxUnavailable of 1, or set {evict}" if fits else "or set "
+        return f"A rollout would hang: {refusal}. Raise the quota, {ways}requireRoom: false."
     return ""
 
 

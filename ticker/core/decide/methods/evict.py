@@ -24,13 +24,14 @@ class Eviction:
     def start(self, case: Case) -> Record:
         seen = case.sighting(Question.EVICTION)
         cutoff = max((pod.born for pod in (seen and seen.pods) or ()), default=0)
-        return replace(case.record, method=EVICT, cutoff=cutoff, any_time=case.any_time, reverts=0, unserved=0.0)
+        record = replace(case.record, method=EVICT, cutoff=cutoff, replicas=case.workload.pods.replicas)
+        return replace(record, any_time=case.any_time, reverts=0, unserved=0.0)
 
     def spec(self, record: Record) -> dict[str, Any]:
         return {}
 
     def rehearsed(self, workload: Workload, record: Record) -> Record:
-        return replace(record, outcome=Outcome.COMPLETED, ended=record.restarted, cutoff=0, stopped=0.0)
+        return replace(record, outcome=Outcome.COMPLETED, ended=record.restarted, cutoff=0, replicas=0, stopped=0.0)
 
     def takes(self, case: Case) -> int:
         """Under a budget it goes one pod at a time, so that it fits any that allows a disruption."""
@@ -53,10 +54,10 @@ class Eviction:
         return old[: 1 if case.around.budgets.of(case.workload) else max(1, counts.at_once - counts.down)]
 
     def done_replacing(self, case: Case) -> bool:
-        seen, counts = case.sighting(Question.EVICTION), case.workload.pods
+        seen = case.sighting(Question.EVICTION)
         if seen is None or seen.pods is None or case.record.outcome is not Outcome.ROLLING or _old(case, seen.pods):
             return False
-        return min(sum(pod.up for pod in seen.pods), counts.available) >= counts.replicas - case.record.down
+        return _as_many_up_as_before(case, seen.pods)
 
     def follow(self, case: Case) -> Change | None:
         workload, record, seen = case.workload, case.record, case.sighting(Question.EVICTION)
@@ -66,23 +67,31 @@ class Eviction:
             return _given_up(case) if healthy and not record.unexplained else progress.explained(case)
         if redeployed:
             return progress.superseded(case)
-        if seen is None or seen.pods is None:
-            return None
-        old = len(_old(case, seen.pods))
-        renewed = sum(pod.up and pod.born > record.cutoff for pod in seen.pods)
+        if case.policy.method != EVICT and not case.policy.problem:
+            return progress.superseded(case, "The restart by eviction does not go on, since its method has changed.")
+        if not workload.pods.replicas and workload.pods.observed:
+            return progress.completed(case, record.revision, prune=False)
+        # A pod that has come up since the start must not excuse a replacement that does not.
+        if workload.pods.observed and workload.pods.down < record.down:
+            return case.changed(down=workload.pods.down)
+        return None if seen is None or seen.pods is None else self._moved_on(case, seen.pods, seen.since)
+
+    def _moved_on(self, case: Case, pods: Sequence[PodState], since: float) -> Change | None:
+        workload, record = case.workload, case.record
+        old, renewed = len(_old(case, pods)), sum(pod.up and pod.born > record.cutoff for pod in pods)
         advance = None if record.stopped else progress.advanced(case, 0, renewed, old * (old < workload.pods.replicas))
         # A leader whose clock is far ahead of the last one's must not take that for a standstill.
         late = not advance and case.noted >= max(
-            case.around.deadline(record), seen.since + case.around.limits.rollout_timeout
+            case.around.deadline(record), since + case.around.limits.rollout_timeout
         )
-        stopping = any(pod.ends > case.now and pod.born <= record.cutoff for pod in seen.pods)
+        stopping = any(pod.ends > case.now and pod.born <= record.cutoff for pod in pods)
         if self.done_replacing(case):
             return advance if stopping and not late else progress.completed(case, record.revision, prune=False)
-        if not late or record.stopped or (old and not _awaits_replacements(case, seen.pods)):
+        if not late or record.stopped or (old and not _awaits_replacements(case, pods)):
             return advance
-        # A StatefulSet or a DaemonSet makes no replacement until the old pod has stopped.
-        unborn = stopping and all(pod.up or pod.born <= record.cutoff for pod in seen.pods)
-        return case.changed(stopped=case.noted) if unborn else progress.failed(case, stalled=False)
+        # A replacement may need the old pod's name, node or port.
+        blameless = stopping or _as_many_up_as_before(case, pods)
+        return case.changed(stopped=case.noted) if blameless else progress.failed(case, stalled=False)
 
 
 def _old(case: Case, pods: Sequence[PodState]) -> list[PodState]:
@@ -90,13 +99,25 @@ def _old(case: Case, pods: Sequence[PodState]) -> list[PodState]:
     return [pod for pod in pods if pod.born <= case.record.cutoff and not pod.ends]
 
 
+def _as_many_up_as_before(case: Case, pods: Sequence[PodState]) -> bool:
+    counts, record = case.workload.pods, case.record
+    wanted = min(counts.replicas, record.replicas or counts.replicas) - record.down
+    return min(sum(pod.up for pod in pods), counts.available) >= wanted
+
+
 def _awaits_replacements(case: Case, pods: Sequence[PodState]) -> bool:
     """Also while the workload is being scaled, and while a pod that is ready has not been so for minReadySeconds."""
-    counts, staying = case.workload.pods, [pod for pod in pods if not pod.ends]
-    if not counts.observed or len(staying) != counts.replicas + counts.strays:
+    counts, record, staying = case.workload.pods, case.record, [pod for pod in pods if not pod.ends]
+    # On a dead node a pod never stops, and so is never replaced.
+    stuck = min(sum(0 < pod.ends <= case.now for pod in pods), record.down + counts.strays)
+    if not counts.observed or not 0 <= counts.replicas + counts.strays - len(staying) <= stuck:
         return True
-    starting = any(not pod.up and pod.born > case.record.cutoff for pod in staying)
-    return starting or sum(pod.up for pod in staying) > counts.available + counts.strays
+    if not counts.available <= sum(pod.up for pod in staying) <= counts.available + counts.strays:
+        return True
+    # The replacement of a pod that was down may be down too, and the others that are down lose nothing by going.
+    if not any(pod.up for pod in _old(case, pods)) and _as_many_up_as_before(case, pods):
+        return False
+    return any(not pod.up and pod.born > record.cutoff for pod in staying)
 
 
 def _given_up(case: Case) -> Change:

@@ -26,12 +26,11 @@ def advanced(case: Case, updated: int, renewed: int, old: int) -> Change | None:
 
 def _ended(case: Case, outcome: Outcome, **fields: Any) -> Case:
     record = replace(case.record, outcome=outcome, ended=case.noted, generation=0, updated=0, renewed=0, advanced=0.0)
-    record = replace(record, left=0, cutoff=0, stopped=0.0, any_time=False)
+    record = replace(record, left=0, replicas=0, cutoff=0, stopped=0.0, any_time=False)
     return replace(case, record=replace(record, **{"cause": "", "unexplained": False, **fields}))
 
 
-def superseded(case: Case) -> Change:
-    message = "Another rollout took the place of the restart."
+def superseded(case: Case, message: str = "Another rollout took the place of the restart.") -> Change:
     return _ended(case, Outcome.SUPERSEDED).told(Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED)
 
 
