@@ -161,6 +161,7 @@ def test_it_stops_between_pods_frees_its_slot_and_goes_on_from_there(world, corn
     assert (len(controller.logs("Restarted")), controller.logs("RolloutFailed")) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_replacement_that_does_not_come_up_fails_it_and_nothing_more_is_evicted(world, corner):
     world.configure(limits={"rolloutTimeout": "2s"})
     world.create("app", replicas=3, settings=EVICT)
@@ -196,6 +197,7 @@ def test_a_deploy_supersedes_it_and_scaling_is_harmless(world, corner, change):
     assert not uids(old) & uids(corner.pods(lambda pod: not is_terminating(pod)))
 
 
+@pytest.mark.slow
 def test_what_eviction_must_not_do_is_held(world, corner):
     world.configure(periods=POLL)
     world.create("app", kind="StatefulSet", replicas=2, settings=EVICT, **ON_DELETE)
@@ -221,7 +223,7 @@ def test_what_eviction_must_not_do_is_held(world, corner):
 
     # Once somebody has released the change by hand, currentRevision is still the old one.
     world.cli("suspend", "sts/app")
-    world.kubectl("delete", "pod", "app-0", "app-1")
+    world.kubectl("delete", "pod", "app-0", "app-1", "--wait=false")
     wait_for(lambda: world.get("app", kind="StatefulSet")["status"].get("updatedReplicas") == 2)
     corner.wait_pods(is_ready, 2)
     world.cli("resume", "sts/app")

@@ -161,6 +161,7 @@ def test_with_roles_only_the_check_of_nodes_is_left_out_in_silence(world, corner
     assert "May not" not in controller.output()
 
 
+@pytest.mark.slow
 def test_a_failure_gives_its_cause_and_a_halt_names_the_workloads(world, corner):
     causes = {
         "quota": "exceeded quota: team",
@@ -293,6 +294,7 @@ def test_one_replica_under_a_budget_that_wants_one_restarts_with_no_gap(world, c
     assert min(status.get("availableReplicas", 0) for status in statuses) == 1
 
 
+@pytest.mark.slow
 def test_a_namespace_with_fifty_slow_rollouts_leaves_a_slot_for_another(world):
     other, names = world.add_namespace(), [f"w{n}" for n in range(50)]
     world.create(*names)

@@ -45,7 +45,11 @@ def test_50_due_under_a_cap_of_3_with_a_kill_halfway(world):
     first = world.start(*SHORT_LEASE)
     world.wait_stamps(count=22)
     world.cluster.pods.set_readiness(world.ns, "never")
-    wait_for(lambda: first.metric("ticker_rollouts_in_flight") == 3)
+    # A patch whose client is killed can land with no success in the audit log, so all three must have been answered.
+    wait_for(
+        lambda: len(world.api.get(samples.path("Pod", world.ns), fieldSelector="status.phase=Pending")["items"]) == 3
+    )
+    wait_for(lambda: len(first.logs("Restarted")) - len(first.logs("RolloutCompleted")) == 3)
     first.process.kill()
     second = world.start(*SHORT_LEASE)
     wait_for(lambda: second.metric("ticker_rollouts_in_flight") == 3 and second.logs("WaitingForSlot"))
