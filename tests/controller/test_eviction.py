@@ -106,6 +106,7 @@ def test_every_pod_is_replaced_once_under_a_budget_of_one_with_a_kill_halfway(wo
     [({"rollingUpdate": {"maxUnavailable": 2}}, 2), ({"type": "Recreate"}, 3)],
     ids=["two at once", "Recreate"],
 )
+@pytest.mark.slow
 def test_how_many_go_at_once_and_that_only_its_own_pods_do(world, corner, strategy, fewest):
     world.create("app", replicas=4, settings=EVICT, strategy=strategy, ready=0.3)
     old = corner.wait_pods(is_ready, 4)
@@ -175,7 +176,8 @@ def test_a_replacement_that_does_not_come_up_fails_it_and_nothing_more_is_evicte
     assert len(evictions(world)) == 1
 
 
-@pytest.mark.parametrize("change", ["deploy", "scale up", pytest.param("scale down", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("change", ["deploy", "scale up", "scale down"])
+@pytest.mark.slow
 def test_a_deploy_supersedes_it_and_scaling_is_harmless(world, corner, change):
     world.create("app", replicas=3, settings=EVICT)
     old = corner.wait_pods(is_ready, 3)

@@ -26,6 +26,7 @@ def test_a_stateful_set_with_a_pod_down_is_held(world, policy):
     world.wait_outcome("db", kind="StatefulSet")
 
 
+@pytest.mark.slow
 def test_a_daemon_set_on_ten_nodes_of_which_one_is_dead(world, corner):
     world.configure(periods=POLL)
     dead, *_ = corner.add_nodes(10)
@@ -62,6 +63,7 @@ def test_a_pod_that_was_down_and_stays_down_fails_no_restart(world, corner):
 
 
 @pytest.mark.parametrize("resource", ["pods", "requests.cpu"])
+@pytest.mark.slow
 def test_a_full_quota_holds_only_what_must_surge_until_there_is_room(world, corner, resource):
     # The pods' requests come from a LimitRange, as an injected sidecar's would: the template does not show them.
     corner.post("LimitRange", "defaults", {"limits": [{"type": "Container", "defaultRequest": {"cpu": "100m"}}]})
@@ -229,6 +231,7 @@ def test_a_restart_keeps_its_slot_and_its_replica_set_until_its_old_pods_are_gon
 
 
 @pytest.mark.parametrize(("grace", "timeout"), [(1, "30m"), (600, "2s")], ids=["past its grace", "past the timeout"])
+@pytest.mark.slow
 def test_a_pod_that_never_stops_is_no_failure_and_its_revision_waits_for_it(world, corner, grace, timeout):
     world.configure(limits={"rolloutTimeout": timeout})
     world.create("app", pod={"terminationGracePeriodSeconds": grace})
@@ -242,6 +245,7 @@ def test_a_pod_that_never_stops_is_no_failure_and_its_revision_waits_for_it(worl
     wait_for(lambda: len(world.api.get(samples.path("ReplicaSet", world.ns))["items"]) == 1)
 
 
+@pytest.mark.slow
 def test_one_that_can_never_fit_its_budget_is_told_at_once(world, corner):
     world.configure(defaults={"interval": "30d"})
     world.create("app", replicas=20)
