@@ -116,6 +116,17 @@ class Case(Struct, frozen=True, gc=False):
             return self.policy.method
         return EVICT if self.record.method == EVICT else ROLLOUT
 
+    @property
+    def redeployed(self) -> bool:
+        """The workload's template is no longer the one that the record refers to."""
+        workload, record = self.workload, self.record
+        # An undo or a replace rewinds the revision annotation for a moment, so it counts only once it is observed.
+        return workload.stamp != record.stamp or (workload.pods.observed and workload.revision != record.revision)
+
+    def pod_cost(self, question: Question) -> Cost:
+        """What a new pod takes from a quota, as far as that look has shown."""
+        return seen.cost if (seen := self.sighting(question)) else ANY_POD
+
     def sighting(self, question: Question) -> Sighting | None:
         seen = self.around.sightings.get(self.workload.uid)
         return seen if seen and seen.question is question and seen.generation == self.workload.generation else None

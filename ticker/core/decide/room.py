@@ -19,9 +19,9 @@ def needs_look(case: Case) -> bool:
     return pods.exclusive or any(not quota.counts_only() and (surges or quota.overdrawn()) for quota in quotas)
 
 
-def quota_refusal(case: Case, cost: Cost, extra: int) -> str:
-    """A rollout that does not surge needs no `extra` pod, but cannot replace those that are over a quota."""
+def quota_refusal(case: Case, cost: Cost, extra: int, *, new_revision: bool = True) -> str:
+    """A restart that does not surge needs no `extra` pod, but cannot replace those that are over a quota."""
     for quota in case.around.quotas.of(case.workload.namespace):
-        if refusal := quota.refusal(cost, extra, int(case.workload.kind.rewinds)):
+        if refusal := quota.refusal(cost, extra, int(new_revision and case.workload.kind.rewinds)):
             return refusal
     return ""

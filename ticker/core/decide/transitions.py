@@ -97,12 +97,11 @@ def _stop_between_pods(case: Case) -> Change | None:
 
 
 def _follow_others(case: Case) -> Change | None:
-    workload, record, pods = case.workload, case.record, case.workload.pods
+    record, pods = case.record, case.workload.pods
     if record.outcome is Outcome.ROLLING:
         return None
     settled = pods.observed and not pods.rolling
-    # An undo or a replace rewinds the revision annotation for a moment, so it counts only once it is observed.
-    if workload.stamp != record.stamp or (pods.observed and workload.revision != record.revision):
+    if case.redeployed:
         record = replace(reverts.counted(case), deploying=not settled)
         return redeployed(replace(case, record=record), _end_of_rollout(case) if settled else case.noted)
     if record.deploying and settled:

@@ -8,7 +8,6 @@ from ticker.core.decide.gates.of_workload import goes_down
 from ticker.core.decide.methods import METHODS
 from ticker.core.decide.triggers.request import is_open
 from ticker.core.objects.budgets import BUDGETS, Budget
-from ticker.core.objects.quotas import ANY_POD
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
 
@@ -20,8 +19,9 @@ def no_room(case: Case) -> str:
     evict = "method: evict or " * (case.workload.pods.replicas > 1 or case.policy.allow_downtime)
     if seen and seen.text:
         return f"A rollout would hang: {seen.text}, or set {evict}requireRoom: false."
-    if refusal := room.quota_refusal(case, seen.cost if seen else ANY_POD, int(surges)):
-        fits = surges and not room.quota_refusal(case, seen.cost if seen else ANY_POD, 0)
+    cost = case.pod_cost(Question.ROOM)
+    if refusal := room.quota_refusal(case, cost, int(surges)):
+        fits = surges and not room.quota_refusal(case, cost, 0)
         ways = f"allow a maxUnavailable of 1, or set {evict}" if fits else "or set "
         return f"A rollout would hang: {refusal}. Raise the quota, {ways}requireRoom: false."
     return ""

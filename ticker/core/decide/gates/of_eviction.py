@@ -1,7 +1,7 @@
 """Gates of the method `evict` alone."""
 
 from ticker.core.decide.case import Case, Question
-from ticker.core.objects.quotas import ANY_POD
+from ticker.core.decide.room import quota_refusal
 from ticker.core.values.text import some_of
 
 
@@ -11,11 +11,10 @@ def obstacle(case: Case) -> str:
 
 
 def over_quota(case: Case) -> str:
-    seen = case.sighting(Question.EVICTION)
-    for quota in case.around.quotas.of(case.workload.namespace) if case.policy.require_room else ():
-        if refusal := quota.refusal(seen.cost if seen else ANY_POD, 0, 0):
-            return f"An evicted pod could not be replaced: {refusal}. Raise the quota, or set requireRoom: false."
-    return ""
+    if not case.policy.require_room:
+        return ""
+    refusal = quota_refusal(case, case.pod_cost(Question.EVICTION), 0, new_revision=False)
+    return refusal and f"An evicted pod could not be replaced: {refusal}. Raise the quota, or set requireRoom: false."
 
 
 def two_budgets(case: Case) -> str:

@@ -61,11 +61,10 @@ class Eviction:
 
     def follow(self, case: Case) -> Change | None:
         workload, record, seen = case.workload, case.record, case.sighting(Question.EVICTION)
-        redeployed = workload.stamp != record.stamp or (workload.pods.observed and workload.revision != record.revision)
         if record.outcome is not Outcome.ROLLING:
-            healthy = not redeployed and workload.pods.observed and workload.pods.down <= record.down
+            healthy = not case.redeployed and workload.pods.observed and workload.pods.down <= record.down
             return _given_up(case) if healthy and not record.unexplained else progress.explained(case)
-        if redeployed:
+        if case.redeployed:
             return progress.superseded(case)
         if case.policy.method != EVICT and not case.policy.problem:
             return progress.superseded(case, "The restart by eviction does not go on, since its method has changed.")
