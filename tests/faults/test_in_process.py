@@ -2,20 +2,19 @@
 
 import asyncio
 import gc
-import logging
 import threading
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
-import kopf
 import pytest
 import requests
+from kopf._core.reactor.inventory import ResourceMemory
 
 from harness.waiting import wait_for
 from tests.support.rights import Account
 from ticker.controller import app, time_ticker
 from ticker.controller.options import Options
-from ticker.kube import informer, kopf_watch
+from ticker.kube import informer
 from ticker.kube.connection import credentials
 from ticker.kube.lease import Timing
 from ticker.kube.scope import Scope
@@ -93,29 +92,15 @@ def test_in_a_pod_it_uses_the_service_account_and_its_namespace(world, serve, mo
     assert world.kubectl("get", "lease", "ticker").returncode == 0
 
 
-@pytest.mark.slow
-def test_nothing_is_lost_or_kept_when_a_watchs_operator_is_replaced(world, serve, monkeypatch, caplog):
-    def operators():
+def test_kopf_keeps_nothing_of_the_objects_that_it_has_had_events_of(world, serve):
+    def remembered():
         gc.collect()
-        return sum(type(found) is kopf.OperatorSettings for found in gc.get_objects())
+        return sum(type(found) is ResourceMemory for found in gc.get_objects())
 
-    before = operators()
-    caplog.set_level(logging.CRITICAL, "kopf")  # Captured records would hold the operators through their tracebacks.
-    monkeypatch.setattr(kopf_watch, "MOST_REMEMBERED", 5)
-    world.configure(defaults={"interval": "1h"}, limits={"writesPerSecond": 500})
+    world.configure(defaults={"interval": "1h"})
     get = serve(str(world.cluster.kubeconfig), world.ns)
     wait_for(lambda: get("/readyz") == "ok")
-    names = [f"w{n}" for n in range(30)]
-    world.create(*names, replicas=0)
-    for name in names:
+    world.create("a", "b", "c", replicas=0)
+    for name in "abc":
         world.wait_clock(name)
-    for name in names:
-        world.annotate(name, "ticker.io/interval", "never")
-    for name in names:
-        wait_for(lambda name=name: "clock" not in world.record(name))
-    lists = [e["requestURI"] for e in world.calls() if e["verb"] == "list" and "/deployments" in e["requestURI"]]
-    assert sum("limit=1&" not in uri + "&" for uri in lists) == 1
-    assert len(lists) > 3
-    world.let_pass()
-    wait_for(lambda: get("/readyz") == "ok")
-    assert operators() - before < 10
+    wait_for(lambda: remembered() == 0, what="kopf to let go of every object")

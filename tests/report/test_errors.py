@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from harness.running import environment
-from harness.waiting import wait_for
 from tests.support.world import World
 
 FAULTS = """
@@ -94,18 +93,13 @@ def test_an_error_anywhere_is_logged_safely(style):
         assert hidden not in result.stderr
 
 
-def test_bad_clients_and_renewed_watches_add_nothing_but_a_handlers_error_fails_a_test(shared_cluster, tmp_path):
+def test_bad_clients_add_nothing_but_a_handlers_error_fails_a_test(shared_cluster, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "from ticker.controller.overview import Overview\nOverview.unhealthy = lambda _: 1 / 0\n"
-        "from ticker.kube import watch\nwatch.MOST_REMEMBERED = 1\n"
     )
     world = World(shared_cluster, tmp_path)
     try:
         controller = world.start(env={"PYTHONPATH": f"{tmp_path}:{Path(__file__).parents[2]}"})
-        # With a memory of one object, each change renews the watch, which kopf takes for a failure.
-        for count in (1, 2):
-            world.create(f"web-{count}", wait=False)
-            wait_for(lambda count=count: controller.metric("ticker_workloads") == count)
         for listener in ("ui", "metrics", "health-probe"):
             url = urlsplit(controller.url(listener))
             for request in GARBAGE:

@@ -5,12 +5,11 @@ longer shows is dropped unless an event has since said otherwise.
 """
 
 import asyncio
-import gc
 import logging
 import random
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Resource
@@ -111,7 +110,7 @@ class Informer(Generic[T]):
                     await self._rest(self._watches.recheck)
                     continue
                 gone_at = 0.0
-                await self._watch()
+                await watch(self._watches.api, self)
             except ApiError as failure:
                 error = failure
             except Exception as failure:
@@ -121,13 +120,6 @@ class Informer(Generic[T]):
             self._fail(error)
             backoff = min(0.1 * (1 << min(failures, 10)), self._watches.recheck if self.forbidden else LONGEST_BACKOFF)
             await self._rest(max(error.retry_after, backoff * random.uniform(0.7, 1)))
-
-    async def _watch(self) -> NoReturn:
-        since = 0
-        while True:
-            since = await watch(self._watches.api, self, since)
-            self.beat = time.monotonic()
-            gc.collect()  # An operator is a web of cycles, and the collector is otherwise told to take its time.
 
     async def _rest(self, seconds: float) -> None:
         for _ in range(steps := int(seconds // 30) + 1):

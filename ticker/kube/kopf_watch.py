@@ -11,10 +11,11 @@ the first error. Run this off the main thread, or kopf takes over SIGTERM.
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
 import aiohttp
 import kopf
+from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from ticker.core.objects.workload import Resource
 from ticker.kube.api import TIMEOUT, Api, retrying
@@ -22,8 +23,6 @@ from ticker.kube.errors import ApiError
 
 REOPEN_GAP = 1.0
 """kopf reopens a watch at once, which spins if something between closes each one straight away."""
-MOST_REMEMBERED = 1000
-"""kopf keeps a kilobyte for each object that it has seen an event of, as long as the operator lives."""
 _BEAT = 5.0
 
 
@@ -54,11 +53,11 @@ class _NoDiffBase(kopf.DiffBaseStorage):
         return None
 
 
-class _SharedMemo:
-    """kopf copies its memo for each object."""
+class _NoMemories(ResourceMemories):
+    """The default keeps a kilobyte for each object that it has had an event of, for handlers that ticker lacks."""
 
-    def __copy__(self) -> "_SharedMemo":
-        return self
+    async def recall(self, *_: Any, **__: Any) -> ResourceMemory:
+        return ResourceMemory()
 
 
 def _settings(listener: Listener) -> kopf.OperatorSettings:
@@ -83,20 +82,14 @@ def _settings(listener: Listener) -> kopf.OperatorSettings:
     return settings
 
 
-class _Retired(Exception):
-    def __init__(self, version: int) -> None:
-        self.version = version
-
-
 class _Tap:
     """Sees each of one operator's requests and events."""
 
-    def __init__(self, api: Api, listener: Listener, since: int) -> None:
-        self._api, self._listener, self._since = api, listener, since
+    def __init__(self, api: Api, listener: Listener) -> None:
+        self._api, self._listener = api, listener
         self._path = listener.resource.path(listener.namespace)
         self._opened = 0.0
         self._stream: aiohttp.ClientResponse | None = None
-        self._remembered: set[str] = set()
         self._error: Exception | None = None
         self.strays: list[asyncio.Task[Any]] = []
         """kopf's discovery starts tasks that it does not cancel."""
@@ -107,9 +100,8 @@ class _Tap:
         elif task := asyncio.current_task():
             self.strays.append(task)
         if is_watch := "watch" in request.url.query:
-            # Between two watches kopf has passed on all that it read, and says itself where to go on from.
-            if self._spent():
-                raise self._error or _Retired(int(request.url.query["resourceVersion"]))
+            if self._error:
+                raise self._error
             await asyncio.sleep(self._opened + REOPEN_GAP - time.monotonic())
             self._opened = time.monotonic()
         response = await retrying(lambda: self._send(request, send))
@@ -132,8 +124,7 @@ class _Tap:
     async def reply(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         if not path.endswith(self._path):
             return _discovery(body, self._listener.resource)
-        start, self._since = self._since or await self._listener.relist(), 0
-        return {"metadata": {"resourceVersion": str(start)}, "items": []}
+        return {"metadata": {"resourceVersion": str(await self._listener.relist())}, "items": []}
 
     def event(self, event: kopf.RawEvent) -> None:
         try:
@@ -141,21 +132,14 @@ class _Tap:
         except Exception as error:
             # kopf would log it and go on, leaving the cache wrong.
             self._error = error
-        self._remembered.add(event["object"]["metadata"]["uid"])
-        if self._spent() and self._stream:
-            # Not close(): that raises one shared exception, whose traceback would keep every old operator alive.
-            self._stream.content.set_exception(aiohttp.ClientConnectionError())
-
-    def _spent(self) -> bool:
-        return self._error is not None or len(self._remembered) >= MOST_REMEMBERED
+            if self._stream:
+                # Not close(): that raises one shared exception, whose traceback would keep every old operator alive.
+                self._stream.content.set_exception(aiohttp.ClientConnectionError())
 
 
-async def watch(api: Api, listener: Listener, since: int = 0) -> int:
-    """Runs until something fails, or until it is time for a fresh operator: then it returns the version to go on from.
-
-    With `since`, it watches from there and makes no list.
-    """
-    tap, registry, resource = _Tap(api, listener, since), kopf.OperatorRegistry(), listener.resource
+async def watch(api: Api, listener: Listener) -> NoReturn:
+    """Runs until something fails."""
+    tap, registry, resource = _Tap(api, listener), kopf.OperatorRegistry(), listener.resource
 
     class Response(aiohttp.ClientResponse):
         async def json(self, **options: Any) -> Any:
@@ -178,7 +162,7 @@ async def watch(api: Api, listener: Listener, since: int = 0) -> int:
             identity="ticker",  # type: ignore[arg-type]
             clusterwide=listener.namespace is None,
             namespaces=[listener.namespace] if listener.namespace else [],
-            memo=_SharedMemo(),
+            memories=_NoMemories(),
         )
         try:
             while not (done := (await asyncio.wait(tasks, timeout=_BEAT, return_when="FIRST_COMPLETED"))[0]):
@@ -186,8 +170,6 @@ async def watch(api: Api, listener: Listener, since: int = 0) -> int:
             for task in done:
                 task.result()
             raise ApiError("the watch ended")
-        except _Retired as retired:
-            return retired.version
         finally:
             # kopf.run_tasks would also cancel every task of ticker's that began after this operator.
             for task in (*tasks, *tap.strays):

@@ -32,11 +32,10 @@ def _error(record: logging.LogRecord) -> BaseException | None:
 
 
 def _lost_watch(error: BaseException) -> bool:
-    """The ordinary ends of a watch: the server is away, its stream is cut or garbled, or ticker renews or stops it."""
+    """The ordinary ends of a watch: the server is away, its stream is cut or garbled, or ticker stops it."""
     modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
     raised_in = next((name for name in reversed(modules) if name.startswith(("kopf.", "ticker."))), "")
-    renewed = type(error).__module__ == "ticker.kube.kopf_watch"
-    return renewed or isinstance(error, _SERVER_AWAY) or raised_in.startswith("kopf._cogs.clients.")
+    return isinstance(error, _SERVER_AWAY) or raised_in.startswith("kopf._cogs.clients.")
 
 
 def _unexpected(record: logging.LogRecord) -> bool:
