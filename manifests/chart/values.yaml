@@ -21,6 +21,10 @@ namespaces: []
 kinds:
   - deployments
 
+# configmaps, secrets: the kinds whose changes can restart workloads that set `restartOn`. Kubernetes has no right to
+# metadata alone, so each lets ticker read every such object in the namespaces that it watches (docs/changes.md).
+watchChanges: []
+
 # One more Deployment, ticker-SHARD, for each. The Deployment `ticker` takes the workloads with no shard label.
 shards: []
 

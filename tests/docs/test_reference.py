@@ -45,7 +45,9 @@ def test_config_keys_and_defaults():
     rows = {key: cells[0].strip("`") for key, cells in table("config.md", "Key | Default").items()}
     for name, key in KEYS.items():
         shown = rows.pop(name)
-        assert (None if shown == "none" else key.parse(shown, Context())) == getattr(Policy(), key.attribute), name
+        assert (None if (name, shown) == ("cron", "none") else key.parse(shown, Context())) == getattr(
+            Policy(), key.attribute
+        ), name
     actual = model.Config().model_dump(mode="json", by_alias=True, include={"limits", "periods"})
     assert rows == {f"{part}.{key}": str(value).lower() for part in actual for key, value in actual[part].items()}
     assert set(table("config.md", "Match key")) == set(model.Match.model_fields)

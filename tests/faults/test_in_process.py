@@ -14,7 +14,7 @@ from harness.waiting import wait_for
 from tests.support.rights import Account
 from ticker.controller import app, time_ticker
 from ticker.controller.options import Options
-from ticker.kube import informer
+from ticker.kube import supervisor
 from ticker.kube.connection import credentials
 from ticker.kube.lease import Timing
 from ticker.kube.scope import Scope
@@ -64,7 +64,7 @@ async def stall(*_):
     ("owner", "name", "module", "answer"),
     [
         (time_ticker.TimeTicker, "run", time_ticker, "the ticker loop is stuck"),
-        (informer, "serves", informer, "is stuck"),
+        (supervisor, "serves", supervisor, "is stuck"),
     ],
     ids=["loop", "supervisor"],
 )
@@ -72,7 +72,7 @@ def test_healthz_fails_when_a_part_is_stuck(world, serve, monkeypatch, owner, na
     monkeypatch.setattr(owner, name, stall)
     monkeypatch.setattr(module, "STUCK_AFTER", 0.5)
     get = serve(str(world.cluster.kubeconfig), world.ns)
-    wait_for(lambda: module is informer or get("/readyz") == "ok")
+    wait_for(lambda: module is supervisor or get("/readyz") == "ok")
     assert wait_for(lambda: answer in (get("/healthz") or ""))
 
 

@@ -17,6 +17,7 @@ _RIGHTS = {
     "events": ("events.k8s.io", "create"),
     "flippers": ("ticker.io", "list watch"),
     "configmaps": ("", "get list watch"),
+    "secrets": ("", "list watch create"),
     "leases": ("coordination.k8s.io", "get list watch create update"),
 }
 

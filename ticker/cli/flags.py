@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from ticker.core.values.durations import parse_duration, parse_positive
+from ticker.core.values.selections import parse_kind
 from ticker.core.values.text import Invalid, quote
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -67,6 +68,7 @@ def _address(text: str) -> tuple[str, int] | tuple[()]:
 NAME = Parsed("name", parse_name)
 SUBJECT = Parsed("name", _subject)
 KIND = Parsed("kind", str)
+WATCHED = Parsed("kind", lambda text: [parse_kind(word) for word in text.split(",")])
 DURATION = Parsed("duration", parse_positive)
 DURATION_OR_ZERO = Parsed("duration", parse_duration)
 ADDRESS = Parsed("address", _address)

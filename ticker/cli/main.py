@@ -60,6 +60,7 @@ _command(
     flag("--dry-run", is_flag=True, help="Write nothing and take no Lease; log what would happen."),
     flag("--once", is_flag=True, help="Do what is due now, wait for the outcomes, and exit."),
     flag("--shard-id", "shard", type=NAME, help="Take the workloads labelled ticker.io/shard with this value."),
+    flag("--watch-changes", "changes", type=flags.WATCHED, multiple=True, help="configmaps or secrets; repeatable."),
     flag("--workers", type=click.IntRange(1, 256), default=20, show_default=True, help="Patches in flight at once."),
     flag("--leader-elect/--no-leader-elect", "elect", default=True, show_default=True, help="Write only as leader."),
     flag("--lease-name", type=NAME, help="Default: ticker, or ticker-SHARD."),

@@ -14,7 +14,9 @@ from msgspec.structs import replace
 from ticker import __version__
 from ticker.controller import once
 from ticker.controller.alert_query import AlertWatcher
+from ticker.controller.change_watch import ChangeWatch
 from ticker.controller.chores import Chore, Chores
+from ticker.controller.digest_key import DigestKey
 from ticker.controller.flipper_status import Statuses
 from ticker.controller.options import Options
 from ticker.controller.overview import Overview
@@ -37,8 +39,9 @@ from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.discovery import LEASES, find_home, find_kinds
-from ticker.kube.informer import Informer, Watches, named
+from ticker.kube.informer import Informer, named
 from ticker.kube.lease import Elector
+from ticker.kube.supervisor import Watches
 from ticker.kube.threads import in_thread
 from ticker.report.events import Events
 from ticker.report.listeners import listen, metrics_app, probes_app
@@ -69,7 +72,7 @@ class App:
     def __init__(self, api: Api, options: Options, home: str, kinds: tuple[Kind, ...]) -> None:
         self._api, self._options, scope = api, options, options.scope
         identity, self._began = f"{socket.gethostname()}_{secrets.token_hex(4)}", time.time()
-        self._engine = engine = Engine(self._began if options.once else NEVER)
+        self._engine = engine = Engine(self._began if options.once else NEVER, scope.changes)
         self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed, lambda: self._ticker.wake())
         self._stream = stream = Stream(home, self._report_config, self._settings_changed)
         place = options.config_map or (home, names.CONFIG_MAP)
@@ -81,7 +84,10 @@ class App:
             config,
         ]
         self._reconciler = Reconciler(watches, engine, scope, kinds)
-        needed = [informer for part in self._sources for informer in part.informers] + self._reconciler.informers
+        needed = [*(informer for part in self._sources for informer in part.informers), *self._reconciler.informers]
+        self._change_watch = ChangeWatch(watches, engine, scope, lambda: not self._readiness.not_ready())
+        self._key = DigestKey(watches, home, engine.reads.set_key, dry_run=options.dry_run)
+        needed += [self._key.informer, *self._change_watch.informers] if scope.changes else []
         self._informers = [*needed]
         self._elector = None
         if options.elect and not options.dry_run:
@@ -99,7 +105,7 @@ class App:
         self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
         self._config_notice: Notice | None = None
         self._ticker: TimeTicker = TimeTicker(
-            engine, self._writer, stream.queue, readiness, self._retuned, self._reporter.report
+            engine, self._writer, stream.queue, readiness, self._retuned, self._reporter.report, self._change_watch.wake
         )
         self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
         self._alert_chore = Chore("poll", self._alerts.poll)
@@ -129,6 +135,7 @@ class App:
 
     async def _run_parts(self) -> None:
         runners: list[Any] = [*self._informers, *self._sources, self._stream, self._readiness, self._ticker]
+        runners += [self._key, self._change_watch] if self._options.scope.changes else []
         parts = [runner.run() for runner in (*runners, self._chores, self._events)]
         if self._options.once:
             parts.append(once.finish(self._engine, self._elector, self._readiness, self._writer, self._began))
@@ -154,6 +161,8 @@ class App:
         for source in self._sources:
             source.check()
         self._reconciler.check_rights()
+        self._change_watch.check_rights()
+        self._key.check()
         self._readiness.update()
         self._ticker.wake()
         if self._config_notice and self._readiness.leading():

@@ -29,7 +29,8 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
         if elector and not elector.leading() and elector.holder and elector.version != first_seen:
             raise Trouble(f"the Lease {elector.namespace}/{elector.name} is held by {elector.holder}")
         pulse = engine.pulse()
-        if writer.running or pulse.in_flight or not (readiness.may_report() and pulse.caught_up and pulse.idle):
+        busy = writer.running or pulse.in_flight or engine.reads
+        if busy or not (readiness.may_report() and pulse.caught_up and pulse.idle):
             quiet_since = time.monotonic()
             continue
         tracked = engine.snapshot().tracked

@@ -1,7 +1,6 @@
 """The controller as others see it: its health, its gauges, its status page and the note on its Lease. All reads."""
 
 import time
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -12,8 +11,8 @@ from ticker.controller.time_ticker import TimeTicker
 from ticker.core.decide.gates import DELIBERATE
 from ticker.core.engine.engine import Engine
 from ticker.flipper.stream import Stream
-from ticker.kube.informer import Informer
 from ticker.kube.scope import Note
+from ticker.kube.supervisor import Supervisor
 from ticker.report.metrics import Vitals
 from ticker.report.page.data import View
 
@@ -27,7 +26,7 @@ class Overview(Struct, frozen=True):
     stream: Stream
     readiness: Readiness
     ticker: TimeTicker
-    informers: list[Informer[Any]]
+    informers: list[Supervisor]
 
     def unhealthy(self) -> str:
         if self.ticker.stuck():

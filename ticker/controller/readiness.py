@@ -3,17 +3,15 @@
 import asyncio
 import logging
 import time
-from typing import Any
 
 from msgspec import Struct
 
 from ticker.controller.alert_query import AlertWatcher
-from ticker.core.objects.quotas import QUOTAS
 from ticker.core.values.durations import NEVER
 from ticker.flipper.stream import Stream
 from ticker.kube.errors import Trouble
-from ticker.kube.informer import Informer, Watches
 from ticker.kube.lease import Elector
+from ticker.kube.supervisor import Supervisor, Watches
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +35,12 @@ class Readiness:
         watches: Watches,
         elector: Elector | None,
         alerts: AlertWatcher,
-        needed: list[Informer[Any]],
+        needed: list[Supervisor],
     ) -> None:
         self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
         self._informers, self._workloads = needed, [informer for informer in needed if informer.primary]
         self.stopping = False
-        self._warned: set[Informer[Any]] = set()
+        self._warned: set[Supervisor] = set()
         self._lagging = "starting"
         self._oldest_list = 0.0
         self._role = ""
@@ -51,11 +49,11 @@ class Readiness:
     def update(self) -> None:
         """Call on any change in an informer, the config or the Lease. It spares the other methods this work."""
         needed = [informer for informer in self._informers if not informer.forbidden or informer.essential]
-        lagging = [informer for informer in needed if not informer.current]
+        lagging = [informer for informer in needed if not informer.current and (informer.listed or not informer.lazy)]
         if all(informer.forbidden for informer in self._workloads):
             lagging += self._workloads
         self._lagging = f"waiting for {lagging[0]}: {lagging[0].error or 'listing'}" if lagging else ""
-        self._oldest_list = min((informer.listed for informer in needed), default=0.0)
+        self._oldest_list = min((informer.listed for informer in needed if not informer.lazy), default=0.0)
         self.changed.set()
 
     def not_ready(self) -> str:
@@ -105,8 +103,9 @@ class Readiness:
         return self._elector is None or self._elector.leading()
 
     async def verify(self, since: float | None = None) -> None:
-        since = time.monotonic() if since is None else since
-        await asyncio.gather(*(informer.verify(since) for informer in self._informers))
+        """With `since`, for a new leader. Otherwise it is the periodic check."""
+        informers = [informer for informer in self._informers if since is None or not informer.lazy]
+        await asyncio.gather(*(informer.verify(time.monotonic() if since is None else since) for informer in informers))
 
     async def run(self) -> None:
         """Raises if ticker lacks a right that it cannot do without and has never had."""
@@ -131,12 +130,7 @@ class Readiness:
         for informer in self._informers:
             if informer.forbidden and not informer.listed and informer not in self._warned:
                 self._warned.add(informer)
-                effect = (
-                    "they are not checked"
-                    if informer.resource is QUOTAS
-                    else "nothing that depends on them is restarted"
-                )
-                log.warning("May not watch %s, so %s: %s", informer, effect, informer.error)
+                log.warning("May not watch %s, so %s: %s", informer, informer.effect, informer.error)
         if self._elector and (self._elector.leading() or self._elector.holder):
             role = "Leading" if self._elector.leading() else "Standing by"
             if role != self._role:

@@ -11,8 +11,9 @@ from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.kinds import read_workload
 from ticker.core.objects.quotas import QUOTAS
 from ticker.core.objects.workload import Kind
-from ticker.kube.informer import Informer, Watches
+from ticker.kube.informer import Informer
 from ticker.kube.scope import Scope
+from ticker.kube.supervisor import Watches
 
 
 class Reconciler:
@@ -23,11 +24,13 @@ class Reconciler:
         self.informers: list[Informer[Any]] = []
         for namespace in scope.namespaces or [None]:
             for kind in kinds:
+                shape = kind.shape_for(references=bool(scope.changes))
                 put, only = functools.partial(self._put, kind), {"labelSelector": scope.selector}
-                self.informers.append(Informer(watches, kind.resource, namespace, kind.shape, put, engine.forget, only))
+                self.informers.append(Informer(watches, kind.resource, namespace, shape, put, engine.forget, only))
             if any(kind.inspect for kind in kinds):
                 budgets = Informer(watches, BUDGETS, namespace, api_types.Budget, engine.set_budget, engine.set_budget)
                 quotas = Informer(watches, QUOTAS, namespace, pod_types.Quota, engine.set_quota, engine.set_quota)
+                quotas.effect = "they are not checked"
                 self.informers += [budgets, quotas]
         for informer in self.informers:
             informer.essential = not scope.namespaces and informer.resource is not QUOTAS

@@ -62,4 +62,4 @@ async def review(api: Api, workload: Workload) -> Reviewed:
         if error.status != 403:  # Whoever does not prune need not grant this.
             raise
         found = []
-    return Reviewed(taken=own_settings.taken_unseen(workload, found))
+    return Reviewed(0.0, *own_settings.taken_unseen(workload, found))

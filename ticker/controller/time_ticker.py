@@ -35,9 +35,10 @@ class TimeTicker:
         readiness: Readiness,
         retuned: Callable[[Settings], None],
         report: Callable[[Notice], None],
+        turned: Callable[[], None],
     ) -> None:
         self._engine, self._writer, self._queue, self._readiness = engine, writer, queue, readiness
-        self._retuned, self._report = retuned, report
+        self._retuned, self._report, self._turned = retuned, report, turned
         self._term: float | None = None
         self._woken = asyncio.Event()
         self._beat = time.monotonic()
@@ -113,6 +114,7 @@ class TimeTicker:
         return self._engine.next_job(now, writer.has_room, spare=spare) if writer.has_worker() else None
 
     def _give_out(self) -> None:
+        self._turned()
         for notice in self._engine.take_notices():
             self._report(notice)
         if self._stop != (stop := self._engine.pulse().stop):

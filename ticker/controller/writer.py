@@ -31,10 +31,10 @@ from ticker.core.objects.workload import Kind, Resource, Workload
 from ticker.kube.decoding import shaped
 from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
-from ticker.kube.informer import Watches
 from ticker.kube.looking import NODES, Looker
 from ticker.kube.marking import Marker, TemplateAtRisk
 from ticker.kube.scope import Scope
+from ticker.kube.supervisor import Watches
 
 log = logging.getLogger(__name__)
 
@@ -128,17 +128,20 @@ class Writer:
         workload, patch = write.workload, write.patch()
         try:
             sent = self._patch(workload.path, patch) if write.spec else self._marker.patch(workload, patch["metadata"])
-            reply = shaped(await sent, workload.kind.shape)
+            reply = shaped(await sent, self._shape(workload))
         except ApiError as error:
             if error.status not in (404, 409):
                 raise
             return Conflict(await self._reread(workload))
         return Done(read_workload(workload.kind, reply))
 
+    def _shape(self, workload: Workload) -> Any:
+        return workload.kind.shape_for(references=bool(self._scope.changes))
+
     async def _reread(self, workload: Workload) -> Workload | None:
         """The watch would bring the new version too, unless it has gone silent."""
         began, raw = time.monotonic(), await self._api.get(workload.path, Raw)
-        body = None if raw is None else shaped(raw, workload.kind.shape)
+        body = None if raw is None else shaped(raw, self._shape(workload))
         if body is None or body.metadata.uid != workload.uid:
             return None
         if int(body.metadata.resource_version) < workload.version and self._watches.restored < began:

@@ -8,7 +8,8 @@ from ticker.core.values.reasons import Subject
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.discovery import CONFIG_MAPS
-from ticker.kube.informer import Informer, Watches, named
+from ticker.kube.informer import Informer, named
+from ticker.kube.supervisor import Watches
 
 
 class ConfigMapSource(Source):

@@ -7,7 +7,8 @@ from ticker.core.objects import api_types
 from ticker.flipper.assembly import flipper_scopes
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
-from ticker.kube.informer import Informer, Watches
+from ticker.kube.informer import Informer
+from ticker.kube.supervisor import Watches
 
 
 class FlipperSource(Source):

@@ -2,15 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
 
-from ticker.kube.informer import Informer
+from ticker.kube.supervisor import Supervisor
 
 
 class Source:
     """It offers whole configs to the stream, or changes the stream's assembly and asks for a refresh."""
 
-    informers: Sequence[Informer[Any]] = ()
+    informers: Sequence[Supervisor] = ()
     """Nothing starts until these are current."""
 
     def check(self) -> None:

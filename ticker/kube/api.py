@@ -34,6 +34,8 @@ MOST_RETRIES = 10
 LONGEST_RETRY_AFTER = 60.0
 DEEPEST_JSON = 10_000
 
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA_LIST = METADATA.replace(";g=", "List;g=")
 _CONTENT_TYPES = {"PATCH": "application/merge-patch+json"}
 
 
@@ -141,10 +143,11 @@ class Api:
         *,
         timeout: float = TIMEOUT,
         retry: bool = True,
+        accept: str = "",
         **params: Any,
     ) -> T:
         """`timeout` is for each try. Pass `retry=False` if the request would be stale after a wait."""
-        headers = None
+        headers = {"Accept": accept} if accept else None
         if method != "GET":
             # The server gives up when ticker does, so a write cannot land long after it was called lost.
             params["timeout"] = f"{timeout:.3f}s"
@@ -209,7 +212,7 @@ class Api:
             raise
 
     async def pages(self, path: str, shape: type[T], params: Mapping[str, str]) -> AsyncIterator[Page[T]]:
-        """The next page is fetched while the caller works on this one."""
+        """The next page is fetched while the caller works on this one. `accept` among the `params` is the header."""
 
         def fetch(**token: str) -> asyncio.Task[Page[Raw]]:
             query: dict[str, Any] = {"limit": str(PAGE_SIZE), **params, **token}

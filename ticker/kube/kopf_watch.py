@@ -18,7 +18,7 @@ import kopf
 from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
 
 from ticker.core.objects.workload import Resource
-from ticker.kube.api import TIMEOUT, Api, retrying
+from ticker.kube.api import METADATA, METADATA_LIST, TIMEOUT, Api, retrying
 from ticker.kube.errors import ApiError
 
 REOPEN_GAP = 1.0
@@ -34,6 +34,7 @@ class Listener(Protocol):
     selectors: Mapping[str, str]
     idle_timeout: float
     beat: float
+    metadata_only: bool
 
     async def relist(self) -> int: ...
     def apply(self, body: Any, *, deleted: bool) -> None: ...
@@ -97,6 +98,8 @@ class _Tap:
     async def request(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         if request.url.path.endswith(self._path):
             self._listener.set_open(False)
+            if self._listener.metadata_only:
+                request.headers["Accept"] = METADATA if "watch" in request.url.query else METADATA_LIST
         elif task := asyncio.current_task():
             self.strays.append(task)
         if is_watch := "watch" in request.url.query:

@@ -59,7 +59,10 @@ class Looker:
             and (await self._claims(workload, model) or await self._nodes(workload, model, found))
         )
         return replace(
-            blank, text=text or "", down=sum(not pods.is_up(pod) for pod in found) * bool(workload.pods.strays)
+            blank,
+            text=text or "",
+            down=sum(not pods.is_up(pod) for pod in found) * bool(workload.pods.strays),
+            first_born=_first_born(workload, found),
         )
 
     async def pods_of(self, workload: Workload, shape: type[P], fields: str = RUNNING) -> list[P] | None:
@@ -104,6 +107,7 @@ class Looker:
         return replace(
             blank,
             pods=states,
+            first_born=_first_born(workload, own),
             cost=cost_of(model) if (model := pods.newest(own)) else blank.cost,
             text=text if behind else "",
             down=sum(not pod.up for pod in states) * bool(workload.pods.strays),
@@ -160,3 +164,7 @@ class Looker:
                 return ""
         ways = f"Add a node, allow a maxUnavailable of {may_lose + 1}"
         return f"{what} needs a node to spare for the new pod, and there is none. {ways}"
+
+
+def _first_born(workload: Workload, own: list[Pod]) -> int:
+    return pods.first_born((pod.metadata for pod in own), newest_revision=not workload.pods.unsupported)

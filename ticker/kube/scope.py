@@ -21,6 +21,8 @@ class Scope(Struct, frozen=True, rename="camel"):
     kinds: tuple[str, ...] = (DEFAULT_KIND.resource.full_name,)
     opt_in: str = DEFAULT_OPT_IN
     shard: str = ""
+    changes: tuple[str, ...] = ()
+    """The kinds of `--watch-changes`."""
 
     @property
     def selector(self) -> str:

@@ -47,7 +47,7 @@ def _unexpected(record: logging.LogRecord) -> bool:
     if error is None:
         # From kopf it is a request that failed, and from the root logger the kubernetes library's exec plugin.
         return library not in ("kopf", "root")
-    if library in ("kopf", "asyncio") or record.name == "ticker.kube.informer":
+    if library in ("kopf", "asyncio") or record.name == "ticker.kube.supervisor":
         return not _lost_watch(error)
     if isinstance(error, UnicodeEncodeError) and error.object.startswith("Unknown Expect"):
         return False  # aiohttp trips over its own refusal of an Expect header that is not text.

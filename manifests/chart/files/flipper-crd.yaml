@@ -62,6 +62,24 @@ spec:
                 description: How late a cron may start, or never.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              restartOn:
+                description: 'Restart when these change: configmaps, secrets, configmap/NAME
+                  or secret/NAME.'
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              restartOnExcept:
+                description: Objects that restartOn leaves out, in the same forms.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              settleTime:
+                description: How long changed objects must be quiet first.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              changesIgnoreWindows:
+                description: A restart for a change may start outside the windows,
+                  never in a freeze.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               resyncInterval:
                 description: Stamp the object's own metadata this often, or never.
                 nullable: true

@@ -51,6 +51,9 @@ spec:
             {{- range $.Values.kinds }}
             - --kind={{ . }}
             {{- end }}
+            {{- range $.Values.watchChanges }}
+            - --watch-changes={{ . }}
+            {{- end }}
             {{- with $shard }}
             - --shard-id={{ . }}
             {{- end }}

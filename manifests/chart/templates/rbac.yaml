@@ -28,6 +28,17 @@ rules:
     resources: [leases]
     resourceNames: [ticker{{ range .Values.shards }}, {{ include "ticker.name" . }}{{ end }}]
     verbs: [get, list, watch, update]
+  {{- if .Values.watchChanges }}
+  # Make the key of the digests on the first start. RBAC cannot limit a create by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  # Follow that key, and no other Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [ticker-key]
+    verbs: [list, watch]
+  {{- end }}
   {{- /* A ClusterRole already reaches this namespace. */}}
   {{- if .Values.namespaces }}
   {{- include "ticker.sharedRules" . | nindent 2 }}

@@ -71,6 +71,7 @@ def _settings(row: Row) -> dict[str, dict[str, object]]:
     unused = {"interval"} if policy.cron else {"cron", "startingDeadline"}
     unused |= {"pruneRestartRevisions"} if policy.method == EVICT else set()
     unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
+    unused |= set() if policy.restart_on else {"restartOnExcept", "settleTime", "changesIgnoreWindows"}
     return {
         name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
         for name, key in KEYS.items()
@@ -106,14 +107,16 @@ def _print(answer: dict[str, Any]) -> None:
     for line in answer["notes"]:
         say_indented(line)
     if answer["settings"]:
-        rows = [(name, _text(setting["value"]), setting["source"]) for name, setting in answer["settings"].items()]
+        rows = [
+            (name, _text(name, setting["value"]), setting["source"]) for name, setting in answer["settings"].items()
+        ]
         print_lines(["", *table(["SETTING", "VALUE", "FROM"], rows)])
     if answer["events"]:
         rows = [(relative(parse_instant(e["time"]), now), e["reason"], e["message"]) for e in answer["events"]]
         print_lines(["", *table(["EVENT", "REASON", "MESSAGE"], rows)])
 
 
-def _text(value: object) -> str:
+def _text(name: str, value: object) -> str:
     if isinstance(value, list):
-        return "; ".join(value) or "always"
+        return ("; ".join(value) or "always") if name == "windows" else (", ".join(value) or "none")
     return str(value).lower() if isinstance(value, bool) else str(value)

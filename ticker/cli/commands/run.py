@@ -27,8 +27,9 @@ def main(where: Where, **flags: Any) -> None:
         raise click.UsageError("--lease-duration must exceed --renew-deadline, and that 1.2 times --retry-period")
     usual, shard = Scope(), flags["shard"] or ""
     flags |= vars(where) | {"timing": timing, "lease_name": flags["lease_name"] or names.lease_name(shard)}
+    changes = tuple(sorted({kind for kinds in flags["changes"] for kind in kinds}))
     flags["scope"] = Scope(
-        tuple(dict.fromkeys(flags["watched"])), where.kinds or usual.kinds, where.opt_in or usual.opt_in, shard
+        tuple(dict.fromkeys(flags["watched"])), where.kinds or usual.kinds, where.opt_in or usual.opt_in, shard, changes
     )
     for listener in ("metrics", "probes", "page") if flags["once"] else ("metrics",) * flags["disable_metrics"]:
         flags[listener] = None

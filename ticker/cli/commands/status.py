@@ -16,7 +16,7 @@ from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import count, is_terminal, note, print_json, print_lines, relative, size, table
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER, format_duration, format_roughly
-from ticker.core.values.reasons import Reason, tone
+from ticker.core.values.reasons import Happening, Reason, tone
 from ticker.core.views.status import Row, identify, instant_or_none, schedule_text
 from ticker.kube.errors import ApiError, Trouble
 
@@ -110,6 +110,8 @@ async def load_listing(session: Session, question: Question) -> Listing:
     rows = [] if question.unmanaged else await load_rows(session, workloads)
     if not question.unmanaged:
         session.warn_unattended(row.workload for row in rows)
+        for warning in {row.warning: None for row in rows if row.warning}:
+            session.warn(warning)
     listing = Listing(workloads, {row.workload.uid: row for row in rows}, len(workloads))
     if question.pod_age:
         listing.oldest = oldest = await oldest_pods(session, workloads)
@@ -130,16 +132,29 @@ def _json(listing: Listing, workload: Workload) -> dict[str, object]:
 def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> list[str]:
     """Where there is too little room, the schedules give way, and then the workloads that are at rest."""
     now, workloads, oldest = time.time(), listing.workloads, listing.oldest or {}
-    header = ["NAMESPACE", "NAME", "REASON", "SCHEDULE", "LAST RESTART", "NEXT RESTART", "SHARD", "OLDEST POD"]
+    header = [
+        "NAMESPACE",
+        "NAME",
+        "REASON",
+        "SCHEDULE",
+        "LAST RESTART",
+        "NEXT RESTART",
+        "SHARD",
+        "OLDEST POD",
+        "CHANGED",
+    ]
     sharded = any(workload.shard for workload in workloads)
-    wanted = [session.namespace is None, *[True] * 5, sharded, listing.oldest is not None]
+    changed = any(row.decision.record.changed for row in listing.rows.values())
+    wanted = [session.namespace is None, *[True] * 5, sharded, listing.oldest is not None, changed]
     rows = []
     for workload in workloads:
         row = listing.rows.get(workload.uid)
-        cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-"]
+        cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-", "-"]
         if row:
             upcoming = "overdue" if row.decision.overdue else relative(row.next_restart, now)
-            cells[2:6] = row.reason, schedule_text(row.policy) or "-", relative(row.last_restart, now), upcoming
+            schedule = schedule_text(row.policy) + f" ({Happening.CHANGE_NOT_WATCHED})" * bool(row.warning)
+            cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now), upcoming
+            cells[8] = row.decision.record.changes or "-"
         if sharded:
             cells[6] = (workload.shard or "-") + " (no controller)" * bool(session.unattended(workload))
         if workload.uid in oldest:

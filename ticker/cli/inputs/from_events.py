@@ -95,7 +95,7 @@ def _by_own_schedule(case: Case) -> tuple[str, str]:
     due = next((due for due in triggers.dues(case) if due.trigger.scheduled), None)
     if due is None or not fits:
         return Reason.NOT_DUE, f"Its clock has run since {format_instant(record.clock)}, and no Event tells of a hold."
-    when = f"{format_instant(due.at)}, by {due.trigger.describe(policy)}"
+    when = f"{format_instant(due.at)}, by {due.trigger.describe(case)}"
     if due.at > case.now:
         return Reason.NOT_DUE, f"Due at {when}, unless the config adds a jitter or is locked."
     return Reason.DUE, f"Due since {when}, and no Event tells of a hold. Ask whoever runs ticker whether it is up."

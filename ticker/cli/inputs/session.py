@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 from msgspec import Raw
@@ -109,7 +109,7 @@ class Session:
         return workloads
 
     async def listed(self, kind: Kind, namespace: str | None, selector: str) -> list[Workload]:
-        pages = self.api.pages(kind.resource.path(namespace), kind.shape, {"labelSelector": selector})
+        pages = self.api.pages(kind.resource.path(namespace), self._shape(kind), {"labelSelector": selector})
         return [
             read_workload(kind, body)
             async for page in pages
@@ -124,7 +124,11 @@ class Session:
         body = await self.api.get(kind.resource.path(self.namespace, name), Raw)
         if body is None:
             raise Trouble(f"there is no {kind.name} {name} in the namespace {self.namespace}; is -n right?")
-        return read_workload(kind, shaped(body, kind.shape))
+        return read_workload(kind, shaped(body, self._shape(kind)))
+
+    def _shape(self, kind: Kind) -> Any:
+        watched = not self.leaders.readable or any(note.scope.changes for note in self.leaders.notes)
+        return kind.shape_for(references=watched)
 
 
 def _pairs(targets: Sequence[str]) -> list[tuple[str, str]]:

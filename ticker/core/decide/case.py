@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ticker.core.decide.changes.canaries import Canaries
 from ticker.core.objects.budgets import Budgets
+from ticker.core.objects.contents import Contents
 from ticker.core.objects.pods import PodState
 from ticker.core.objects.quotas import ANY_POD, Cost, Quotas
 from ticker.core.objects.record import Outcome, Record
@@ -25,7 +27,7 @@ class Question(Enum):
     """What a look at a workload's pods is to find out. Pods are never watched or cached."""
 
     ROOM = auto()
-    """Before a restart: what a new pod costs, whether anything keeps it from starting, and how many are down."""
+    """Before a restart: what a new pod costs, whether anything is in its way, how many are down, and how old."""
     OLD_PODS = auto()
     CAUSE = auto()
     EVICTION = auto()
@@ -50,6 +52,8 @@ class Sighting(Struct, frozen=True, gc=False):
     """The `text` is a budget's refusal."""
     since: float = 0.0
     """When this process first asked the question."""
+    first_born: int = 0
+    """The second in which its oldest pod was made, if that is known."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -75,11 +79,14 @@ class Surroundings(Struct, frozen=True):
     """Where ticker may not list, by namespace and kind."""
     stepped: float = 0.0
     """When the wall clock last jumped."""
+    contents: Contents | None = None
+    """Only a controller has them. A copy goes by what the records say."""
+    canaries: Canaries = field(default_factory=Canaries)
 
     def copy(self) -> "Surroundings":
         taking, claims = ({name: dict(found) for name, found in each.items()} for each in (self.taking, self.claims))
         copies = {"budgets": self.budgets.copy(), "quotas": self.quotas.copy(), "sightings": dict(self.sightings)}
-        return replace(self, taking=taking, claims=claims, **copies)
+        return replace(self, taking=taking, claims=claims, contents=None, canaries=self.canaries.copy(), **copies)
 
     def deadline(self, record: Record) -> float:
         """When a restart fails. Time that the clock jumped over does not count, or a jump would free every slot."""
@@ -103,6 +110,8 @@ class Case(Struct, frozen=True, gc=False):
     now: float
     any_time: bool = False
     """The restart in question may start outside the windows."""
+    cure: bool = False
+    """It is for a change that came after a failure, and may mend that."""
 
     @property
     def noted(self) -> float:

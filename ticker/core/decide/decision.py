@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case, Question, Surroundings
+from ticker.core.decide.changes import followed, timing
+from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.gates import GATES_OF, INPUTS, STANDING_INPUTS, STANDING_OF, Hold, first_hold
 from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.reverts import describe_reverts
@@ -20,6 +22,7 @@ from ticker.core.policy.keys import EVICT, Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice, Reason
+from ticker.core.values.text import some_of
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -41,16 +44,21 @@ class Decision(Struct, frozen=True, gc=False):
     @property
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
-        if self.due.at <= self.case.now or self.record.cutoff:
-            return INPUTS
-        return STANDING_INPUTS if self.case.workload.pods.may_lose or self.case.policy.method == EVICT else ()
+        case, contents = self.case, self.case.around.contents
+        if self.due.at <= case.now or self.record.cutoff:
+            inputs = (*INPUTS, self.hold.gate.awaits) if self.hold and self.hold.gate.awaits else INPUTS
+        else:
+            inputs = STANDING_INPUTS if case.workload.pods.may_lose or case.policy.method == EVICT else ()
+        return inputs + followed.wanted(case, contents) if contents and contents.kinds else inputs
 
     def question(self) -> Question | None:
         """What it depends on that only a look at the pods can tell."""
         case = self.case
         if case.record.unexplained:
             return Question.CAUSE
-        asked = self.hold.gate.looks or self.hold.gate.queues if self.hold else self.reason is Reason.DUE
+        asked = self.hold.gate.looks or self.hold.gate.claims if self.hold else self.reason is Reason.DUE
+        if case.record.changed and timing.may_be_served(case):
+            return METHODS[case.method].question(case) or Question.ROOM
         return METHODS[case.method].question(case) if asked or case.record.in_flight else None
 
     def evictions(self) -> Sequence[PodState]:
@@ -66,12 +74,15 @@ class Decision(Struct, frozen=True, gc=False):
         policy, kind = self.case.policy, self.case.workload.kind
         if self.hold:
             stopped = " Its restart has stopped between two pods, and will go on from there."
-            return self.hold.message + stopped * bool(self.record.stopped)
+            waits = f" A change to {self.record.changes} is waiting." * bool(self.record.changed)
+            return self.hold.message + stopped * bool(self.record.stopped) + waits
         if self.due.at != NEVER:
             when = f"{'since' if self.reason is Reason.DUE else 'at'} {format_instant(self.due.at)}"
-            return f"Due {when}, by {self.due.trigger.describe(policy)}. {describe_reverts(self.record)}".rstrip()
+            return f"Due {when}, by {self.due.trigger.describe(self.case)}. {describe_reverts(self.record)}".rstrip()
         if kind.inspect is None:
             return f"A {kind.name} is resynced and never restarted."
+        if policy.restart_on:
+            return f"It restarts when {some_of(policy.restart_on.words)} change, by {policy.sources['restartOn']}."
         if source := policy.sources.get("interval"):
             return f"Restarts are switched off by interval: never, from {source}."
         return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
@@ -91,6 +102,9 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
                 due = replace(due, any_time=True) if due.trigger.resumes else asked
     if due.any_time:
         case = replace(case, any_time=True)
+    if record.changed or record.trial == Stage.CURING:
+        case = replace(case, cure=timing.may_cure(case) or record.trial == Stage.CURING)
+        instants.append(timing.settles(case))
 
     if hold := first_hold((GATES_OF if due.at <= now else STANDING_OF)[case.method], case):
         reason = hold.gate.reason
@@ -98,7 +112,8 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
         if record.in_flight:
             instants.append(around.deadline(record))
     else:
-        reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if due.at == NEVER else Reason.NOT_DUE
+        idle = due.at == NEVER and not (policy.restart_on and workload.kind.inspect)
+        reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if idle else Reason.NOT_DUE
     if record.reverts:
         instants.append(reverts.row_ends(record))
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ticker.core.decide import reverts, triggers
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.gates import BETWEEN_PODS, Hold, first_hold
 from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.triggers import TRIGGERS
@@ -30,6 +31,7 @@ LONGEST_PAUSE = 5.0
 """How long a restart keeps its slot while a gate holds its next eviction."""
 
 NO_RECORD = Record("")
+_STARTING = tuple(trigger for trigger in TRIGGERS if type(trigger).start is not Trigger.start)
 _UNFINISHED = (Outcome.ROLLING, *FAILED)
 
 
@@ -80,7 +82,9 @@ def _follow_own(case: Case) -> Change | None:
 
 
 def hold_between_pods(case: Case) -> Hold | None:
-    return first_hold(BETWEEN_PODS, replace(case, any_time=case.record.any_time))
+    return first_hold(
+        BETWEEN_PODS, replace(case, any_time=case.record.any_time, cure=case.record.trial == Stage.CURING)
+    )
 
 
 def _stop_between_pods(case: Case) -> Change | None:
@@ -184,6 +188,8 @@ def started(case: Case, trigger: Trigger) -> Record:
     """The record that is written as a restart starts, or goes on."""
     if trigger.resumes:
         return replace(case.record, stopped=0.0, advanced=case.noted, any_time=case.any_time)
+    for each in _STARTING:
+        case = replace(case, record=each.start(case, trigger))
     record, now = METHODS[case.policy.method].start(case), case.noted
     in_a_row = record.reverted >= record.restarted
     record = replace(
@@ -196,7 +202,10 @@ def started(case: Case, trigger: Trigger) -> Record:
         updated=0,
         renewed=0,
         left=0,
-        down=case.workload.pods.down,
+        # A cure has failed unless it brings back the pods that the failure took down.
+        down=min(case.workload.pods.down, record.down) if case.cure else case.workload.pods.down,
+        cause="",
+        unexplained=False,
         deploying=False,
         unpruned=False,
         clock=record.clock and now,

@@ -1,18 +1,20 @@
 """The loop that the controller and `plan` share: wake each workload on time, line it up, and start it in its turn."""
 
 import heapq
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, Protocol, TypeVar
 
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.case import Case, Shares, Surroundings
+from ticker.core.decide.changes.canaries import Trial
+from ticker.core.decide.changes.trials import trial_of
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.gates import BUDGET
+from ticker.core.decide.gates import BUDGET, CANARY
 from ticker.core.decide.methods import METHODS
-from ticker.core.engine.dependencies import Dependencies
 from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER
+from ticker.core.values.multimap import Multimap
 
 
 class Item(Protocol):
@@ -36,7 +38,9 @@ class Agenda(Generic[T]):
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
         self._budgets, self._taking, self._claims = around.budgets, around.taking, around.claims
-        self.admission, self.dependencies = Admission(around.limits), Dependencies()
+        self._canaries = around.canaries
+        self.admission, self.dependencies = Admission(around.limits), Multimap()
+        """The workloads to decide again when an outside input changes, such as a namespace's budgets or a Secret."""
         self.changed: dict[str, None] = {}
         """The uids of those that are to be decided again."""
 
@@ -48,16 +52,29 @@ class Agenda(Generic[T]):
             readers = self.dependencies.of(BUDGET, budget.namespace)
             self.touch(uid for uid in readers if budget.covers(self._items[uid].workload))
 
-    def depend(self, item: T, inputs: tuple[str, ...]) -> None:
-        if inputs != item.inputs:
-            self.dependencies.move(item.workload, item.inputs, inputs)
-            item.inputs = inputs
+    def depend(self, item: T, inputs: tuple[str, ...]) -> Sequence[str]:
+        """Returns the inputs that nobody in its namespace reads any more."""
+        if inputs == item.inputs:
+            return ()
+        before, item.inputs = item.inputs, inputs
+        return self.dependencies.move(item.workload.namespace, item.workload.uid, before, inputs)
+
+    def remove(self, workload: Workload) -> None:
+        self.admission.leave(workload.uid)
+        self.release(workload)
+        self._set_trial(workload, None)
+
+    def _set_trial(self, workload: Workload, trial: Trial | None) -> None:
+        if self._canaries.put(workload.namespace, workload.uid, trial):
+            self.touch(self.dependencies.of(CANARY, workload.namespace))
 
     def take(self, case: Case) -> None:
         self.admission.take(case.workload)
         if takes := METHODS[case.method].takes(case):
             self.reserve(case.workload, takes)
         self._set_share(self._claims, case.workload, 0)
+        if case.record.changed:
+            self._set_trial(case.workload, trial_of(case, has_slot=True, held=False))
 
     def release(self, workload: Workload) -> None:
         self.admission.release(workload.uid)
@@ -76,13 +93,18 @@ class Agenda(Generic[T]):
             if not others:
                 del shares[workload.namespace]
 
-    def line_up(self, decision: Decision, ready: bool) -> None:
+    def line_up(self, decision: Decision, ready: bool, *, failing: bool = False) -> None:
+        """`failing`: its writes are."""
         case, hold = decision.case, decision.hold
+        if self._canaries or case.record.trial:
+            held = failing or (hold is not None and not hold.gate.passing and decision.due.at <= case.now)
+            has_slot = case.workload.uid in self.admission.slots.in_flight
+            self._set_trial(case.workload, trial_of(case, has_slot=has_slot, held=held))
         if ready:
             self.admission.join(case.workload, case.record.restarted, decision.due.trigger.rank)
             return
         self.admission.leave(case.workload.uid)
-        takes = METHODS[case.method].takes(case) if hold and hold.gate.queues else 0
+        takes = METHODS[case.method].takes(case) if hold and hold.gate.claims else 0
         if takes or self._claims:
             self._set_share(self._claims, case.workload, takes * (takes > 1))
 

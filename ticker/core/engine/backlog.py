@@ -4,8 +4,6 @@ from collections import OrderedDict
 from collections.abc import Callable
 from enum import IntEnum
 
-from ticker.core.objects.workload import Workload
-
 MOST_PASSED_OVER = 4
 """After this many jobs that were due, bookkeeping gets one, or a flood of resyncs would starve it."""
 
@@ -20,7 +18,7 @@ class Urgency(IntEnum):
 
 
 class Backlog:
-    """Workloads that need a job. Namespaces take turns, so that a busy one cannot use up the write rate."""
+    """What needs work, each by its key. Namespaces take turns, so that a busy one cannot use up the write rate."""
 
     def __init__(self) -> None:
         self._lines = [OrderedDict[str, OrderedDict[str, None]]() for _ in Urgency]
@@ -29,20 +27,21 @@ class Backlog:
     def __bool__(self) -> bool:
         return any(self._lines)
 
-    def add(self, workload: Workload, urgency: Urgency) -> None:
-        self._lines[urgency].setdefault(workload.namespace, OrderedDict())[workload.uid] = None
+    def add(self, namespace: str, key: str, urgency: Urgency) -> None:
+        self._lines[urgency].setdefault(namespace, OrderedDict())[key] = None
 
-    def pop(self, has_room: Callable[[str], bool], *, spare: bool) -> str | None:
+    def pop(self, has_room: Callable[[str], bool], *, spare: bool) -> tuple[str, str] | None:
+        """The namespace and the key."""
         frees, due, *bookkeeping = self._lines
         owed = self._passed_over >= MOST_PASSED_OVER
         for line in (frees, *bookkeeping, due) if owed else self._lines if spare else (frees, due):
             for namespace in filter(has_room, line):
                 if line is not frees:
                     self._passed_over = self._passed_over + 1 if line is due and any(bookkeeping) else 0
-                uid, _ = line[namespace].popitem(last=False)
+                key, _ = line[namespace].popitem(last=False)
                 if line[namespace]:
                     line.move_to_end(namespace)
                 else:
                     del line[namespace]
-                return uid
+                return namespace, key
         return None

@@ -5,29 +5,32 @@ The TimeTicker drives it in real time, the commands load it once, and the tests 
 
 import copy
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.case import Case, Question, Surroundings
+from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
 from ticker.core.decide.methods import METHODS
-from ticker.core.decide.slots import halts
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.backlog import Backlog, Urgency
 from ticker.core.engine.entry import UNWITNESSED, Entry
+from ticker.core.engine.failures import Failures
 from ticker.core.engine.jobs import Conflict, Done, Evict, Failed, Job, Look, Prune, Result, Review, Write
 from ticker.core.engine.ledger import Ledger
+from ticker.core.engine.reads import Reads
 from ticker.core.engine.results import apply_result
 from ticker.core.engine.retries import NO_RETRIES
 from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
 from ticker.core.objects import api_types, pod_types
+from ticker.core.objects.contents import Contents
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.policy.resolver import Resolver
@@ -41,19 +44,25 @@ _UNRESOLVED = Policy()
 class Engine:
     """The state of one controller."""
 
-    def __init__(self, horizon: float = NEVER) -> None:
-        """Nothing that falls due after `horizon` is started."""
+    def __init__(self, horizon: float = NEVER, watched: Iterable[str] | None = None) -> None:
+        """Nothing that falls due after `horizon` is started.
+
+        `watched` are the kinds of `--watch-changes`. With None, changes are known only from the records.
+        """
         self._horizon = horizon
         self._settings, self._around = Settings(), Surroundings()
+        contents = Contents(frozenset(watched or ()))
+        self._around = replace(self._around, contents=None if watched is None else contents)
         self._resolver, self._epoch = Resolver(self._settings), 0
         self._entries: dict[str, Entry] = {}
         self._namespaces: Counter[str] = Counter()
         self._agenda = Agenda(self._entries, self._decide, self._around)
         self._backlog = Backlog()
+        self.reads = Reads(contents, self._agenda, self._entries)
         self._unretuned: list[str] = []
         self._unannounced: dict[str, set[str]] = {}
         """By namespace: those in line that have not been told WaitingForSlot."""
-        self._failed: dict[str, Workload] = {}
+        self._failures = Failures()
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
         self._leading = self._adopting = False
@@ -77,11 +86,11 @@ class Engine:
     def forget(self, uid: str) -> None:
         if entry := self._entries.pop(uid, None):
             admission, namespace = self._agenda.admission, entry.workload.namespace
-            admission.leave(uid)
-            self._agenda.depend(entry, ())
-            self._agenda.release(entry.workload)
+            self.reads.drop(namespace, self._agenda.depend(entry, ()))
+            self._agenda.remove(entry.workload)
             self._around.sightings.pop(uid, None)
-            self._set_failed(entry.workload, False)
+            if self._failures.put(entry.workload, failed=False):
+                self._count_failures()
             self._unannounced.get(namespace, set()).discard(uid)
             self._unconfirmed.pop(uid, None)
             self._changes += 1
@@ -189,8 +198,8 @@ class Engine:
             entry.has_turn = question is not None
             first = Look(entry.workload, question) if question else entry.write(decision, self._horizon, restart=True)
             return self._hand_out(entry, first)
-        while uid := self._backlog.pop(has_room, spare=spare):
-            if (found := self._entries.get(uid)) and (job := self._job_for(found, now)):
+        while waiting := self._backlog.pop(has_room, spare=spare):
+            if (found := self._entries.get(waiting[1])) and (job := self._job_for(found, now)):
                 return self._hand_out(found, job)
         return None
 
@@ -217,7 +226,7 @@ class Engine:
         decided, admission = not (self._adopting or self._agenda.changed or self._unretuned), self._agenda.admission
         idle, version = decided and not self._backlog and not len(admission), self._settings.stop_version
         stop = version if version and {*self._unconfirmed.values()} <= {version} else 0
-        states = self._adopting, decided and self._leading, idle
+        states = self._adopting, decided, decided and self._leading, idle
         return Pulse(
             self._settings,
             self._around,
@@ -312,8 +321,13 @@ class Engine:
         due = decision.reason is Reason.DUE and in_time and entry.backoff_ends() <= now
         entry.has_turn &= due
         self._track_slot(entry, decision)
-        self._set_failed(workload, transitions.failure_stands_until(decision.record) > now)
-        self._agenda.depend(entry, decision.inputs)
+        failed = transitions.failure_stands_until(decision.record) > now
+        if self._failures.put(workload, failed=failed, after_change=decision.record.trial not in ("", Stage.PASSED)):
+            self._count_failures()
+        if unused := self._agenda.depend(entry, decision.inputs):
+            self.reads.drop(workload.namespace, unused)
+        if workload.references or entry.policy.restart_on:
+            self.reads.ask(decision)
         look_at = NEVER
         if self._leading and (question := decision.question()):
             look_at = self._look_at(decision, question)
@@ -322,7 +336,7 @@ class Engine:
 
         in_flight = workload.uid in admission.slots.in_flight
         ready = due and not in_flight and look_at > now and not (self._leading and entry.unreviewed(decision))
-        self._agenda.line_up(decision, ready)
+        self._agenda.line_up(decision, ready, failing=entry.retries.write.failures + entry.retries.read.failures > 0)
         if not ready:
             if workload.namespace in self._unannounced:
                 self._unannounced[workload.namespace].discard(workload.uid)
@@ -334,7 +348,9 @@ class Engine:
         if self._leading:
             if queue and (kind := entry.needs(decision, self._horizon, look_at)):
                 awaited = kind is Look or (due and kind is Review)
-                self._backlog.add(workload, _urgency(decision, in_flight=in_flight, awaited=awaited))
+                self._backlog.add(
+                    workload.namespace, workload.uid, _urgency(decision, in_flight=in_flight, awaited=awaited)
+                )
             for instant in (look_at, entry.save_at(decision)):
                 wake = instant if now < instant < wake else wake
         self._agenda.set_timer(entry, wake)
@@ -374,18 +390,10 @@ class Engine:
             taking = rolling and not method.done_replacing(decision.case)
             self._agenda.reserve(entry.workload, method.takes(decision.case) if taking else 0)
 
-    def _set_failed(self, workload: Workload, failed: bool) -> None:
-        if failed != (workload.uid in self._failed):
-            if not self._failed.pop(workload.uid, None):
-                self._failed[workload.uid] = workload
-            self._count_failures()
-
     def _count_failures(self) -> None:
-        halted, all_halted = halts(Counter(each.namespace for each in self._failed.values()), self._around.limits)
-        if (halted, all_halted) != (self._around.halted, self._around.all_halted):
+        before, self._around = self._around, self._failures.counted(self._around)
+        if (before.halted, before.all_halted) != (self._around.halted, self._around.all_halted):
             self._agenda.touch(self._agenda.dependencies.of(FAILURES))
-        failed = tuple(sorted(f"{each.namespace}/{each.name}" for each in self._failed.values()))
-        self._around = replace(self._around, halted=halted, all_halted=all_halted, failed=failed)
 
 
 def _urgency(decision: Decision, *, in_flight: bool, awaited: bool) -> Urgency:

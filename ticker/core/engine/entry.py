@@ -57,7 +57,11 @@ class Entry(Struct, gc=False):
                 self.epoch = -1
             # One copy of the uid for the workload, its record and the keys of every map.
             record = workload.record and replace(workload.record, uid=before.uid)
-            self.workload = replace(workload, uid=before.uid, record=record)
+            references = before.references if workload.references == before.references else workload.references
+            respecced = before.respecced
+            if workload.generation != before.generation and not workload.pods.observed:
+                respecced = workload.version
+            self.workload = replace(workload, uid=before.uid, record=record, references=references, respecced=respecced)
 
     def reconcile(self, before: Workload, around: Surroundings, now: float) -> list[Notice]:
         """Compare the ledger with the workload, which has moved on from the version `before`."""
@@ -144,7 +148,7 @@ class Entry(Struct, gc=False):
         if restart:
             record, cause = (
                 transitions.started(decision.case, decision.due.trigger),
-                decision.due.trigger.describe(policy),
+                decision.due.trigger.describe(decision.case),
             )
             self.started, self.has_turn = record.restarted, False
         key = policy.resync_annotation if decision.resync_due(horizon) else ""

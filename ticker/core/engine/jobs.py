@@ -93,6 +93,8 @@ class Reviewed(Struct, frozen=True):
     """When it last rolled out."""
     taken: str = ""
     """The settings that an undo or a replace took away."""
+    later: Record | None = None
+    """The record as it was before that."""
 
 
 class WouldRoll(Struct, frozen=True):

@@ -71,6 +71,14 @@ class Ledger(Struct, frozen=True, gc=False):
         record, stored = self.record, self.stored
         if record and stored and record.advanced and record.with_progress_of(stored) == stored:
             return stored.written + timeout / 10
+        # An object that is edited again and again would cost a write each time, for each workload that follows it.
+        if (
+            record
+            and stored
+            and record.edited
+            and replace(record, edited=stored.edited, pending=stored.pending) == stored
+        ):
+            return stored.written + min(timeout / 10, record.edited - record.changed)
         return 0.0
 
     def outcome_unsaved(self) -> bool:

@@ -85,7 +85,12 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
                 f"Reading its {'pods' if isinstance(job, Look) else 'revisions'} failed and is tried again: {message}"
             )
             return told(Happening.WRITE_FAILED, text, entry.retries.read) if message else []
-        case Review(workload), Reviewed(rolled, taken):
+        case Review(workload), Reviewed(rolled, taken, later):
+            if later and (later.digests or case.record.digests):
+                # With the digests that came back, changes that were served long ago would seem new.
+                kept = {name: getattr(later, name) for name in ("digests", "pending", "carried", "trial")}
+                case = replace(case, record=replace(case.record, changed=later.changed, edited=later.edited, **kept))
+                entry.ledger = entry.ledger.changed(case.record)
             return _reviewed(entry, replace(case, workload=workload), rolled, taken)
     return []
 

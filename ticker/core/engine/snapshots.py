@@ -20,8 +20,10 @@ class Pulse(Struct, frozen=True, gc=False):
     in_flight: int
     adopting: bool
     """It has begun to lead, and has not yet counted what is in flight."""
+    decided: bool
+    """It has decided every workload under the settings in force."""
     caught_up: bool
-    """It leads, and has decided every workload under the settings in force."""
+    """That, and it leads."""
     idle: bool
     """Nothing waits for a decision, a worker or a slot."""
     changes: int

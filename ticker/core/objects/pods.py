@@ -80,6 +80,13 @@ def old_pods_end(pods: Sequence[api_types.OwnedMeta], strays: int = 0) -> float:
     return max((grace_ends(meta) for meta in pods if revision_of(meta) != latest), default=0.0)
 
 
+def first_born(pods: Iterable[api_types.Meta], *, newest_revision: bool) -> int:
+    """The second in which the oldest pod that is to stay was made, or zero. A rollout ends those of older revisions."""
+    staying = [meta for meta in pods if not meta.deletion_timestamp]
+    latest = revision_of(max(staying, key=born)) if staying and newest_revision else None
+    return int(min((born(meta) for meta in staying if latest in (None, revision_of(meta))), default=0))
+
+
 def trouble(pods: Iterable[Pod]) -> str:
     """Why the newest of the pods that are not up is not."""
     pod = newest(pod for pod in pods if not is_up(pod))

@@ -103,6 +103,26 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """A hash of the workload's own settings."""
     taken: str = ""
     """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
+    digests: str = ""
+    """Of the ConfigMaps and Secrets that it follows, as its pods have them."""
+    changes: str = ""
+    """The names of those that differ now."""
+    changed: float = 0.0
+    edited: float = 0.0
+    """When they first differed, and when they last moved."""
+    pending: str = ""
+    """A digest of what they are now, and a tag for each name."""
+    carried: str = ""
+    trial: str = ""
+    """The tags of the last change that a restart took up, and how that went."""
+    recent: str = ""
+    """The seconds of the last three restarts for changes."""
+    backoffs: _Count = 0
+    """How many of those in a row had to wait, for coming too often."""
+    missing: str = ""
+    """The required objects and keys that are not there."""
+    unwatched: str = ""
+    """The kinds in `restartOn` that ticker does not watch."""
 
     @property
     def in_flight(self) -> bool:
@@ -117,11 +137,8 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         if self.written > instant or self.rolled > instant or self.clock > instant or self.restarted > instant:
             return True
-        rare = self.reverted or self.unserved or self.lost or self.advanced or self.stopped
-        late = self.since > instant or self.ended > instant or self.resynced > instant
-        return late or (
-            rare > 0 and max(self.reverted, self.unserved, self.lost, self.advanced, self.stopped) > instant
-        )
+        rare = (self.reverted, self.unserved, self.lost, self.advanced, self.stopped, self.changed, self.edited)
+        return self.since > instant or self.ended > instant or self.resynced > instant or max(rare) > instant
 
     def with_progress_of(self, other: "Record") -> "Record":
         return replace(self, updated=other.updated, renewed=other.renewed, left=other.left, advanced=other.advanced)

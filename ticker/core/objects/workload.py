@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ticker.core.objects.record import Record
+from ticker.core.objects.references import Reference
 from ticker.core.values import names
 from ticker.core.values.instants import parse_instant
 from ticker.core.values.labels import Labels, label_value
@@ -85,6 +86,7 @@ class Template(Struct, frozen=True, gc=False):
     progressed: float = 0.0
     labels: dict[str, str] = {}
     stamp: str = ""
+    references: tuple[Reference, ...] = ()
 
 
 class Kind(Struct, frozen=True):
@@ -98,6 +100,10 @@ class Kind(Struct, frozen=True):
     history: Resource | None = None
     numbered: bool = False
     """Its revision counts rollouts. Otherwise it is a hash of the template, and comes back after an undo."""
+    shape_with_references: Any = None
+
+    def shape_for(self, *, references: bool) -> Any:
+        return (references and self.shape_with_references) or self.shape
 
     @property
     def name(self) -> str:
@@ -131,6 +137,10 @@ class Workload(Struct, frozen=True, gc=False):
     stamp: str
     progressed: float
     """When its last rollout last moved, or zero for a kind that does not say."""
+    references: tuple[Reference, ...] = ()
+    """Read only under `--watch-changes`."""
+    respecced: int = 0
+    """The version at which this process saw its generation move."""
 
     @property
     def subject(self) -> Subject:

@@ -13,6 +13,7 @@ from ticker.core.values.durations import HOUR, MINUTE, NEVER, format_duration, p
 from ticker.core.values.instants import format_instant, parse_instant, parse_zone
 from ticker.core.values.labels import parse_label_key
 from ticker.core.values.match import Match
+from ticker.core.values.selections import Selection, parse_selection
 from ticker.core.values.text import Invalid, parse_bool, suggest, tidy
 from ticker.core.values.windows import Windows, parse_windows
 
@@ -63,6 +64,10 @@ class Policy(Struct, frozen=True):
     allow_downtime: bool = False
     prune_restart_revisions: bool = True
     method: str = ROLLOUT
+    restart_on: Selection = Selection()
+    restart_on_except: Selection = Selection()
+    settle_time: float = 10.0
+    changes_ignore_windows: bool = False
 
     sources: Mapping[str, str] = {}
     """The layer that each key came from."""
@@ -79,6 +84,10 @@ class Policy(Struct, frozen=True):
     @property
     def scheduled(self) -> bool:
         return self.cron is not None or self.interval != NEVER
+
+    def follows(self, name: str) -> bool:
+        """Whether a change to this object counts, if the pod uses it or `restartOn` names it."""
+        return name in self.restart_on and name not in self.restart_on_except
 
 
 def _period(value: object, context: Context) -> float:
@@ -155,12 +164,20 @@ def _switch(name: str, meaning: str) -> Key:
     return Key(name, _plain(parse_bool), bool, meaning, ("boolean",))
 
 
+def _objects(name: str, meaning: str) -> Key:
+    return Key(name, _plain(parse_selection), lambda found: list(found.words), meaning, ("array", "string"))
+
+
 KEYS = {
     key.name: key
     for key in (
         Key("interval", _period, format_duration, "Restart this long after the last rollout, or never."),
         Key("cron", _cron, str, "Restart at these times: a CronJob's five fields or a macro."),
         Key("startingDeadline", _plain(parse_or_never), format_duration, "How late a cron may start, or never."),
+        _objects("restartOn", "Restart when these change: configmaps, secrets, configmap/NAME or secret/NAME."),
+        _objects("restartOnExcept", "Objects that restartOn leaves out, in the same forms."),
+        Key("settleTime", _plain(parse_duration), format_duration, "How long changed objects must be quiet first."),
+        _switch("changesIgnoreWindows", "A restart for a change may start outside the windows, never in a freeze."),
         Key("resyncInterval", _period, format_duration, "Stamp the object's own metadata this often, or never."),
         Key("resyncAnnotation", _resync_annotation, str, "The annotation that a resync sets.", config_only=True),
         Key("timezone", _plain(parse_zone), str, "The IANA zone for cron and windows."),

@@ -1,6 +1,8 @@
 """Noticing that an undo or a replace took away settings that somebody had put on a workload."""
 
 import functools
+import itertools
+import json
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +10,7 @@ from contextlib import suppress
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import read_settings
 from ticker.core.objects.kinds.deployment import REVISION
-from ticker.core.objects.record import decode_record
+from ticker.core.objects.record import Record, decode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.keys import KEYS, Context
@@ -17,8 +19,8 @@ from ticker.core.values.text import Invalid, printable, quote
 
 Pairs = tuple[tuple[str, str], ...]
 
-LONGEST_LIST = 250
-"""It goes into the record, which has a limit of its own."""
+LONGEST_LIST = 240
+"""In bytes of JSON. It goes into the record, which has a limit of its own."""
 
 SUSPENSION = f"the label {names.SUSPEND}"
 
@@ -46,7 +48,9 @@ def differences(before: Pairs, after: Pairs) -> list[str]:
 
 def listed(changes: list[str]) -> str:
     text = printable(", ".join(changes))
-    return text if len(text) <= LONGEST_LIST else text[: LONGEST_LIST - 3] + "..."
+    sizes = itertools.accumulate(len(json.dumps(letter, ensure_ascii=False).encode()) - 2 for letter in text)
+    fitting = sum(1 for _ in itertools.takewhile(lambda size: size <= LONGEST_LIST, sizes))
+    return text if fitting == len(text) else text[: fitting - 3] + "..."
 
 
 def _taken_away(before: Pairs, after: Pairs, *, undone: object) -> list[str]:
@@ -70,8 +74,8 @@ def taken(earlier: str, before: Workload, after: Workload, now: float) -> str:
     return earlier or listed(changes) if changes else after_write(earlier, after.settings)
 
 
-def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Owned]) -> str:
-    """The settings that went with a later record than the workload's own, which only an old ReplicaSet still has."""
+def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Owned]) -> tuple[str, Record | None]:
+    """The settings that went with a later record than the workload's own, and that record. An old ReplicaSet has it."""
     latest, annotations, undone = workload.record, None, workload.record is not None
     for meta in (each.metadata for each in replica_sets if each.metadata.controller().uid == workload.uid):
         current = meta.annotations.get(REVISION) == workload.revision
@@ -81,7 +85,8 @@ def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Owned]) ->
             if record.written > (latest.written if latest else 0):
                 latest, annotations = record, None if current else meta.annotations
     if latest is None or annotations is None:
-        return ""
+        return "", None
     if latest.settings == mark(workload.settings):
-        return latest.taken
-    return latest.settings and listed(_taken_away(tuple(read_settings(annotations)), workload.settings, undone=undone))
+        return latest.taken, latest
+    before = tuple(read_settings(annotations))
+    return latest.settings and listed(_taken_away(before, workload.settings, undone=undone)), latest

@@ -40,14 +40,14 @@ class Match(Struct, frozen=True):
     expressions: tuple[Expression, ...] = ()
 
     def reaches(self, namespace: str) -> bool:
-        return not self.namespaces or bool(_matcher(self.namespaces)(namespace))
+        return not self.namespaces or bool(matcher(self.namespaces)(namespace))
 
     def selects(self, name: str, aliases: tuple[str, ...], labels: Labels) -> bool:
         """Whether it takes a workload of a namespace that it reaches; `aliases` are the names of its kind."""
         for label in self.labels:
             if label not in labels:
                 return False
-        if self.names and not _matcher(self.names)(name):
+        if self.names and not matcher(self.names)(name):
             return False
         if self.kinds and not any(kind in aliases for kind in self.kinds):
             return False
@@ -66,7 +66,7 @@ def is_glob(pattern: str) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     literals = frozenset(patterns)
     globs = re.compile("|".join(map(fnmatch.translate, filter(is_glob, patterns))) or "(?!)").match
     return (lambda name: name in literals or globs(name)) if not all(map(is_glob, patterns)) else globs

@@ -10,9 +10,10 @@ STATE = "ticker.io/state"
 REQUEST = "ticker.io/restart-requested-at"
 IGNORE_WINDOWS = "ticker.io/restart-ignores-windows"
 RESYNCED = "ticker.io/resynced-at"
+IGNORE = "ticker.io/ignore"
 STAMP = "kubectl.kubernetes.io/restartedAt"
 
-MOST_ANNOTATIONS = 20
+MOST_ANNOTATIONS = 30
 """More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""
 
 FIELD_MANAGER = "ticker"
@@ -20,6 +21,7 @@ SYSTEM_NAMESPACE = "ticker-system"
 CONFIG_MAP = "ticker"
 CONFIG_KEY = "config.yaml"
 FREEZE_MAP = "ticker-freeze"
+KEY_SECRET = "ticker-key"
 
 
 def lease_name(shard: str) -> str:

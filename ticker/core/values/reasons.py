@@ -28,6 +28,9 @@ class Reason(StrEnum):
     ALERT_FIRING = "AlertFiring"
     TOO_MANY_FAILURES = "TooManyFailures"
     STAMP_REVERTED = "StampReverted"
+    MISSING_REFERENCE = "MissingReference"
+    WAITING_FOR_CANARY = "WaitingForCanary"
+    CHANGING_TOO_OFTEN = "ChangingTooOften"
     WAITING_FOR_SLOT = "WaitingForSlot"
     NOT_OPTED_IN = "NotOptedIn"
 
@@ -44,6 +47,8 @@ class Happening(StrEnum):
     CLOCK_STARTED = "ClockStarted"
     CLOCK_RESTARTED = "ClockRestarted"
     REQUEST_IGNORED = "RequestIgnored"
+    CHANGE_SERVED = "ChangeServed"
+    CHANGE_NOT_WATCHED = "ChangeNotWatched"
     WRITE_FAILED = "WriteFailed"
     PRUNE_FAILED = "PruneFailed"
     CONFIG_APPLIED = "ConfigApplied"
@@ -63,6 +68,9 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Reason.TOO_MANY_FAILURES,
         Reason.STAMP_REVERTED,
         Reason.SETTINGS_REVERTED,
+        Reason.MISSING_REFERENCE,
+        Reason.CHANGING_TOO_OFTEN,
+        Happening.CHANGE_NOT_WATCHED,
         Happening.MISSED,
         Happening.OVERDUE,
         Happening.WRITE_FAILED,

@@ -77,7 +77,8 @@ def _ends_well(tracked: Tracked) -> bool:
 
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
     """`most` bounds the restarts and missed cron times together."""
-    around, result, now = replace(snapshot.around, taking={}, claims={}), Plan(end), start
+    around = replace(snapshot.around, taking={}, claims={}, canaries=snapshot.around.canaries.copy())
+    result, now = Plan(end), start
     around = replace(
         around, budgets=around.budgets.after(each.workload for each in snapshot.tracked if _ends_well(each))
     )
@@ -86,8 +87,8 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
 
     def look(item: _Item, now: float) -> Decision:
         workload, before = item.workload, item.decision
-        # Only a budget that is shared can change the answer within one instant.
-        if before and before.case.now == now and not around.budgets.of(workload):
+        # Only what is shared with others can change the answer within one instant.
+        if before and before.case.now == now and not (around.budgets.of(workload) or before.record.changed):
             return before
         decision = item.decision = decide(workload, item.policy, item.record, around, now)
         item.record, hold = decision.record, decision.hold
@@ -95,12 +96,15 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
             if notice.topic is Happening.MISSED:
                 result.missed.append(Planned(now, workload))
         queued = hold is not None and hold.gate.queues
-        if hold and not queued and before and (before.reason is Reason.DUE or item.inputs):
+        waited = before and (before.reason is Reason.DUE or (before.hold and before.hold.gate.queues))
+        if hold and not queued and not hold.gate.awaits and waited:
             result.pushed.append(Planned(now, workload))
         if stays_held := hold and hold.until == NEVER and not queued:
             result.held[workload.uid] = (workload, decision)
-        if queued or item.inputs:
-            agenda.depend(item, decision.inputs if queued else ())
+        elif result.held:
+            result.held.pop(workload.uid, None)
+        if (follows := queued or (hold and hold.gate.awaits)) or item.inputs:
+            agenda.depend(item, decision.inputs if follows else ())
         agenda.line_up(decision, decision.reason is Reason.DUE)
         agenda.set_timer(item, NEVER if stays_held else decision.wake)
         return decision
@@ -137,7 +141,9 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
             pass
         while decision := agenda.start_next(now, _anywhere):
             result.restarts.append(Planned(now, decision.case.workload))
-            roll(items[decision.case.workload.uid], transitions.started(decision.case, decision.due.trigger))
+            item = items[decision.case.workload.uid]
+            item.workload = as_healthy(item.workload) if decision.case.cure else item.workload
+            roll(item, transitions.started(decision.case, decision.due.trigger))
         now = now if agenda.changed else min(agenda.next_wake(), rolling[0][0] if rolling else NEVER)
     result.end = min(now, end)
     return result

@@ -9,6 +9,7 @@ from ticker.core.decide import triggers
 from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import BY_DESIGN_OF, GATES_OF, first_hold
+from ticker.core.decide.triggers.change import describe_unwatched
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
@@ -18,7 +19,7 @@ from ticker.core.policy.keys import ROLLOUT, Policy
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Reason
+from ticker.core.values.reasons import Happening, Reason
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -36,7 +37,15 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def message(self) -> str:
-        return self.waiting or self.decision.describe()
+        decision, warning = self.decision, self.warning
+        cause = f" It is due by {decision.due.trigger.describe(decision.case)}." if decision.record.changed else ""
+        return (self.waiting + cause if self.waiting else decision.describe()) + (warning and f" {warning}")
+
+    @property
+    def warning(self) -> str:
+        """What is wrong beside its reason."""
+        text = describe_unwatched(self.decision.record) if self.policy.restart_on else ""
+        return text and f"{Happening.CHANGE_NOT_WATCHED}: {text}"
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -46,6 +55,7 @@ class Row(Struct, frozen=True, gc=False):
             "nextRestart": instant_or_none(self.next_restart),
             "message": self.message,
             "overdue": self.decision.overdue,
+            **({"changed": self.decision.record.changes} if self.decision.record.changed else {}),
         }
 
 
@@ -60,6 +70,7 @@ def instant_or_none(instant: float) -> str | None:
 def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
     parts = [f"cron {policy.cron}"] if policy.cron else []
     parts += [f"every {format_duration(policy.interval)}"] if policy.interval != NEVER else []
+    parts += ["on change"] if policy.restart_on else []
     parts += [policy.method] if parts and policy.method != ROLLOUT else []
     parts += (
         [f"resync {format_duration(policy.resync_interval)}"] if resyncs and policy.resync_interval != NEVER else []

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from ticker.core.decide.case import Case, Why
-from ticker.core.decide.gates import of_cluster, of_eviction, of_settings, of_workload
+from ticker.core.decide.gates import of_changes, of_cluster, of_eviction, of_settings, of_workload
 from ticker.core.decide.methods import METHODS
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
 
 ALERT, FAILURES, BUDGET, QUOTA = "alert", "failures", "budgets", "quotas"
+CANARY = "canaries"
 """Outside inputs, as keys for the engine's dependencies."""
 
 
@@ -35,6 +36,12 @@ class Gate(Struct, frozen=True):
     """It follows from how the workload is set up, so it will hold the next restart too."""
     queues: bool = False
     """It waits for another restart of ticker's, as for a slot."""
+    claims: bool = False
+    """Meanwhile it keeps smaller restarts from using up its budgets."""
+    curable: bool = False
+    """A failure can cause it, so it does not hold a change that may be the cure."""
+    idle_only: bool = False
+    """It says why nothing is due, and holds nothing that is."""
     looks: bool = False
     """It goes by a look at the pods, which is repeated while it holds."""
     only: str = ""
@@ -43,6 +50,8 @@ class Gate(Struct, frozen=True):
     """It is also asked before each eviction."""
     reads: str = ""
     """The outside input that it reads."""
+    awaits: str = ""
+    """An input that matters only while it holds, and that moves too often to wake all that are due."""
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -59,31 +68,46 @@ GATES = (
     Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, standing=True, urgent=True, between=True),
     Gate(Reason.STAMP_REVERTED, of_workload.reverted, standing=True, urgent=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.restarting, standing=True, ends_by_itself=True),
-    Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, standing=True),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, standing=True, curable=True),
+    Gate(
+        Reason.CHANGING_TOO_OFTEN, of_changes.too_often, standing=True, urgent=True, ends_by_itself=True, idle_only=True
+    ),
     Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True, between=True),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, by_design=True, only=ROLLOUT),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, looks=True, only=EVICT, between=True),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, looks=True, only=EVICT, between=True, reads=QUOTA),
     Gate(Reason.PAUSED, of_workload.paused, between=True),
     Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, deliberate=True),
-    Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed),
-    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True),
-    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, curable=True),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True, curable=True),
+    Gate(Reason.MISSING_REFERENCE, of_changes.missing, between=True),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True, curable=True),
     Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True, between=True),
-    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA, only=ROLLOUT),
+    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA, only=ROLLOUT, curable=True),
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
     Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, only=EVICT, between=True, reads=BUDGET),
     Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True, between=True),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, ends_by_itself=True, queues=True, reads=BUDGET),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, ends_by_itself=True, queues=True, awaits=CANARY),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, awaits=CANARY),
+    Gate(
+        Reason.DISRUPTION_BUDGET,
+        of_cluster.budget_reserved,
+        ends_by_itself=True,
+        queues=True,
+        claims=True,
+        reads=BUDGET,
+    ),
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, reads=BUDGET, between=True),
     Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused, looks=True, only=EVICT, between=True),
     Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT, between=True),
-    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES, between=True),
+    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES, between=True, curable=True),
+    Gate(Reason.MISSING_REFERENCE, of_changes.unread, ends_by_itself=True, passing=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
 )
 """The first that holds gives the reason."""
-GATES_OF = {method: tuple(gate for gate in GATES if gate.only in ("", method)) for method in METHODS}
-STANDING_OF = {method: tuple(gate for gate in gates if gate.standing) for method, gates in GATES_OF.items()}
+_ALL_OF = {method: tuple(gate for gate in GATES if gate.only in ("", method)) for method in METHODS}
+GATES_OF = {method: tuple(gate for gate in gates if not gate.idle_only) for method, gates in _ALL_OF.items()}
+STANDING_OF = {method: tuple(gate for gate in gates if gate.standing) for method, gates in _ALL_OF.items()}
 BY_DESIGN_OF = {method: tuple(gate for gate in gates if gate.by_design) for method, gates in GATES_OF.items()}
 BETWEEN_PODS = tuple(gate for gate in GATES if gate.between)
 DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
@@ -92,7 +116,7 @@ STANDING_INPUTS = tuple(gate.reads for gate in GATES if gate.standing and gate.r
 
 
 def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
-    for gate in gates:
+    for gate in (gate for gate in gates if not gate.curable) if case.cure else gates:
         if why := gate.check(case):
             return Hold(gate, why) if isinstance(why, str) else Hold(gate, *why)
     return None

@@ -31,7 +31,8 @@ def budget_too_small(case: Case) -> str:
     workload, pods, policy = case.workload, case.workload.pods, case.policy
     if not (budgets := case.around.budgets.of(workload)) or not policy.require_room:
         return ""
-    wanted, takes = policy.scheduled or is_open(workload, case.record), METHODS[case.method].takes(case)
+    wanted = policy.scheduled or policy.restart_on or is_open(workload, case.record)
+    takes = METHODS[case.method].takes(case)
     if not wanted or (pods.unsupported and case.method != EVICT) or goes_down(case):
         return ""
     for budget in budgets:
@@ -58,6 +59,8 @@ def _sharing(case: Case, budget: Budget, shares: Shares) -> list[tuple[str, int]
 def _needs(case: Case) -> int:
     """Pods that are down already are part of what the strategy allows, and of what the budget has counted."""
     takes = METHODS[case.method].takes(case)
+    if case.cure and case.workload.pods.down:
+        return max(0, takes - case.workload.pods.down)
     return takes and (max(1, takes - case.workload.pods.down) if case.policy.require_room else 1)
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ticker.core.decide import reverts
 from ticker.core.decide.case import Case, Question, Why, until_text
+from ticker.core.decide.changes import timing
 from ticker.core.decide.methods import METHODS
 from ticker.core.objects.record import FAILED, Outcome
 from ticker.core.policy.keys import EVICT, ROLLOUT
@@ -35,11 +36,12 @@ def restarting(case: Case) -> str:
     return f"The restart of {format_instant(case.record.restarted)} {stage}."
 
 
-def restart_failed(case: Case) -> str:
+def restart_failed(case: Case) -> Why | str:
     if case.record.outcome not in FAILED:
         return ""
     words = f"The restart of {format_instant(case.record.restarted)} failed.", case.record.cause
-    return f"{' '.join(words).rstrip()} Held until it recovers or is redeployed."
+    ways = "recovers, is redeployed or has a new change" if case.policy.restart_on else "recovers or is redeployed"
+    return Why(f"{' '.join(words).rstrip()} Held until it {ways}.", timing.due_at(case))
 
 
 def unsupported(case: Case) -> str:

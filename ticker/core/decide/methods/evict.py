@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.methods import progress
 from ticker.core.objects.kinds.stateful_set import STATEFUL_SET
 from ticker.core.objects.pods import PodState
@@ -51,6 +52,10 @@ class Eviction:
         old = sorted(_old(case, seen.pods), key=lambda pod: (not pod.up, pod.born, pod.name))
         if case.workload.kind is STATEFUL_SET:
             old.sort(key=lambda pod: (len(pod.name), pod.name), reverse=True)
+        if record.trial == Stage.CURING:
+            old.sort(key=lambda pod: pod.up)  # But a cure is tried on them, before it costs a pod that works.
+            if old and not old[0].up:
+                return old[:1]
         return old[: 1 if case.around.budgets.of(case.workload) else max(1, counts.at_once - counts.down)]
 
     def done_replacing(self, case: Case) -> bool:

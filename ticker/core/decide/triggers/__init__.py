@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ticker.core.decide.calendar import first_allowed
 from ticker.core.decide.case import Case, Change
 from ticker.core.decide.triggers.base import Due, Trigger
+from ticker.core.decide.triggers.change import ChangeTrigger
 from ticker.core.decide.triggers.cron import CronTrigger
 from ticker.core.decide.triggers.interval import IntervalTrigger
 from ticker.core.decide.triggers.request import RequestTrigger
@@ -12,7 +13,13 @@ from ticker.core.decide.triggers.unfinished import UnfinishedTrigger
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 
-TRIGGERS: tuple[Trigger, ...] = (UnfinishedTrigger(), CronTrigger(), RequestTrigger(), IntervalTrigger())
+TRIGGERS: tuple[Trigger, ...] = (
+    UnfinishedTrigger(),
+    CronTrigger(),
+    RequestTrigger(),
+    ChangeTrigger(),
+    IntervalTrigger(),
+)
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
 _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ticker.core.decide.case import Case, Change
-from ticker.core.policy.keys import Policy
+from ticker.core.objects.record import Record
 from ticker.core.values.durations import NEVER
 
 OVERTAKEN = "a rollout came after it"
@@ -17,13 +17,13 @@ class Trigger:
     """It goes by the record's clock, so any rollout serves it, and jitter delays it."""
     resumes = False
     """It goes on with a restart, and begins none."""
-    rank = 2
+    rank = 3
     """Restarts of a lower rank get their slots first."""
 
     def due(self, case: Case) -> "Due | None":
         return None
 
-    def describe(self, policy: Policy) -> str:
+    def describe(self, case: Case) -> str:
         """Completes "Restarted by ..."."""
         return self.name
 
@@ -34,6 +34,10 @@ class Trigger:
     def void(self, case: Case, until: float, why: str) -> Change | None:
         """Note that what it asked for up to `until` is served, or is not to be."""
         return None
+
+    def start(self, case: Case, cause: "Trigger") -> Record:
+        """Add its own part to the record that begins a restart, which may be for another `cause`."""
+        return case.record
 
     def unexpired_at(self, case: Case, instant: float) -> "Due":
         """For a trigger whose restarts expire: the first that could still start at `instant`."""

@@ -34,7 +34,8 @@ class CronTrigger(Trigger):
         at = (cron.next_after(record.missed, zone) if record.missed >= time else time) + jitter
         return Due(at, self, overdue, at + case.policy.starting_deadline)
 
-    def describe(self, policy: Policy) -> str:
+    def describe(self, case: Case) -> str:
+        policy = case.policy
         return f'cron "{policy.cron}" ({policy.timezone}) from {policy.sources.get(self.name)}'
 
     def settle(self, case: Case) -> Change | None:

@@ -3,7 +3,6 @@
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case
 from ticker.core.decide.triggers.base import Due, Trigger
-from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER, format_duration
 
 
@@ -20,5 +19,6 @@ class IntervalTrigger(Trigger):
         at = record.clock + interval + (max(0, delay(case) - record.jitter) if case.policy.jitter else 0)
         return Due(at, self, (min(at, record.owed_since) if record.reverts else at) + interval)
 
-    def describe(self, policy: Policy) -> str:
+    def describe(self, case: Case) -> str:
+        policy = case.policy
         return f"interval {format_duration(policy.interval)} from {policy.sources.get(self.name)}"

@@ -6,7 +6,6 @@ from ticker.core.decide.case import Case, Change
 from ticker.core.decide.triggers.base import OVERTAKEN, Due, Trigger
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import DAY, NEVER
 from ticker.core.values.reasons import Happening
 from ticker.core.values.text import quote
@@ -32,7 +31,7 @@ class RequestTrigger(Trigger):
         at = case.policy.requested
         return Due(at, self, at + PATIENCE, any_time=case.policy.request_ignores_windows)
 
-    def describe(self, policy: Policy) -> str:
+    def describe(self, case: Case) -> str:
         return "a request"
 
     def settle(self, case: Case) -> Change | None:

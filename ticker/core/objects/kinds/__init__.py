@@ -78,4 +78,5 @@ def read_workload(kind: Kind, body: api_types.Object) -> Workload:
         shared(template.revision[:32]),
         record.stamp if record and record.stamp == template.stamp else clipped(template.stamp),
         template.progressed,
+        template.references,
     )

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 
 from ticker.core.objects import api_types
+from ticker.core.objects.references import references_of
 from ticker.core.objects.workload import Kind, Pods, Resource, Template
 from ticker.core.values import names
 from ticker.core.values.text import Invalid, quote
@@ -44,7 +45,9 @@ def has_claims(spec: api_types.Placement) -> bool:
 
 def template_of(template: api_types.Template, pods: Pods, revision: str, progressed: float = 0.0) -> Template:
     meta = template.metadata
-    return Template(pods, revision, progressed, meta.labels, meta.annotations.get(names.STAMP, ""))
+    return Template(
+        pods, revision, progressed, meta.labels, meta.annotations.get(names.STAMP, ""), references_of(template)
+    )
 
 
 def aliases_of(resource: Resource, *short: str) -> tuple[str, ...]:
@@ -53,7 +56,14 @@ def aliases_of(resource: Resource, *short: str) -> tuple[str, ...]:
 
 
 def apps_kind(
-    name: str, short: str, shape: type, inspect: Callable[..., Template], history: Resource, *, numbered: bool
+    name: str,
+    short: str,
+    shapes: tuple[type, type],
+    inspect: Callable[..., Template],
+    history: Resource,
+    *,
+    numbered: bool,
 ) -> Kind:
+    """The `shapes` are without and with the pod's references."""
     resource = Resource("apps/v1", name.lower() + "s", name)
-    return Kind(resource, aliases_of(resource, short), shape, inspect, history, numbered)
+    return Kind(resource, aliases_of(resource, short), shapes[0], inspect, history, numbered, shapes[1])

@@ -2,7 +2,7 @@
 
 import math
 
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, reference_types
 from ticker.core.objects.kinds.common import (
     CONTROLLER_REVISIONS,
     ON_DELETE,
@@ -48,4 +48,6 @@ def _read(body: api_types.DaemonSet) -> Template:
     return template_of(body.spec.template, pods, body.metadata.annotations.get(_TEMPLATE_GENERATION, ""))
 
 
-DAEMON_SET = apps_kind("DaemonSet", "ds", api_types.DaemonSet, _read, CONTROLLER_REVISIONS, numbered=True)
+DAEMON_SET = apps_kind(
+    "DaemonSet", "ds", (api_types.DaemonSet, reference_types.DaemonSet), _read, CONTROLLER_REVISIONS, numbered=True
+)

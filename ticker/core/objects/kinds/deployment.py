@@ -2,7 +2,7 @@
 
 import math
 
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, reference_types
 from ticker.core.objects.kinds.common import (
     apps_kind,
     at_once,
@@ -55,4 +55,6 @@ def _read(body: api_types.Deployment) -> Template:
     return template_of(spec.template, pods, body.metadata.annotations.get(REVISION, ""), progressed)
 
 
-DEPLOYMENT = apps_kind("Deployment", "deploy", api_types.Deployment, _read, REPLICA_SETS, numbered=True)
+DEPLOYMENT = apps_kind(
+    "Deployment", "deploy", (api_types.Deployment, reference_types.Deployment), _read, REPLICA_SETS, numbered=True
+)

@@ -5,7 +5,7 @@ import math
 
 import msgspec
 
-from ticker.core.objects import api_types
+from ticker.core.objects import api_types, reference_types
 from ticker.core.objects.kinds.common import (
     CONTROLLER_REVISIONS,
     ON_DELETE,
@@ -54,4 +54,11 @@ def _read(body: api_types.StatefulSet) -> Template:
     return template_of(spec.template, pods, digest.hexdigest())
 
 
-STATEFUL_SET = apps_kind("StatefulSet", "sts", api_types.StatefulSet, _read, CONTROLLER_REVISIONS, numbered=False)
+STATEFUL_SET = apps_kind(
+    "StatefulSet",
+    "sts",
+    (api_types.StatefulSet, reference_types.StatefulSet),
+    _read,
+    CONTROLLER_REVISIONS,
+    numbered=False,
+)

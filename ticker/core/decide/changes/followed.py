@@ -1,0 +1,91 @@
+"""Which objects a workload follows or needs, and how much is known of them."""
+
+from msgspec import Struct
+
+from ticker.core.decide.case import Case
+from ticker.core.objects.contents import Content, Contents, Edit
+from ticker.core.objects.references import Keys, Reference
+from ticker.core.values.selections import PLURALS
+
+_NAMED_ONLY = Reference("", None, ())
+
+
+class Followed(Struct, frozen=True, gc=False):
+    """An object whose changes restart the workload."""
+
+    name: str
+    keys: Keys
+    hashes: list[bytes]
+    edit: Edit
+
+
+def wanted(case: Case, contents: Contents) -> tuple[str, ...]:
+    """The names and globs that it depends on."""
+    policy, namespace = case.policy, case.workload.namespace
+    used = [each.name for each in case.workload.references if each.needs is not None or policy.follows(each.name)]
+    named = (
+        (*filter(policy.follows, policy.restart_on.names), *policy.restart_on.globs)
+        if case.workload.kind.inspect
+        else ()
+    )
+    return tuple([name for name in dict.fromkeys((*used, *named)) if contents.watches(namespace, name)])
+
+
+def _references(case: Case, contents: Contents) -> dict[str, Reference]:
+    """By name. A glob that has not been looked for yet stands for itself."""
+    namespace, policy = case.workload.namespace, case.policy
+    used, found = {each.name: each for each in case.workload.references}, {}
+    for word in wanted(case, contents):
+        matched = contents.matches.get(namespace, {}).get(word) if word in policy.restart_on.globs else None
+        for name in (word,) if matched is None else filter(policy.follows, matched):
+            found[name] = used.get(name, _NAMED_ONLY)
+    return found
+
+
+def unread(case: Case) -> list[str]:
+    """What must be read before it can be said whether anything has changed, or is missing."""
+    contents, policy = case.around.contents, case.policy
+    if contents is None or not contents.kinds:
+        return []
+    known = contents.known.get(case.workload.namespace, {})
+    return [
+        name
+        for name in _references(case, contents)
+        if name not in known or (contents.key != b"" and not known[name].read and policy.follows(name))
+    ]
+
+
+def missing(case: Case, contents: Contents) -> list[str]:
+    """What no new pod starts without. Keys are known only of objects that it follows."""
+    known, found = contents.known.get(case.workload.namespace, {}), []
+    for each in case.workload.references:
+        if each.needs is not None and (content := known.get(each.name)):
+            if not content.present:
+                found.append(each.name)
+            elif content.hashes is not None and case.policy.follows(each.name):
+                found += [f"the key {key} of {each.name}" for key in each.needs if not content.has(key)]
+    return found
+
+
+def followed(case: Case, contents: Contents) -> list[Followed] | None:
+    """For a workload with nothing unread. None while a required object has never been seen, so nothing can be said."""
+    known, found = contents.known.get(case.workload.namespace, {}), []
+    for name, reference in _references(case, contents).items() if contents.key else ():
+        content: Content = known[name]
+        if not case.policy.follows(name) or content.ignored:
+            continue
+        if not content.present and reference.needs is None:
+            found.append(Followed(name, reference.keys, [], content.last_edit(reference.keys)))
+        elif content.hashes is not None:
+            found.append(
+                Followed(name, reference.keys, content.hashes_of(reference.keys), content.last_edit(reference.keys))
+            )
+        elif reference is not _NAMED_ONLY:
+            return None
+    return found
+
+
+def unwatched(case: Case, contents: Contents) -> str:
+    kinds = case.policy.restart_on.kinds
+    blind = [kind for kind in kinds if contents.key == b"" or not contents.watches(case.workload.namespace, kind)]
+    return " and ".join(PLURALS[kind] for kind in blind)
