@@ -197,8 +197,9 @@ def test_a_bad_value_breaks_one_and_a_good_one_restarts_all_from_that_one(world,
     world.configure(defaults=FOLLOW)
     world.label(canary, "ticker.io/suspend", None)
     wait_for(lambda: world.json("status", canary)[0]["reason"] == "RolloutFailed")
-    world.cluster.pods.set_readiness(world.ns, None)
     edit(world, "ConfigMap", "app", level="good")
+    world.wait_stamps(count=2)
+    world.cluster.pods.set_readiness(world.ns, None)
     stamps = world.wait_stamps(count=count + 1, timeout=120)
     for name in names:
         world.wait_outcome(name)

@@ -12,7 +12,9 @@ from ticker.core.decide.decision import decide
 from ticker.core.engine.jobs import Done, Look, Prune, Reviewed
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.kinds import known_kind, read_workload
+from ticker.core.objects.reference_types import Body, Head
 from ticker.core.policy.resolver import Resolver
+from ticker.core.values.instants import format_instant
 from ticker.flipper.assembly import Assembly
 
 HOUR, DAY = 3600, 86400
@@ -41,6 +43,8 @@ def workload(
     status=None,
     spec=None,
     version=1,
+    pod=None,
+    generation=1,
 ):
     """Healthy and at rest unless `status` says otherwise."""
     own = {f"ticker.io/{key}": value for key, value in (settings or {}).items()}
@@ -52,7 +56,7 @@ def workload(
             "namespace": namespace,
             "uid": f"{namespace}/{name}",
             "resourceVersion": str(version),
-            "generation": 1,
+            "generation": generation,
             "labels": labels or {},
             "annotations": {"deployment.kubernetes.io/revision": str(revision), **own, **(annotations or {})},
         },
@@ -62,13 +66,16 @@ def workload(
                 "metadata": {
                     "labels": {"app": name},
                     "annotations": {"kubectl.kubernetes.io/restartedAt": stamp} if stamp else {},
-                }
+                },
+                "spec": pod or {},
             },
             **(spec or {}),
         },
-        "status": {"observedGeneration": 1, **dict.fromkeys(counts + nodes, replicas), **(status or {})},
+        "status": {"observedGeneration": generation, **dict.fromkeys(counts + nodes, replicas), **(status or {})},
     }
-    return read_workload(known_kind(kind), msgspec.convert(body, known_kind(kind).shape))
+    return read_workload(
+        known_kind(kind), msgspec.convert(body, known_kind(kind).shape_for(references=pod is not None))
+    )
 
 
 def progressing(reason, when):
@@ -128,3 +135,37 @@ def answer(job):
 def quota(hard, used, namespace="shop", **spec):
     body = {"metadata": {"name": "team", "namespace": namespace, "uid": f"{namespace}/team"}, "spec": spec}
     return msgspec.convert(body | {"status": {"hard": hard, "used": used}}, pod_types.Quota)
+
+
+def env_from(*names, **more):
+    """A pod that takes all of these ConfigMaps."""
+    return {"containers": [{"envFrom": [{"configMapRef": {"name": name, **more}} for name in names]}]}
+
+
+class ConfigMaps:
+    """Those of a model cluster, which answers an engine's reads at once."""
+
+    def __init__(self):
+        self.bodies, self.asked = {}, []
+
+    def put(self, engine, name, data, now, version, namespace="shop"):
+        """`data` is None to delete it. `engine` is None while ticker is down."""
+        owner = {"time": format_instant(now), "fieldsV1": {"f:data": {}}}
+        meta = {"name": name, "namespace": namespace, "resourceVersion": str(version), "managedFields": [owner]}
+        self.bodies[namespace, name] = {"metadata": meta, "data": data}
+        if data is None:
+            del self.bodies[namespace, name]
+        if engine:
+            engine.reads.moved("configmap", msgspec.convert({"metadata": meta}, Head), deleted=data is None)
+
+    def answer(self, engine, now):
+        """True if there was anything to answer."""
+        before = len(self.asked)
+        while read := engine.reads.next():
+            self.asked.append(read)
+            name = read.name.partition("/")[2]
+            keys = [key for key in self.bodies if key[0] == read.namespace] if "*" in name else [(read.namespace, name)]
+            found = [self.bodies[key] for key in keys if key in self.bodies]
+            shape = Body if read.data else Head
+            engine.reads.conclude(read, [msgspec.json.decode(msgspec.json.encode(b), type=shape) for b in found], now)
+        return len(self.asked) > before

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from tests.support.states import NOON, answer, settings, workload
+from tests.support.states import NOON, ConfigMaps, answer, settings, workload
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.jobs import Done, Evict, Look, Write
 
@@ -10,12 +10,32 @@ from ticker.core.engine.jobs import Done, Evict, Look, Write
 class Scripted:
     def __init__(self, **defaults):
         limits = {"rolloutTimeout": "600s", "maxConcurrentRollouts": defaults.pop("cap", 4)}
-        self.engine, self.now, self.version = Engine(), NOON, 0
-        self.engine.retune(settings({"defaults": {"interval": "1h", **defaults}, "limits": limits}))
-        self.engine.lead(True)
+        self.config, self.now, self.version = {"defaults": {"interval": "1h", **defaults}, "limits": limits}, NOON, 0
         self.states, self.records, self.seen = {}, {}, {}
         self.failure = None
         self.starts, self.topics, self.messages = [], [], []
+        self.maps = ConfigMaps()
+        self.take_over()
+
+    def take_over(self, key=b"key"):
+        """A new process, which knows only what is in the cluster."""
+        self.engine = Engine(watched=["configmap"])
+        self.engine.reads.set_key(key)
+        self.engine.retune(settings(self.config))
+        for name in self.states:
+            self.put(name)
+        self.engine.lead(True)
+
+    def edit(self, name, data, namespace="shop", *, seen=True):
+        self.version += 1
+        self.maps.put(self.engine if seen else None, name, data, self.now, self.version, namespace)
+
+    def finish(self, name):
+        """Its rollout ends well."""
+        self.put(name, status={})
+
+    def reason(self, name):
+        return next(each.reason for each in self.engine.snapshot().tracked if each.workload.name == name)
 
     def put(self, name, **state):
         self.states.setdefault(name, {}).update(state)
@@ -42,6 +62,8 @@ class Scripted:
 
     def next_job(self):
         self.engine.advance(self.now)
+        while self.maps.answer(self.engine, self.now):
+            self.engine.advance(self.now)
         return self.engine.next_job(self.now, lambda _: True)
 
     def run(self, seconds):
