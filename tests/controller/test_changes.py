@@ -188,11 +188,11 @@ def test_a_bad_value_breaks_one_and_a_good_one_restarts_all_from_that_one(world,
     world.annotate(other, "ticker.io/interval", "1s")
     world.wait_event(other, "Overdue")
     world.annotate(other, "ticker.io/interval", None)
+    assert len(world.stamps()) == 1
     rows = world.json("status")
     assert {row["reason"] for row in rows if row["name"] != canary} == {"WaitingForCanary"}
     assert f"The restart of {canary} failed with the same change" in rows[0]["message"]
     assert rows[0]["changed"] == "configmap/app"
-    assert len(world.stamps()) == 1
 
     world.configure(defaults=FOLLOW)
     world.label(canary, "ticker.io/suspend", None)

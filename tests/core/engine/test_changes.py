@@ -234,3 +234,18 @@ def test_a_refused_watch_loses_no_change():
     world.engine.reads.set_refused(set())
     world.run(60)
     assert (started(world), world.topics.count("ChangeNotWatched")) == (["web"], 1)
+
+
+@pytest.mark.parametrize(("steps", "restarts"), [("edit deploy", 0), ("deploy edit", 1), ("deploy edit annotate", 1)])
+def test_within_one_second_a_deploy_carries_only_a_change_that_came_before_it(steps, restarts):
+    world = fleet("web")
+    world.seen = {"first_born": int(world.now)}
+    for generation, step in enumerate(steps.split(), 2):
+        if step == "edit":
+            world.edit("app", {"a": "2"})
+        else:
+            world.put("web", generation=generation, status={"observedGeneration": 1})
+            world.put("web", status={}, revision=2)
+        world.run(0.1)
+    world.run(60)
+    assert len(world.starts) == restarts

@@ -37,6 +37,8 @@ class Entry(Struct, gc=False):
     """Which settings `policy` was built from."""
     reviewed: int = 0
     """The generation at which its revisions were last read, or UNWITNESSED."""
+    respecced: int = 0
+    """The version at which its generation last moved. A Deployment shows only later whether that was a rollout."""
     started: float = 0.0
     """Which restart its slot is for. A record that is forged later neither takes a slot nor keeps one."""
     has_turn: bool = False
@@ -58,10 +60,12 @@ class Entry(Struct, gc=False):
             # One copy of the uid for the workload, its record and the keys of every map.
             record = workload.record and replace(workload.record, uid=before.uid)
             references = before.references if workload.references == before.references else workload.references
-            respecced = before.respecced
             if workload.generation != before.generation and not workload.pods.observed:
-                respecced = workload.version
-            self.workload = replace(workload, uid=before.uid, record=record, references=references, respecced=respecced)
+                self.respecced = workload.version
+            rolled_at = before.rolled_at
+            if (workload.revision, workload.stamp) != (before.revision, before.stamp):
+                rolled_at, self.respecced = self.respecced or rolled_at, 0
+            self.workload = replace(workload, uid=before.uid, record=record, references=references, rolled_at=rolled_at)
 
     def reconcile(self, before: Workload, around: Surroundings, now: float) -> list[Notice]:
         """Compare the ledger with the workload, which has moved on from the version `before`."""

@@ -139,8 +139,8 @@ class Workload(Struct, frozen=True, gc=False):
     """When its last rollout last moved, or zero for a kind that does not say."""
     references: tuple[Reference, ...] = ()
     """Read only under `--watch-changes`."""
-    respecced: int = 0
-    """The version at which this process saw its generation move."""
+    rolled_at: int = 0
+    """The version at which this process saw its template change."""
 
     @property
     def subject(self) -> Subject:

@@ -130,8 +130,8 @@ def _compared(case: Case, contents: Contents) -> Change:
 
 
 def _pods_are_later(case: Case, edit: Edit) -> bool:
-    """Times are in whole seconds. Within one, it counts if the workload was seen to change later, as under Helm."""
+    """Times are in whole seconds. Within one, it counts if the template was seen to change later, as under Helm."""
     if not case.workload.pods.replicas:
         return True
     seen = case.sighting(Question.ROOM) or case.sighting(Question.EVICTION)
-    return seen is not None and seen.first_born >= edit.second + (case.workload.respecced <= edit.version)
+    return seen is not None and seen.first_born >= edit.second + (case.workload.rolled_at <= edit.version)
