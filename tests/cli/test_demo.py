@@ -1,16 +1,41 @@
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness.running import TICKER, environment
 from harness.waiting import wait_for
+from tests.support.terminal import terminal
+
+pytestmark = [pytest.mark.slow, pytest.mark.cluster]
+
+FOR_THE_CHANGE = r"Restarted shop/(\w+): Restarted by a change to secret/db\."
+OVER = r"rollouts? completed"
 
 
-@pytest.mark.slow
-@pytest.mark.cluster
+@pytest.fixture(scope="module", autouse=True)
+def shown():
+    """All that a demo draws in 80 columns. It mostly waits, so it runs beside the other test."""
+
+    def watch():
+        with terminal(["demo", "--for=10s"], 80, 24) as screen:
+            wait_for(lambda: len(set(re.findall(FOR_THE_CHANGE, screen()))) == 2 or re.search(OVER, screen()), 120)
+            for child in psutil.Process().children():
+                with suppress(psutil.NoSuchProcess):
+                    if "--for=10s" in child.cmdline():
+                        child.terminate()  # Killed, it would leave its folder behind.
+            wait_for(lambda: re.search(OVER, screen()), 60)
+            return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", "", screen())
+
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(watch)
+
+
 def test_the_empty_demo_is_a_cluster_to_join_until_it_is_stopped(tmp_path):
     log = tmp_path / "demo.log"
     with log.open("wb") as output:
@@ -26,3 +51,13 @@ def test_the_empty_demo_is_a_cluster_to_join_until_it_is_stopped(tmp_path):
         demo.send_signal(signal.SIGTERM)
     assert demo.wait(60) == 0
     assert not Path(script[0].partition("=")[2]).exists()
+
+
+def test_the_demo_rotates_a_secret_and_the_canary_goes_first(shown):
+    text = shown.result()
+    canary, other = dict.fromkeys(re.findall(FOR_THE_CHANGE, text))
+    assert {canary, other} == {"orders", "payments"}
+    assert text.index(f"RolloutCompleted shop/{canary}") < text.index(f"Restarted shop/{other}")
+    assert re.search(rf"deploy/{other} +WaitingForCanary .* secret/db", text)
+    assert "Rotated the Secret db" in text
+    assert [line for line in text.splitlines() if "…" in line and not re.match(r"\d\d:", line)] == []

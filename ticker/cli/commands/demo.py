@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 import requests
+from msgspec import Struct
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -23,13 +24,17 @@ from ticker.core.values.reasons import Happening
 from ticker.kube.errors import Trouble
 from ticker.sandbox import samples
 from ticker.sandbox.binaries import SandboxError
+from ticker.sandbox.client import Json
 from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.ports import LOOPBACK, Port
 
 IN_A_PIPE = 30.0
-RETUNE_AFTER = 12.0
+ROTATE_AFTER = 7.0
+RETUNE_AFTER = 18.0
 REFRESH = 0.25
 LOG_LINES = 6
+SHOP = "shop"
+"""The one namespace. With a column for namespaces, the table would not fit 80 columns during the rotation."""
 
 CONFIG = """\
 defaults:
@@ -38,8 +43,13 @@ rules:
   - name: mesh
     match: {labels: {mesh: "true"}}
     interval: 5s
+  - name: database
+    match: {names: [orders, payments]}
+    interval: never
+    restartOn: [secrets]
+    settleTime: 2s
   - name: nightly
-    match: {namespace: reports}
+    match: {names: [exporter]}
     cron: "0 3 * * *"
     windows: ["22:00-04:00"]
 limits:
@@ -49,15 +59,27 @@ limits:
 RETUNED = CONFIG.replace("interval: 1h", "interval: 6s")
 
 _MESH = {"mesh": "true"}
+_USES_DB = {"containers": [{"name": "app", "image": "app:1", "envFrom": [{"secretRef": {"name": "db"}}]}]}
 _WORKLOADS = (
-    samples.workload("gateway", "shop", replicas=2, labels=_MESH, ready=0.4, stop=0.3),
-    samples.workload("cart", "shop", labels=_MESH, ready=0.8, stop=0.3),
-    samples.workload("checkout", "shop", labels=_MESH, ready=0.8, stop=0.3),
-    samples.workload("search", "shop", ready=0.5, stop=0.3),
-    samples.workload("ledger", "shop", labels=_MESH, strategy={"type": "Recreate"}),
-    samples.workload("legacy", "shop", labels={**_MESH, names.SUSPEND: "true"}),
-    samples.workload("exporter", "reports", annotations={"ticker.io/resync-interval": "5s"}),
+    samples.workload("gateway", SHOP, replicas=2, labels=_MESH, ready=0.4, stop=0.3),
+    samples.workload("cart", SHOP, labels=_MESH, ready=0.8, stop=0.3),
+    samples.workload("checkout", SHOP, labels=_MESH, ready=0.8, stop=0.3),
+    samples.workload("search", SHOP, ready=0.5, stop=0.3),
+    samples.workload("orders", SHOP, pod=_USES_DB, ready=1.5, stop=0.3),
+    samples.workload("payments", SHOP, pod=_USES_DB, ready=1.5, stop=0.3),
+    samples.workload("ledger", SHOP, labels=_MESH, strategy={"type": "Recreate"}),
+    samples.workload("legacy", SHOP, labels={**_MESH, names.SUSPEND: "true"}),
+    samples.workload("exporter", SHOP, annotations={"ticker.io/resync-interval": "5s"}),
 )
+
+
+class _Edit(Struct, frozen=True):
+    """What the demo does to the cluster, so many seconds in, and what it then says."""
+
+    after: float
+    path: str
+    patch: Json
+    caption: str
 
 
 def main(duration: float | None, empty: bool) -> None:
@@ -76,7 +98,7 @@ def main(duration: float | None, empty: bool) -> None:
                 with suppress(KeyboardInterrupt):
                     threading.Event().wait(duration)
                 return
-            where = Where(kubeconfig=str(cluster.kubeconfig), all_namespaces=True)
+            where = Where(kubeconfig=str(cluster.kubeconfig), namespace=SHOP)
             with suppress(KeyboardInterrupt):
                 connect(
                     where, lambda session: _show(cluster, session, duration or (None if is_terminal() else IN_A_PIPE))
@@ -90,12 +112,13 @@ def main(duration: float | None, empty: bool) -> None:
 
 
 def _set_up(cluster: Cluster) -> str:
-    for namespace in (names.SYSTEM_NAMESPACE, "shop", "reports"):
+    for namespace in (names.SYSTEM_NAMESPACE, SHOP):
         cluster.api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
     config = {"metadata": {"name": names.CONFIG_MAP}, "data": {names.CONFIG_KEY: CONFIG}}
     cluster.api.post(samples.path("ConfigMap", names.SYSTEM_NAMESPACE), config)
+    cluster.api.post(samples.path("Secret", SHOP), {"metadata": {"name": "db"}, "stringData": {"password": "first"}})
     for workload in _WORKLOADS:
-        cluster.api.post(samples.path("Deployment", workload["metadata"]["namespace"]), workload)
+        cluster.api.post(samples.path("Deployment", SHOP), workload)
     page, probes = Port(), Port()
     flags = [f"--ui-bind-address={LOOPBACK}:{page.number}", f"--health-probe-bind-address={LOOPBACK}:{probes.number}"]
 
@@ -105,7 +128,7 @@ def _set_up(cluster: Cluster) -> str:
             return http.get(probes.url("http") + "/readyz", timeout=5).ok
         return False
 
-    cluster.start_ticker([*flags, "--disable-metrics"], ready)
+    cluster.start_ticker([*flags, "--disable-metrics", "--watch-changes=secrets"], ready)
     page.release()
     probes.release()
     return page.url("http")
@@ -121,19 +144,39 @@ def _shortened(lines: list[str]) -> list[str]:
     return [re.sub(r"^\S{11}(\S{8})\S* \w+ +", r"\1 ", line) for line in lines]
 
 
+def _edits(duration: float | None) -> list[_Edit]:
+    """In their order. A short demo makes them sooner, so that their effects still show."""
+    rotation = _Edit(
+        min(ROTATE_AFTER, duration / 5) if duration else ROTATE_AFTER,
+        samples.path("Secret", SHOP, "db"),
+        {"stringData": {"password": "second"}},
+        "Rotated the Secret db, which orders and payments share. One restarts first,\n"
+        "as the canary, and the other follows once that has gone well.",
+    )
+    retune = _Edit(
+        min(RETUNE_AFTER, duration * 0.6) if duration else RETUNE_AFTER,
+        samples.path("ConfigMap", names.SYSTEM_NAMESPACE, names.CONFIG_MAP),
+        {"data": {names.CONFIG_KEY: RETUNED}},
+        "Edited the ConfigMap: defaults.interval from 1h to 6s. Watch deploy/search.",
+    )
+    return [rotation, retune]
+
+
 async def _show(cluster: Cluster, session: Session, duration: float | None) -> None:
-    began, retuned, printed = time.monotonic(), False, 0
-    retune_at = min(RETUNE_AFTER, duration / 2) if duration else RETUNE_AFTER
-    caption = f"The mesh rule restarts every 5s, two at a time. In {retune_at:.0f}s the ConfigMap is edited."
+    began, edits, printed = time.monotonic(), _edits(duration), 0
+    caption = (
+        f"In the namespace {SHOP}, the mesh rule restarts every 5s, two at a time.\n"
+        f"In {edits[0].after:.0f}s a Secret is rotated, and in {edits[1].after:.0f}s the config is edited."
+    )
     session.quiet = True
     with Live(console=Console(quiet=not is_terminal(), file=sys.stdout), auto_refresh=False) as live:
         while duration is None or time.monotonic() < began + duration:
-            if not retuned and time.monotonic() > began + retune_at:
-                retuned, caption = True, "Edited the ConfigMap: defaults.interval from 1h to 6s. Watch deploy/search."
-                path = samples.path("ConfigMap", names.SYSTEM_NAMESPACE, names.CONFIG_MAP)
-                cluster.api.patch(path, {"data": {names.CONFIG_KEY: RETUNED}})
+            if edits and time.monotonic() > began + edits[0].after:
+                edit = edits.pop(0)
+                cluster.api.patch(edit.path, edit.patch)
+                caption = edit.caption
                 if not is_terminal():
-                    say(caption)
+                    print_lines(caption.splitlines())
             log = _log(cluster)
             if is_terminal():
                 try:
