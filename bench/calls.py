@@ -39,6 +39,12 @@ def calls(cluster: Cluster, agent: str, since: float = 0.0, stage: str = "Respon
     return sorted((call for call in found if call.received >= since), key=lambda call: call.received)
 
 
+def begun(cluster: Cluster, agent: str, since: float) -> list[Call]:
+    """With the watches that were opened since, whether or not they have ended."""
+    ended = [call for call in calls(cluster, agent, since) if call.verb != "watch"]
+    return ended + calls(cluster, agent, since, "ResponseStarted")
+
+
 def first_patches(cluster: Cluster, agent: str, since: float = 0.0) -> dict[str, Call]:
     """By name, the first patch to each Deployment that the server took."""
     found = reversed(calls(cluster, agent, since))

@@ -33,8 +33,14 @@ def container(name: str, release: str = RELEASE) -> Json:
     }
 
 
-def deployment(name: str, namespace: str, group: str, *, opted_in: bool = True, parked: bool = False) -> Json:
-    """As `kubectl apply` sends it. A parked one is paused at zero, and gives a real controller nothing to do."""
+def deployment(
+    name: str, namespace: str, group: str, *, opted_in: bool = True, parked: bool = False, configured: bool = False
+) -> Json:
+    """As `kubectl apply` sends it. A parked one is paused at zero, and gives a real controller nothing to do.
+
+    Each uses the Secret of its own name, and a `configured` one also the ConfigMap.
+    """
+    app = container(name) | ({"envFrom": [{"configMapRef": {"name": name}}]} if configured else {})
     labels = {"app": name, "team": namespace, "group": group}
     body = samples.workload(
         name,
@@ -43,11 +49,26 @@ def deployment(name: str, namespace: str, group: str, *, opted_in: bool = True, 
         labels=labels,
         opted_in=opted_in,
         strategy={"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 1}},
-        template={"metadata": {"labels": labels}, "spec": {"containers": [container(name)]}},
+        template={"metadata": {"labels": labels}, "spec": {"containers": [app]}},
         **({"paused": True} if parked else {}),
     )
-    applied = json.dumps(body, separators=(",", ":"), sort_keys=True) + "\n"
-    body["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] = applied
+    return _applied(body)
+
+
+def config_map(name: str, padding: int = 0) -> Json:
+    """As `kubectl apply` sends it, so half of the padding is in the metadata, where no watch can leave it out."""
+    data = {"LOG_FORMAT": "json", "TIMEOUT": "30s", "FEATURES": "search,cart" + "x" * (padding // 2)}
+    return _applied({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data})
+
+
+def secret(name: str, padding: int = 0) -> Json:
+    """As Helm or an operator makes it, with no copy in the metadata."""
+    return {"metadata": {"name": name}, "stringData": {"url": f"postgres://db/{name}", "ca": "x" * padding}}
+
+
+def _applied(body: Json) -> Json:
+    copy = json.dumps(body, separators=(",", ":"), sort_keys=True) + "\n"
+    body["metadata"].setdefault("annotations", {})["kubectl.kubernetes.io/last-applied-configuration"] = copy
     return body
 
 

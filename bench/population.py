@@ -30,6 +30,7 @@ class Group:
     namespaces: int = 200
     opted_in: bool = True
     parked: bool = False
+    configured: bool = False
     spacing: float | None = None
     epoch: int = field(default_factory=lambda: int(time.time() - 12 * HOUR))
 
@@ -59,7 +60,7 @@ _NAME, _NAMESPACE = _MODEL.name(0), _MODEL.namespace(0)
 
 def seed(stage: Stage, *groups: Group) -> None:
     for group in (group for group in groups if group.count):
-        stage.add_namespaces([_NAMESPACE, *map(group.namespace, range(min(group.count, group.namespaces)))])
+        _add_namespaces(stage, group)
         stage.store(_deployments(stage, group))
         last = _wait_cached(stage, group.path(group.count - 1))
         if group.opted_in and not group.parked:
@@ -78,10 +79,28 @@ def seed_budgets(stage: Stage, group: Group) -> None:
     _wait_cached(stage, group.path(group.count - 1, kind))
 
 
+def seed_objects(stage: Stage, group: Group, padding: int = 0) -> None:
+    """A ConfigMap and a Secret under each name of the group, each larger by `padding` bytes."""
+    if not group.count:
+        return
+    _add_namespaces(stage, group)
+    for kind, manifest in (("ConfigMap", manifests.config_map), ("Secret", manifests.secret)):
+        made = stage.quiet_api.post(samples.path(kind, _NAMESPACE), manifest(_NAME, padding))
+        model = _remove(stage, kind, made["metadata"]["uid"])
+        stage.store(_copy(model, kind, group, index, str(uuid.uuid4())) for index in range(group.count))
+        _wait_cached(stage, group.path(group.count - 1, kind))
+
+
+def _add_namespaces(stage: Stage, group: Group) -> None:
+    stage.add_namespaces([_NAMESPACE, *map(group.namespace, range(min(group.count, group.namespaces)))])
+
+
 def _deployments(stage: Stage, group: Group) -> Iterator[tuple[str, bytes]]:
     @functools.cache
     def model(record_length: int) -> bytes:
-        body = manifests.deployment(_NAME, _NAMESPACE, _MODEL.label, opted_in=group.opted_in, parked=group.parked)
+        body = manifests.deployment(
+            _NAME, _NAMESPACE, _MODEL.label, opted_in=group.opted_in, parked=group.parked, configured=group.configured
+        )
         api, path = stage.quiet_api, _MODEL.path(0)
         stored = api.post(samples.path("Deployment", _NAMESPACE), body, fieldManager="kubectl-client-side-apply")
         if group.opted_in:
@@ -106,8 +125,12 @@ def _take(stage: Stage, kind: str, status: Json) -> bytes:
     """Give the model its status, remove it, and return it as it was stored."""
     path = _MODEL.path(0, kind)
     uid = stage.quiet_api.patch(f"{path}/status", status, fieldManager="kube-controller-manager")["metadata"]["uid"]
+    return _remove(stage, kind, uid)
+
+
+def _remove(stage: Stage, kind: str, uid: str) -> bytes:
     stored = stage.stored(_key(kind, _MODEL, 0))
-    stage.quiet_api.delete(path)
+    stage.quiet_api.delete(_MODEL.path(0, kind))
     return stored.replace(uid.encode(), _UID)
 
 

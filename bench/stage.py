@@ -24,7 +24,7 @@ DEFAULTS = {"interval": "24h"}
 UNPRUNED = {**DEFAULTS, "pruneRestartRevisions": False}
 """Without the real controller manager there are no ReplicaSets to prune."""
 
-_BATCH = 100  # etcd takes 128 operations and 1.5 MiB in one transaction.
+_BATCH = 50  # etcd takes 128 operations and 1.5 MiB in one transaction, and the largest objects have 20 kB.
 
 
 class Stage(Cluster):
@@ -70,6 +70,10 @@ class Stage(Cluster):
     def create(self, objects: Iterable[tuple[str, Json]]) -> None:
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda each: self.quiet_api.post(*each), objects))
+
+    def patch_all(self, patches: Iterable[tuple[str, Json]]) -> None:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda each: self.quiet_api.patch(*each), patches))
 
     def add_namespaces(self, wanted: Iterable[str]) -> None:
         new = set(wanted) - self._namespaces

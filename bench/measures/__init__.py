@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from bench.figures import Figure
 from bench.measures import (
     burst,
+    changes,
     churn,
     commands,
     failover,
@@ -35,6 +36,7 @@ MEASURES: dict[str, Callable[[Run], Iterator[Figure]]] = {
     "handover": handover.handover,
     "burst": burst.burst,
     "variety": variety.variety,
+    "changes": changes.changes,
     "kopf": timers.timers,
     "churn": churn.churn,
 }

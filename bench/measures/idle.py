@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bench import manifests
-from bench.calls import calls
+from bench.calls import begun
 from bench.figures import Figure, Target
 from bench.population import Group, seed
 from bench.processes import leading
@@ -25,8 +25,7 @@ def idle(run: Run) -> Iterator[Figure]:
         began, before = time.time(), controller.cpu()
         time.sleep(window)
         share = (controller.cpu() - before) / window * 100
-        made = [call for call in calls(stage, "ticker/", began) if call.verb != "watch"]
-        made += calls(stage, "ticker/", began, "ResponseStarted")
+        made = begun(stage, "ticker/", began)
     yield Figure("Idle CPU", run.size, share, "% of a core", target=Target(1), note=f"over {window:g} s")
     for kind, number in Counter(f"{call.verb} {call.resource}" for call in made).most_common():
         yield Figure(f"Idle API calls: {kind}", run.size, number * 60 / window, "a minute")
