@@ -163,6 +163,10 @@ spec:
                   the template alone.'
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              wave:
+                description: Lower waves of a namespace go first.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
                 description: Hold a restart while too many replicas are down for its
                   strategy.
@@ -206,6 +210,10 @@ spec:
                     description: Labels of the workload itself.
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
+                  namespaceLabels:
+                    description: Labels of the workload's Namespace.
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
                   expressions:
                     description: As Kubernetes' matchExpressions.
                     nullable: true
@@ -214,6 +222,11 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               locked:
                 description: No later layer applies.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              optIn:
+                description: Opt in the workloads that it matches, with no label on
+                  them.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
             nullable: true
@@ -348,6 +361,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]
+  # Opt in the workloads of labelled Namespaces, and match by namespaceLabels. A Role cannot grant this either.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   # Hold a restart until all that it may take down fits the workload's budgets.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -333,3 +333,19 @@ def test_a_secrets_value_shows_nowhere(world):
     assert [
         text for text in (key, *values, *(base64.b64encode(v.encode()).decode() for v in values)) if text in everything
     ] == []
+
+
+@pytest.mark.slow
+def test_once_serves_a_change_and_gives_up_on_one_that_it_cannot_read(world, proxy):
+    world.configure(defaults=FOLLOW)
+    post(world, "ConfigMap", "app", level="info")
+    world.create("a", "b", pod=APP)
+    world.once(*WATCH)
+    edit(world, "ConfigMap", "app", level="new")
+    edited = time.time()
+    with proxy.answer(lambda _, path: "configmaps" in path and path.count("app") == 1, 500, times=None):
+        failed = world.once(*WATCH, f"--kubeconfig={proxy.kubeconfig}", expect=1)
+    assert ("could not be read" in failed.stderr, world.stamps()) == (True, [])
+    wait_for(lambda: time.time() > edited + 1.5)
+    world.once(*WATCH)
+    assert len(world.stamps()) == 2

@@ -262,7 +262,7 @@ def test_a_rollout_keeps_its_slot_through_a_takeover_during_a_403(world, proxy):
 def test_a_replica_that_waits_for_its_config_outlasts_the_403s_of_a_server_that_is_starting(world, proxy):
     world.configure("broken")
     controller = world.launch(*world.flags(proxy.kubeconfig), *SHORT_LEASE)
-    wait_for(lambda: controller.logs("ConfigInvalid") and len(proxy.watches()) == 6)
+    wait_for(lambda: controller.logs("ConfigInvalid") and len(proxy.watches()) == 7)
     with proxy.answer(anything, 403, times=None) as refusals:
         proxy.cut_watches()
         wait_for(lambda: refusals.hits > 15)

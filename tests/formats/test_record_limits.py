@@ -45,6 +45,7 @@ def longest_record(without=()):
         "missing": "m" * change.LONGEST_NAMES,
         "pending": "p" * (digests.DIGEST + digests.MOST_TAGS * digests.TAG),
         "carried": "c" * digests.MOST_TAGS * digests.TAG,
+        "skipped": "s" * 16,
         "trial": "running",
         "recent": "4000000000 4000000000 4000000000",
         "unwatched": "configmaps and secrets",

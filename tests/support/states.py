@@ -82,7 +82,7 @@ def progressing(reason, when):
     return {"conditions": [{"type": "Progressing", "reason": reason, "lastUpdateTime": when + "Z"}]}
 
 
-def settings(config=None, flippers=(), stop=None):
+def settings(config=None, flippers=(), stop=None, namespaces=None, hidden=False):
     """`flippers` are (namespace, name, spec), oldest first."""
     loaded = load_config((config if isinstance(config, str) else yaml.safe_dump(config or {})).encode())
     bodies = [
@@ -94,7 +94,9 @@ def settings(config=None, flippers=(), stop=None):
         )
         for age, (namespace, name, spec) in enumerate(flippers)
     ]
-    return replace(Assembly("home", bodies).settings(loaded), stop=stop)
+    assembly = Assembly("home", bodies)
+    assembly.namespaces, assembly.namespaces_hidden = namespaces or {}, hidden
+    return replace(assembly.settings(loaded), stop=stop)
 
 
 def policy(subject=None, config=None, **more):
@@ -152,6 +154,8 @@ class ConfigMaps:
         """`data` is None to delete it. `engine` is None while ticker is down."""
         owner = {"time": format_instant(now), "fieldsV1": {"f:data": {}}}
         meta = {"name": name, "namespace": namespace, "resourceVersion": str(version), "managedFields": [owner]}
+        earlier = self.bodies.get((namespace, name), {}).get("metadata", {})
+        meta["creationTimestamp"] = earlier.get("creationTimestamp", format_instant(now))
         self.bodies[namespace, name] = {"metadata": meta, "data": data}
         if data is None:
             del self.bodies[namespace, name]

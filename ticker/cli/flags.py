@@ -1,8 +1,10 @@
 """Flags that several commands share, and the types of their values. Light on imports, so that --help is quick."""
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +39,26 @@ def parse_name(text: str) -> str:
     if not re.fullmatch(_NAME, text):
         raise Invalid("is not a Kubernetes name: lower-case letters, digits, dashes and dots")
     return text
+
+
+def parse_time(flag: str, text: str, zone: tzinfo, *, end: bool = False) -> float:
+    """A flag's time, which can be read only once the config's zone is known."""
+    from ticker.core.values.instants import parse_instant
+
+    try:
+        return parse_instant(text, zone, end=end)
+    except Invalid as error:
+        raise Invalid(f"{flag}: {quote(text)}: {error}") from None
+
+
+def parse_past(flag: str, text: str, zone: tzinfo) -> float:
+    """A time, or a duration that counts back from now."""
+    if re.search(r"\d{4}", text) and not re.fullmatch(r"\s*[\d.]+\s*[a-z]+\s*", text):
+        return parse_time(flag, text, zone)
+    try:
+        return time.time() - parse_duration(text)
+    except Invalid as error:
+        raise Invalid(f"{flag}: {quote(text)}: {error}; or write a time, as 2027-11-26 18:00") from None
 
 
 def _config_map(text: str) -> tuple[str, str]:

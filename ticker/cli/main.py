@@ -39,7 +39,7 @@ def _command(name: str, summary: str, *options: Any, selects: bool = False, writ
     def run(**given: Any) -> None:
         shared = {key: given.pop(key) for key in flags.Where.__annotations__ if key in given}
         where = flags.Where(**shared)
-        if selects and not where.targets and not where.selector:
+        if selects and not (where.targets or where.selector or given.get("everything")):
             raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
         main = import_module(f"ticker.cli.commands.{name}").main
         if inspect.iscoroutinefunction(main):
@@ -123,10 +123,17 @@ _command(
     "restart",
     "Request one restart, through the caps and gates.",
     flags.selection,
+    option("--all", "everything", is_flag=True, help="Every workload, in place of names or -l."),
+    option("--reason", help="Why, for Events and the history."),
+    option(
+        "--older-than", metavar="TIME|DURATION", help="Only those with a pod from before then. It can be run again."
+    ),
+    option("--dry-run", is_flag=True, help="Show what would be requested, and what would hold it."),
     option("--wait", is_flag=True, help="Show progress until every restart has ended."),
     option("--timeout", type=DURATION, help="With --wait, give up after this long. Default: never."),
     option("--cancel", is_flag=True, help="Withdraw the requests that have not started."),
     option("--ignore-windows", is_flag=True, help="Start outside the windows, though never in a freeze."),
+    flags.output,
     flags.connection,
     selects=True,
 )
@@ -135,6 +142,18 @@ _command(
     "Hold a workload's restarts and resyncs.",
     flags.selection,
     option("--for", "duration", type=DURATION, help="Default: until it is resumed."),
+    option(
+        "--until", "end", metavar="TIME", help="In defaults.timezone, unless it has an offset. A date includes its day."
+    ),
+    flags.connection,
+    selects=True,
+    writes=True,
+)
+_command(
+    "skip",
+    "Pass over the next scheduled restart.",
+    flags.selection,
+    option("--cancel", is_flag=True, help="Withdraw that."),
     flags.connection,
     selects=True,
     writes=True,

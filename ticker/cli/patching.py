@@ -25,7 +25,12 @@ Change = Callable[[Workload], Json]
 
 
 async def patch_all(
-    session: Session, workloads: Sequence[Workload], change: Change, done: str, otherwise: str = BY_STATUS
+    session: Session,
+    workloads: Sequence[Workload],
+    change: Change,
+    done: str,
+    otherwise: str = BY_STATUS,
+    landed: Callable[[Workload], None] = lambda _: None,
 ) -> None:
     """Goes on past failures, so that one refusal does not leave the rest undone.
 
@@ -45,6 +50,7 @@ async def patch_all(
                 note(f"error: {session.name(workload)}: {error}")
                 failures.append(error)
             else:
+                landed(workload)
                 if done:
                     say(f"{session.name(workload)} {done if changed else 'unchanged'}")
 

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from ticker.cli.inputs.from_cluster import NoSettings, load_rows
+from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, is_terminal, note, say
@@ -19,101 +19,124 @@ from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import parse_instant
 from ticker.core.values.reasons import Reason, tone
-from ticker.core.values.text import printable
-from ticker.kube.errors import ApiError, Trouble
+from ticker.core.values.text import Invalid, printable, some_of
+from ticker.kube.errors import ApiError, NoSettings, Trouble
 
 POLL = 0.5
 MOST_NAMED = 20
-
 _WAITING, _WITHDRAWN = "waiting", "withdrawn"
 _OPEN = (_WAITING, Outcome.ROLLING)
 
-_Holds = list[tuple[Workload, str, str]]
-"""With each workload, its reason and the message."""
+
+class Tracker:
+    """The stage of each request, by the workload's uid."""
+
+    def __init__(self, session: Session, requests: dict[str, str], quiet: bool) -> None:
+        """With `quiet`, standard output is left alone."""
+        self.session, self.requests, self._quiet = session, requests, quiet
+        self.stages: dict[str, str] = dict.fromkeys(requests, _WAITING)
+        self.messages: dict[str, str] = {}
+        self._told: set[tuple[str, str]] = set()
+
+    def note_requested(self, workload: Workload) -> None:
+        self.stages[workload.uid] = _WAITING
+
+    async def refresh(self) -> list[Workload]:
+        """Move the stages on. Returns those that something may be holding."""
+        found = await self.session.select(every_kind=True)
+        current = {workload.uid: workload for workload in found if workload.uid in self.stages}
+        for uid in [uid for uid, stage in self.stages.items() if stage in _OPEN]:
+            self.stages[uid] = stage = _stage(workload := current.get(uid), self.requests[uid])
+            self.messages[uid] = (
+                workload.record.cause if workload and workload.record and stage == Outcome.FAILED else ""
+            )
+        return [w for w in current.values() if self.stages[w.uid] == _WAITING or (w.record and w.record.stopped)]
+
+    async def tell_holds(self, workloads: Sequence[Workload], tell: Callable[[str], None]) -> dict[str, str]:
+        """Each hold once, however many share it. Returns the reasons."""
+        shared: dict[tuple[str, str], list[str]] = {}
+        reasons = {}
+        for workload, reason, message, queues in await _holds(self.session, workloads):
+            reasons[workload.uid], self.messages[workload.uid] = reason, message
+            if tone(reason) in ("held", "bad") and not queues:
+                shared.setdefault((reason, message), []).append(self.session.name(workload))
+        untold = [hold for hold in shared if hold not in self._told]
+        for reason, message in untold[: max(0, MOST_NAMED - len(self._told))]:
+            names = shared[reason, message]
+            hint = " To skip the windows, add --ignore-windows." * (reason == Reason.OUTSIDE_WINDOW)
+            tell(printable(f"{some_of(names)} wait{'s' * (len(names) == 1)} ({reason}). {message}{hint}"))
+        if len(self._told) <= MOST_NAMED < len(self._told) + len(untold):
+            tell("More are held; ticker status lists them all.")
+        self._told.update(untold)
+        return reasons
+
+    async def wait(self, asked: Sequence[Workload], deadline: float) -> None:
+        live, said = is_terminal() and not self._quiet, ""
+        with _progress(live=live) as progress:
+            tell = partial(progress.console.print, markup=False, highlight=False, emoji=False) if live else note
+            bar = progress.add_task("", total=len(asked))
+            while any(stage in _OPEN for stage in self.stages.values()):
+                began = time.monotonic()
+                if began > deadline:
+                    raise Trouble(f"timed out; the requests stand until they are withdrawn with --cancel ({said})")
+                try:
+                    reasons = await self.tell_holds(await self.refresh(), tell)
+                except ApiError as error:
+                    self.session.warn(str(error))
+                else:
+                    tally = Counter((self.stages | reasons).values())
+                    ended = sum(stage not in _OPEN for stage in self.stages.values())
+                    summary = ", ".join(f"{number} {name}" for name, number in sorted(tally.items()))
+                    progress.update(bar, completed=ended, description=summary)
+                    if summary != said and not live:
+                        (note if self._quiet else say)(f"{ended}/{len(asked)}: {summary}")
+                    said = summary
+                if any(stage in _OPEN for stage in self.stages.values()):
+                    await asyncio.sleep(max(POLL, time.monotonic() - began))
+        if unfinished := [workload for workload in asked if self.stages[workload.uid] != Outcome.COMPLETED]:
+            for workload in unfinished:
+                note(f"{self.session.name(workload)}: {self.stages[workload.uid]}")
+            raise Trouble(
+                f"{len(unfinished)} of {count(len(asked), 'restart')} did not complete; ticker explain says why"
+            )
 
 
-async def _holds(session: Session, workloads: Sequence[Workload]) -> _Holds:
+async def _holds(session: Session, workloads: Sequence[Workload]) -> list[tuple[Workload, str, str, bool]]:
+    """With each, its reason, the message, and whether it only waits for another restart."""
     try:
-        rows = await load_rows(session, workloads) if workloads else []
+        rows = await load_rows(session, workloads, neighbours=True) if workloads else []
     except NoSettings:
         inferred = [(w, infer(w, await load_events(session, w))) for w in workloads[:MOST_NAMED]]
-        return [(w, found.reason, found.message) for w, found in inferred if tone(found.reason) in ("held", "bad")]
+        return [(w, each.reason, each.message, False) for w, each in inferred if tone(each.reason) in ("held", "bad")]
     # The request itself is a change that the workload's controller takes a moment to see.
     real = (row for row in rows if not (row.decision.hold and row.decision.hold.gate.passing))
-    return [(row.workload, row.reason, row.message) for row in real]
-
-
-def _lines(session: Session, holds: _Holds) -> list[str]:
-    """For the holds that do not end by themselves within a rollout or two."""
     return [
-        printable(f"{session.name(workload)} waits ({reason}). {message}")
-        + " To skip the windows, add --ignore-windows." * (reason == Reason.OUTSIDE_WINDOW)
-        for workload, reason, message in holds
-        if tone(reason) in ("held", "bad") and reason != Reason.WAITING_FOR_SLOT
+        (row.workload, row.reason, row.message, row.decision.hold is None or row.decision.hold.gate.queues)
+        for row in real
     ]
 
 
-async def report_holds(session: Session) -> None:
-    """The requests stand whether or not this can be found out."""
+async def report_holds(tracker: Tracker, workloads: Sequence[Workload] | None) -> None:
+    """Of these, or of those that were asked. The requests stand whether or not this can be found out."""
     try:
-        for line in _lines(session, await _holds(session, await session.select())):
-            note(line)
+        await tracker.tell_holds(await tracker.refresh() if workloads is None else workloads, note)
     except Trouble as error:
-        session.warn(f"cannot tell whether anything holds the restart: {error}")
+        tracker.session.warn(f"cannot tell whether anything holds the restart: {error}")
 
 
 def _stage(workload: Workload | None, request: str) -> str:
     record = workload.record if workload else None
-    if record and record.restarted >= parse_instant(request) and record.outcome:
-        return record.outcome
+    try:
+        if record and record.restarted >= parse_instant(request) and record.outcome:
+            return Outcome.FAILED if record.outcome is Outcome.DISMISSED else record.outcome
+    except Invalid:
+        pass  # Somebody's own request, for which the workload is held.
     if workload and workload.request == request and is_open(workload, record):
         return _WAITING
     return _WITHDRAWN
 
 
-async def _look(session: Session, request: str, stages: dict[str, str]) -> _Holds:
-    """Move `stages` on, and find what holds those that wait."""
-    current = {workload.uid: workload for workload in await session.select()}
-    stages |= {uid: _stage(current.get(uid), request) for uid, stage in stages.items() if stage in _OPEN}
-    stopped = {uid for uid, workload in current.items() if workload.record and workload.record.stopped}
-    return await _holds(session, [current[uid] for uid, stage in stages.items() if stage == _WAITING or uid in stopped])
-
-
-def _progress() -> Progress:
+def _progress(*, live: bool) -> Progress:
     summary = TextColumn("{task.description}", markup=False, table_column=Column(ratio=1, overflow="fold"))
     columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), summary)
-    return Progress(*columns, console=Console(quiet=not is_terminal()), disable=not is_terminal(), expand=True)
-
-
-async def wait_for_outcomes(session: Session, asked: Sequence[Workload], request: str, deadline: float) -> None:
-    stages = dict.fromkeys((workload.uid for workload in asked), _WAITING)
-    said, named = "", set[str]()
-    with _progress() as progress:
-        tell = partial(progress.console.print, markup=False, highlight=False, emoji=False) if is_terminal() else note
-        bar = progress.add_task("", total=len(asked))
-        while any(stage in _OPEN for stage in stages.values()):
-            began = time.monotonic()
-            if began > deadline:
-                raise Trouble(f"timed out; the requests stand until they are withdrawn with --cancel ({said})")
-            try:
-                holds = await _look(session, request, stages)
-            except ApiError as error:
-                session.warn(str(error))
-            else:
-                for line in _lines(session, holds):
-                    if line not in named and len(named) < MOST_NAMED:
-                        named.add(line)
-                        tell(line)
-                tally = Counter((stages | {workload.uid: reason for workload, reason, _ in holds}).values())
-                ended = sum(stage not in _OPEN for stage in stages.values())
-                summary = ", ".join(f"{number} {name}" for name, number in sorted(tally.items()))
-                progress.update(bar, completed=ended, description=summary)
-                if summary != said and not is_terminal():
-                    say(f"{ended}/{len(asked)}: {summary}")
-                said = summary
-            if any(stage in _OPEN for stage in stages.values()):
-                await asyncio.sleep(max(POLL, time.monotonic() - began))
-    if unfinished := [workload for workload in asked if stages[workload.uid] != Outcome.COMPLETED]:
-        for workload in unfinished:
-            note(f"{session.name(workload)}: {stages[workload.uid]}")
-        raise Trouble(f"{len(unfinished)} of {count(len(asked), 'restart')} did not complete; ticker explain says why")
+    return Progress(*columns, console=Console(quiet=not live), disable=not live, expand=True)

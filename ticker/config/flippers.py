@@ -26,7 +26,7 @@ MAX_SPEC_BYTES = 4096
 MOST_IN_A_NAMESPACE = 50
 """With the size, this bounds the work that one tenant's globs can cause."""
 
-_MATCH_WORDS = ("match", "selector", "namespaces", "labels", "names")
+_MATCH_WORDS = ("match", "selector", "namespaces", "labels", "names", "namespaceLabels")
 
 
 def check_flipper(spec: Any, config: Config, source: str = "") -> tuple[Layer, dict[str, Any]]:

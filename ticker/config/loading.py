@@ -129,7 +129,7 @@ def to_layer(source: str, parsed: model.Model | None, check: Validation, path: P
         return Layer(source)
     values = {name: getattr(parsed, key) for key, name in _ATTRIBUTES.items() if key in parsed.model_fields_set}
     if isinstance(parsed, model.Rule | model.FlipperSpec):
-        return Layer(source, values, _match(parsed.match, check, (*path, "match")), parsed.locked)
+        return Layer(source, values, _match(parsed.match, check, (*path, "match")), parsed.locked, parsed.opt_in)
     return Layer(source, values)
 
 
@@ -144,4 +144,5 @@ def _match(parsed: model.Match, check: Validation, path: Path) -> Match:
         tuple(parsed.kinds),
         pack_labels(parsed.labels),
         tuple(Expression(e.key, e.operator, tuple(e.values)) for e in parsed.expressions),
+        pack_labels(parsed.namespace_labels),
     )

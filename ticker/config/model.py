@@ -26,6 +26,7 @@ from ticker.config.values import (
     Topics,
     Url,
     Variable,
+    Zone,
     parse_window_list,
 )
 from ticker.core.policy.keys import KEYS
@@ -59,6 +60,7 @@ class Match(Model):
     names: Globs = Field([], description="Workload names, or globs.")
     kinds: Kinds = Field([], description="Kinds, such as Deployment.")
     labels: dict[LabelKey, LabelValue] = Field({}, description="Labels of the workload itself.")
+    namespace_labels: dict[LabelKey, LabelValue] = Field({}, description="Labels of the workload's Namespace.")
     expressions: list[Expression] = Field([], description="As Kubernetes' matchExpressions.")
 
 
@@ -84,6 +86,9 @@ else:
     _ConfigOnly = create_model("_ConfigOnly", __base__=_Open, **_policy_fields(config=True))
 
 
+_OPT_IN = "Opt in the workloads that it matches, with no label on them."
+
+
 class Defaults(_ConfigOnly):
     """The policy of every opted-in workload."""
 
@@ -93,6 +98,7 @@ class FlipperSpec(_Open):
 
     match: Match = Match.model_construct()
     locked: Switch = Field(False, description="No later layer applies.")
+    opt_in: Switch = Field(False, description=_OPT_IN)
 
 
 class Rule(_ConfigOnly):
@@ -101,11 +107,13 @@ class Rule(_ConfigOnly):
     name: Text = Field("", description="Shown wherever ticker says why.")
     match: Match = Match.model_construct()
     locked: Switch = Field(False, description="No Flipper or annotation applies after this rule.")
+    opt_in: Switch = Field(False, description=_OPT_IN)
 
 
 class Freeze(Model):
     """No restart starts in this time. A bare date covers its whole day."""
 
+    timezone: Zone = Field(None, description="The zone of its times. Default: that of defaults.")
     start: Start = Field(alias="from")
     until: End
     reason: Text = "no reason given"

@@ -22,6 +22,7 @@ _BORROWED = {
     "matchlabels": "labels",
     "matchexpressions": "expressions",
     "selector": "match",
+    "namespaceselector": "namespaceLabels",
     "to": "until",
     "end": "until",
     "start": "from",

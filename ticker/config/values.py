@@ -13,7 +13,7 @@ from ticker.config.documents import Plain, Seq
 from ticker.core.objects.kinds import KINDS, known_kind
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values.durations import format_duration, parse_positive
-from ticker.core.values.instants import format_instant, parse_instant
+from ticker.core.values.instants import format_instant, parse_instant, parse_zone
 from ticker.core.values.labels import parse_label_key, parse_label_value
 from ticker.core.values.match import OPERATORS
 from ticker.core.values.reasons import Happening, Reason, Topic
@@ -182,5 +182,16 @@ Variable = Annotated[str, _plain(_variable)]
 Format = Annotated[str, _one_of("json", "slack")]
 Topics = Annotated[list[Annotated[str, _one_of(*TOPICS)]], Listed()]
 Switch = Annotated[bool, _plain(parse_bool, type="boolean")]
-Start = Annotated[float, Parsed(lambda value, context: parse_instant(value, context.zone), format_instant)]
-End = Annotated[float, Parsed(lambda value, context: parse_instant(value, context.zone, end=True), format_instant)]
+Zone = Annotated[Any, _plain(parse_zone, str)]
+
+
+class _InOwnZone(Parsed):
+    """A time that is read in the `timezone` beside it, if there is one."""
+
+    def _validate(self, value: Any, info: core_schema.ValidationInfo) -> Any:
+        zone = info.data.get("timezone")
+        return super()._validate(value, info) if zone is None or value is None else self.parse(value, Context(zone))
+
+
+Start = Annotated[float, _InOwnZone(lambda value, context: parse_instant(value, context.zone), format_instant)]
+End = Annotated[float, _InOwnZone(lambda value, context: parse_instant(value, context.zone, end=True), format_instant)]

@@ -31,8 +31,10 @@ from ticker.core.policy.settings import Settings
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
+from ticker.flipper.assembly import Assembly
 from ticker.flipper.configmap import ConfigMapSource, StopSource
 from ticker.flipper.file import FileSource
+from ticker.flipper.namespaces import NamespaceSource
 from ticker.flipper.resource import FlipperSource
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
@@ -74,12 +76,13 @@ class App:
         identity, self._began = f"{socket.gethostname()}_{secrets.token_hex(4)}", time.time()
         self._engine = engine = Engine(self._began if options.once else NEVER, scope.changes)
         self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed, lambda: self._ticker.wake())
-        self._stream = stream = Stream(home, self._report_config, self._settings_changed)
+        self._stream = stream = Stream(Assembly(home, opt_in=scope.opt_in), self._report_config, self._settings_changed)
         place = options.config_map or (home, names.CONFIG_MAP)
         config: Source = ConfigMapSource(watches, stream, *place, required=bool(options.config_map))
         config = FileSource(options.config_file, stream) if options.config_file else config
         self._sources = [
             FlipperSource(watches, stream, scope.namespaces, home),
+            NamespaceSource(watches, stream, scope.namespaces),
             StopSource(watches, stream, home),
             config,
         ]
@@ -97,8 +100,12 @@ class App:
             self._informers.append(Informer(watches, LEASES, home, api_types.Lease, heard, heard, only))
 
         self._alerts = AlertWatcher(self._alert_changed)
-        self._readiness = readiness = Readiness(stream, watches, self._elector, self._alerts, needed)
-        self._writer = Writer(watches, scope, options.workers, readiness.time_left, dry_run=options.dry_run)
+        self._readiness = readiness = Readiness(
+            stream, watches, self._elector, self._alerts, needed, lambda: self._reconciler.behind
+        )
+        self._writer = Writer(
+            watches, scope, self._reconciler.selects, options.workers, readiness.time_left, dry_run=options.dry_run
+        )
         self._metrics = Metrics(scope.shard, lambda: self._overview.vitals())
         self._events = Events(api, identity, lambda: self._writer.running > 0)
         self._notifications = Notifications(self._metrics.dropped.inc)
@@ -110,7 +117,7 @@ class App:
         self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
         self._alert_chore = Chore("poll", self._alerts.poll)
         chores = Chore("poll", config.poll), Chore("resync", readiness.verify), Chore("status", self._statuses.write)
-        self._chores = Chores(self._alert_chore, *chores)
+        self._chores = Chores(self._alert_chore, Chore("poll", self._reconciler.narrow), *chores)
         config_map = "" if options.config_file else "/".join(place)
         self._overview: Overview = Overview(
             options, config_map, engine, stream, readiness, self._ticker, self._informers
@@ -135,6 +142,7 @@ class App:
 
     async def _run_parts(self) -> None:
         runners: list[Any] = [*self._informers, *self._sources, self._stream, self._readiness, self._ticker]
+        runners.append(self._reconciler)
         runners += [self._key, self._change_watch] if self._options.scope.changes else []
         parts = [runner.run() for runner in (*runners, self._chores, self._events)]
         if self._options.once:
@@ -197,6 +205,8 @@ class App:
         self._watches.recheck = config.periods.poll
         if self._alerts.retune(config.alerts):
             self._alert_chore.ask()
+        self._reconciler.retune(settings)
+        self._readiness.update()
 
 
 async def _until(condition: Callable[[], bool], timeout: float) -> bool:

@@ -83,7 +83,7 @@ class ChangeWatch:
         self._engine.reads.set_refused({(each.namespace or "", each.kind) for each in self.informers if each.forbidden})
 
     def wake(self) -> None:
-        if self._engine.reads:
+        if self._engine.reads.waiting:
             self._woken.set()
 
     async def run(self) -> None:
@@ -96,6 +96,7 @@ class ChangeWatch:
             if read := self._engine.reads.next():
                 await self._carry_out(read)
             else:
+                self._watches.moved()
                 self._woken.clear()
                 await self._woken.wait()
 

@@ -28,8 +28,8 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
         # A holder that is gone stops renewing, and its Lease lapses. One that renews is alive.
         if elector and not elector.leading() and elector.holder and elector.version != first_seen:
             raise Trouble(f"the Lease {elector.namespace}/{elector.name} is held by {elector.holder}")
-        pulse = engine.pulse()
-        busy = writer.running or pulse.in_flight or engine.reads
+        pulse, reading = engine.pulse(), engine.reads and engine.reads.failures < TRIES
+        busy = writer.running or pulse.in_flight or reading
         if busy or not (readiness.may_report() and pulse.caught_up and pulse.idle):
             quiet_since = time.monotonic()
             continue
@@ -41,6 +41,8 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
         stopped = any(each.record and each.record.stopped for each in tracked)
         if not (unseen or stopped) or time.monotonic() > quiet_since + SETTLE:
             break
+    if engine.reads:
+        raise Trouble("a ConfigMap or a Secret could not be read, so the workloads that use it were left alone")
     failed = [t for t in tracked if t.record and t.record.outcome is Outcome.FAILED and t.record.ended >= began]
     if troubled := failed + [each for each in tracked if each.failures]:
         raise Trouble(f"restarts or writes failed: {len(troubled)}, among them {troubled[0].workload.subject}")

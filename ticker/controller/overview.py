@@ -40,7 +40,14 @@ class Overview(Struct, frozen=True):
             return None
         known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop, pulse.shared
         return msgspec.json.encode(
-            Note(self.options.scope, config.digest, self.config_map, *known, pulse.around.failed[:20])
+            Note(
+                self.options.scope,
+                config.digest,
+                self.config_map,
+                *known,
+                pulse.around.failed[:20],
+                pulse.settings.namespaces_hidden,
+            )
         ).decode()
 
     def vitals(self) -> Vitals:

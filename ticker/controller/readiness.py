@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -36,7 +37,10 @@ class Readiness:
         elector: Elector | None,
         alerts: AlertWatcher,
         needed: list[Supervisor],
+        behind: Callable[[], bool],
     ) -> None:
+        """`behind`: workloads that have just been opted in are still being listed."""
+        self._behind, self._started = behind, False
         self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
         self._informers, self._workloads = needed, [informer for informer in needed if informer.primary]
         self.stopping = False
@@ -53,8 +57,15 @@ class Readiness:
         if all(informer.forbidden for informer in self._workloads):
             lagging += self._workloads
         self._lagging = f"waiting for {lagging[0]}: {lagging[0].error or 'listing'}" if lagging else ""
+        if not self._started and not lagging:
+            # Which workloads are opted in depends on the settings, which may arrive after the first list.
+            self._started = self._complete()
+            self._lagging = "" if self._started else "waiting for the workloads that the settings opt in"
         self._oldest_list = min((informer.listed for informer in needed if not informer.lazy), default=0.0)
         self.changed.set()
+
+    def _complete(self) -> bool:
+        return self._stream.settled and self._stream.queue.empty() and not self._behind()
 
     def not_ready(self) -> str:
         if self._stream.config is None:
@@ -65,7 +76,7 @@ class Readiness:
         """`adopting`: the engine has begun to lead and has not decided everything yet."""
         stream, term = self._stream, self._term()
         # A config that is still being read may hold a freeze, and after an outage much is due the moment it ends.
-        informed = not stream.reading and (not adopting or (stream.settled and self._alerts.answered))
+        informed = not stream.reading and (not adopting or (self._complete() and self._alerts.answered))
         decide = informed and not self.not_ready()
         wait = max(0.0, self._watches.replayed_at - time.monotonic())
         return Permit(term, decide, wait if decide and term is not None and not self.stopping else NEVER)
@@ -85,7 +96,7 @@ class Readiness:
 
     def may_report(self) -> bool:
         """Whether what the engine holds is current enough to be written into statuses."""
-        return not self.not_ready() and self._stream.settled and self._stream.queue.empty() and self._term() is not None
+        return not self.not_ready() and self._complete() and self._term() is not None
 
     def never_ready(self) -> str:
         """Why waiting will not help."""
@@ -128,7 +139,7 @@ class Readiness:
 
     def _tell(self) -> None:
         for informer in self._informers:
-            if informer.forbidden and not informer.listed and informer not in self._warned:
+            if informer.forbidden and informer.effect and not informer.listed and informer not in self._warned:
                 self._warned.add(informer)
                 log.warning("May not watch %s, so %s: %s", informer, informer.effect, informer.error)
         if self._elector and (self._elector.leading() or self._elector.holder):

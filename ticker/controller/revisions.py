@@ -31,7 +31,7 @@ async def prune(
         return True
     # A pod whose ReplicaSet is gone has no owner, and its budget then refuses every eviction.
     found, pods = await asyncio.gather(
-        _revisions(api, workload, api_types.Revision), looker.pods_of(workload, api_types.Owned, "")
+        _revisions(api, workload, api_types.Revision), looker.pods_of(workload, api_types.Object, "")
     )
     if pods is None and not workload.kind.rewinds:
         raise ApiError("ticker may not list its pods (403)")
@@ -57,7 +57,7 @@ async def review(api: Api, workload: Workload) -> Reviewed:
         newest = revisions.current(workload, await _revisions(api, workload, api_types.Revision))
         return Reviewed(rolled=revisions.last_promoted(newest) if newest else 0.0)
     try:
-        found = await _revisions(api, workload, api_types.Owned)
+        found = await _revisions(api, workload, api_types.Object)
     except ApiError as error:
         if error.status != 403:  # Whoever does not prune need not grant this.
             raise

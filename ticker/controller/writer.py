@@ -52,10 +52,17 @@ class Writer:
     """Carries out the engine's jobs at the API server."""
 
     def __init__(
-        self, watches: Watches, scope: Scope, workers: int, time_left: Callable[[], float], *, dry_run: bool
+        self,
+        watches: Watches,
+        scope: Scope,
+        selects: Callable[[Workload], bool],
+        workers: int,
+        time_left: Callable[[], float],
+        *,
+        dry_run: bool,
     ) -> None:
         self._watches, self._api, self._scope, self._workers = watches, watches.api, scope, workers
-        self._time_left, self._dry_run = time_left, dry_run
+        self._selects, self._time_left, self._dry_run = selects, time_left, dry_run
         self._patch = functools.partial(self._send, "PATCH")
         self._marker = Marker(self._api, self._patch, _warn_closed)
         self._busy: Counter[str] = Counter()
@@ -146,9 +153,8 @@ class Writer:
             return None
         if int(body.metadata.resource_version) < workload.version and self._watches.restored < began:
             self._watches.note_restore()
-        if body.metadata.deletion_timestamp or not self._scope.selects(body.metadata.labels):
-            return None
-        return read_workload(workload.kind, body)
+        current = read_workload(workload.kind, body)
+        return current if self._selects(current) and not body.metadata.deletion_timestamp else None
 
     async def _evict(self, job: Evict) -> Result:
         for pod in job.pods:

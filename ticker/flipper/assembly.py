@@ -1,4 +1,4 @@
-"""A config, the Flippers and the emergency stop, put together. The controller and the commands both do that here."""
+"""A config, the Flippers, Namespaces and the emergency stop, put together, for the controller and commands alike."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,18 +6,26 @@ from ticker.config.flippers import load_flipper, unreadable_flippers, within_lim
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
 from ticker.core.policy.settings import Config, Flipper, Settings
+from ticker.core.values import names
+from ticker.core.values.labels import Labels
 
 
 class Assembly:
     """What is known besides the config. A Flipper is checked again only when it, or what it is read by, changes."""
 
     def __init__(
-        self, home: str, flippers: Iterable[api_types.Custom] = (), stop: api_types.ConfigMap | None = None
+        self,
+        home: str,
+        flippers: Iterable[api_types.Custom] = (),
+        stop: api_types.ConfigMap | None = None,
+        opt_in: str = names.DEFAULT_OPT_IN,
     ) -> None:
-        self._home, self.stop = home, stop
+        self._home, self.stop, self._opt_in = home, stop, opt_in
         self.flippers = {body.metadata.uid: body for body in flippers}
         self.forbidden: list[str] = []
         """Namespaces in which Flippers may not be listed."""
+        self.namespaces: dict[str, Labels] = {}
+        self.namespaces_hidden = False
         self._loaded: dict[str, tuple[object, Flipper]] = {}
 
     def settings(self, config: Config) -> Settings:
@@ -27,9 +35,18 @@ class Assembly:
             self._loaded[uid] = known if known and known[0] == basis else (basis, load_flipper(body, config, home))
         flippers = within_limit((flipper for _, flipper in self._loaded.values()), home)
         flippers += tuple(unreadable_flippers(namespace, namespace == home) for namespace in self.forbidden)
-        if self.stop is None:
-            return Settings(config, flippers, home)
-        return Settings(config, flippers, home, load_stop(self.stop.data), int(self.stop.metadata.resource_version))
+        stop = load_stop(self.stop.data) if self.stop else None
+        version = int(self.stop.metadata.resource_version) if self.stop else 0
+        namespaces = self._asked(config, flippers)
+        return Settings(config, flippers, home, stop, version, self._opt_in, namespaces, self.namespaces_hidden)
+
+    def _asked(self, config: Config, flippers: Sequence[Flipper]) -> dict[str, Labels]:
+        """Only the labels that matter, so that no other's change has every workload decided again."""
+        matches = [layer.match for layer in (*config.rules, *(flipper.layer for flipper in flippers))]
+        matches += [freeze.match for freeze in config.freezes]
+        asked = {self._opt_in, f"{self._opt_in.partition('=')[0]}=false"}.union(*(m.namespace_labels for m in matches))
+        found = ((name, tuple(sorted(asked.intersection(labels)))) for name, labels in self.namespaces.items())
+        return {name: labels for name, labels in found if labels}
 
 
 def flipper_scopes(namespaces: Sequence[str], home: str) -> list[str | None]:

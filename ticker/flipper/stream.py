@@ -21,9 +21,9 @@ from ticker.kube.threads import in_thread
 class Stream:
     """Takes what the sources offer, and puts whole Settings on its queue."""
 
-    def __init__(self, home: str, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
+    def __init__(self, assembly: Assembly, report: Callable[[Notice], None], changed: Callable[[], None]) -> None:
         self.queue: asyncio.Queue[Settings] = asyncio.Queue()
-        self.assembly = Assembly(home)
+        self.assembly = assembly
         self.config: Config | None = None
         self.problem = ""
         """Why the newest config is not the one in force."""

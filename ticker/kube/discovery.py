@@ -16,6 +16,7 @@ from ticker.kube.errors import ApiError, Trouble
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
+NAMESPACES = Resource("v1", "namespaces", "Namespace")
 PODS = Resource("v1", "pods", "Pod")
 
 
@@ -105,3 +106,13 @@ async def _exists(api: Api, path: str) -> bool | None:
         if error.status != 403:
             raise
         return None
+
+
+async def who_am_i(api: Api) -> str:
+    """The user's name as the server sees it, or nothing where it will not say."""
+    body = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+    try:
+        review = await api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", api_types.Custom, body)
+        return str(review.status["userInfo"]["username"])
+    except (ApiError, KeyError, TypeError):
+        return ""

@@ -15,3 +15,11 @@ class ApiError(Trouble):
         self.retry_after = retry_after
         self.uncertain = uncertain
         """The request may have taken effect all the same."""
+
+
+class NoSettings(Trouble):
+    """The config in force cannot be known from here."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why}; ticker explain deploy/NAME works all the same")
+        self.why = why

@@ -18,7 +18,10 @@ T = TypeVar("T", bound=api_types.Object)
 
 
 class Informer(Supervisor, Generic[T]):
-    """Lists and watches, and passes each object to `put`, and the uid of each that goes to `drop`."""
+    """Lists and watches, and passes each object to `put`, and the uid of each that goes to `drop`.
+
+    Of an object for which `put` returns False, nothing is kept.
+    """
 
     def __init__(
         self,
@@ -26,7 +29,7 @@ class Informer(Supervisor, Generic[T]):
         resource: Resource,
         namespace: str | None,
         shape: type[T],
-        put: Callable[[T], None],
+        put: Callable[[T], bool | None],
         drop: Callable[[str], None],
         selectors: Mapping[str, str] | None = None,
     ) -> None:
@@ -45,9 +48,9 @@ class Informer(Supervisor, Generic[T]):
         if not deleted:
             self._store(shaped(body, self._shape), version)
         else:
-            self._remove(uid)
-            if self._deleted is not None:
-                self._deleted[uid] = version
+            self.remove(uid)
+        if self._deleted is not None and uid not in self._versions:
+            self._deleted[uid] = version
         self._watches.moved()
 
     async def relist(self) -> int:
@@ -67,17 +70,31 @@ class Informer(Supervisor, Generic[T]):
                         uid, own = body.metadata.uid, int(body.metadata.resource_version)
                         unseen.discard(uid)
                         if stale and self._versions.get(uid, 0) <= max(version, newest):
-                            self._remove(uid)
+                            self.remove(uid)
                         if own > self._versions.get(uid, 0) and own > self._deleted.get(uid, 0):
                             self._store(body, own)
             finally:
                 self._deleted = None
             for uid in unseen:
                 if self._versions.get(uid, 0) <= max(version, newest):
-                    self._remove(uid)
+                    self.remove(uid)
             self._floor, self.listed = version, started
             self._watches.changed()
             return version
+
+    async def look_again(self, namespace: str | None) -> None:
+        """Offer `put` the objects that it has refused before."""
+        async with self._listing:
+            self._deleted = {}
+            try:
+                async for page in self._watches.api.pages(self.resource.path(namespace), self._shape, self.selectors):
+                    for body in page.items or ():
+                        uid, own = body.metadata.uid, int(body.metadata.resource_version)
+                        if uid not in self._versions and own > self._deleted.get(uid, 0):
+                            self._store(body, own)
+                    self._watches.moved()
+            finally:
+                self._deleted = None
 
     def _went_back(self, body: T, list_version: int) -> bool:
         """A restore can raise the list's version. But no list shows an object older than it was before that list."""
@@ -85,12 +102,13 @@ class Informer(Supervisor, Generic[T]):
 
     def _store(self, body: T, version: int) -> None:
         if body.metadata.deletion_timestamp:
-            self._remove(body.metadata.uid)
+            self.remove(body.metadata.uid)
         else:
             self._versions[body.metadata.uid] = version
-            self._put(body)
+            if self._put(body) is False:
+                self.remove(body.metadata.uid)
 
-    def _remove(self, uid: str) -> None:
+    def remove(self, uid: str) -> None:
         if self._versions.pop(uid, None) is not None:
             self._drop(uid)
 
@@ -100,7 +118,7 @@ class Informer(Supervisor, Generic[T]):
     def _clear(self) -> None:
         self._floor = 0
         for uid in list(self._versions):
-            self._remove(uid)
+            self.remove(uid)
 
 
 def named(name: str) -> dict[str, str]:

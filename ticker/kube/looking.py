@@ -21,7 +21,7 @@ from ticker.kube.discovery import PODS
 from ticker.kube.errors import ApiError
 
 T = TypeVar("T")
-P = TypeVar("P", bound=api_types.Owned)
+P = TypeVar("P", bound=api_types.Object)
 
 NODES = Resource("v1", "nodes", "Node")
 CLAIMS = Resource("v1", "persistentvolumeclaims", "PersistentVolumeClaim")
@@ -41,7 +41,7 @@ class Looker:
     async def look(self, workload: Workload, question: Question) -> Sighting:
         blank = Sighting(question, workload.generation, time.time())
         if question is Question.OLD_PODS:
-            own = await self.pods_of(workload, api_types.Owned)
+            own = await self.pods_of(workload, api_types.Object)
             return replace(blank, until=pods.old_pods_end([pod.metadata for pod in own or ()], workload.pods.strays))
         if question is Question.EVICTION:
             return await self._for_eviction(workload, blank)

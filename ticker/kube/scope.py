@@ -10,7 +10,6 @@ from ticker.core.objects.kinds import DEFAULT_KIND
 from ticker.core.values import names
 
 NOTE = "ticker.io/leader"
-DEFAULT_OPT_IN = f"{names.ENABLED}=true"
 
 
 class Scope(Struct, frozen=True, rename="camel"):
@@ -19,18 +18,16 @@ class Scope(Struct, frozen=True, rename="camel"):
     namespaces: tuple[str, ...] = ()
     """Empty for all."""
     kinds: tuple[str, ...] = (DEFAULT_KIND.resource.full_name,)
-    opt_in: str = DEFAULT_OPT_IN
+    opt_in: str = names.DEFAULT_OPT_IN
     shard: str = ""
     changes: tuple[str, ...] = ()
     """The kinds of `--watch-changes`."""
 
-    @property
-    def selector(self) -> str:
-        return f"{self.opt_in},{names.SHARD}={self.shard}" if self.shard else f"{self.opt_in},!{names.SHARD}"
-
-    def selects(self, labels: Mapping[str, str]) -> bool:
-        key, _, value = self.opt_in.partition("=")
-        return labels.get(key) == value and labels.get(names.SHARD) == (self.shard or None)
+    def selector(self, *, unlabelled: bool) -> str:
+        """For the server. With `unlabelled` it lets through all that might be opted in by something else."""
+        label = f"{self.opt_in.partition('=')[0]}!=false" if unlabelled and not self.opt_in.endswith("=false") else ""
+        shard = f"{names.SHARD}={self.shard}" if self.shard else f"!{names.SHARD}"
+        return ",".join(filter(None, (label if unlabelled else self.opt_in, shard)))
 
     def covers(self, namespace: str, kind: str, shard: str) -> bool:
         return shard == self.shard and kind in self.kinds and (not self.namespaces or namespace in self.namespaces)
@@ -53,6 +50,7 @@ class Note(Struct, frozen=True, rename="camel"):
     """It has workloads in more than one namespace."""
     failed: tuple[str, ...] = ()
     """Some of the workloads whose failures stand."""
+    namespaces_hidden: bool = False
 
 
 def read_note(annotations: Mapping[str, Any]) -> Note | None:

@@ -67,7 +67,10 @@ class Supervisor:
         self.resource, self.namespace, self.selectors = resource, namespace, selectors or {}
         self.idle_timeout = watches.idle_timeout
         self._watches = watches
-        self.current = self._absent = False
+        self.current = self.absent = False
+        self._reselected: asyncio.Timeout | None = None
+        self._switching = False
+        """The watch by the old selectors has yet to end."""
         self.error: ApiError | None = None
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
@@ -101,16 +104,17 @@ class Supervisor:
         while True:
             self.beat = started = time.monotonic()
             try:
-                if not await serves(self._watches.api, self.resource, was_absent=self._absent):
+                if not await serves(self._watches.api, self.resource, was_absent=self.absent):
                     if self._has_objects() and started < (gone_at := gone_at or started + GONE_AFTER):
                         raise ApiError(f"the API server does not serve {self.resource.full_name}")
                     self._clear()
-                    self.listed, self._absent = started, True
+                    self.listed, self.absent = started, True
                     self.set_open(True)
                     await self._rest(self._watches.recheck)
                     continue
-                gone_at, self._absent = 0.0, False
-                await watch(self._watches.api, self)
+                gone_at, self.absent = 0.0, False
+                await self._watch()
+                continue
             except ApiError as failure:
                 error = failure
             except Exception as failure:
@@ -120,6 +124,26 @@ class Supervisor:
             self._fail(error)
             backoff = min(0.1 * (1 << min(failures, 10)), self._watches.recheck if self.forbidden else LONGEST_BACKOFF)
             await self._rest(max(error.retry_after, backoff * random.uniform(0.7, 1)))
+
+    async def _watch(self) -> None:
+        """Returns if the selectors change."""
+        try:
+            async with asyncio.timeout(None) as self._reselected:
+                await watch(self._watches.api, self)
+        except TimeoutError:
+            if not self._reselected or not self._reselected.expired():
+                raise
+        finally:
+            self._reselected, self._switching = None, False
+
+    def select(self, selectors: Mapping[str, str]) -> None:
+        """List and watch by these from now on."""
+        if selectors != self.selectors:
+            self.selectors = selectors
+            self._switching = self._reselected is not None
+            if self._reselected and not self._reselected.expired():
+                self._reselected.reschedule(0)
+            self.set_open(False)
 
     async def _rest(self, seconds: float) -> None:
         for _ in range(steps := int(seconds // 30) + 1):
@@ -133,6 +157,7 @@ class Supervisor:
             log.warning("Lost the watch of %s, and keeps trying: %s", self, error)
 
     def set_open(self, is_open: bool) -> None:
+        is_open = is_open and not self._switching
         if is_open and self.error:
             log.info("Watching %s again.", self)
             self.error = None
@@ -146,7 +171,7 @@ class Supervisor:
     async def verify(self, since: float) -> None:
         """Make sure of a list that began after `since`. A failure is the watch's to notice and mend."""
         if self.current and self.listed < since:
-            if self._absent:
+            if self.absent:
                 self.listed = time.monotonic()
                 return
             try:

@@ -106,6 +106,10 @@ spec:
                   the template alone.'
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              wave:
+                description: Lower waves of a namespace go first.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               requireHealthy:
                 description: Hold a restart while too many replicas are down for its
                   strategy.
@@ -149,6 +153,10 @@ spec:
                     description: Labels of the workload itself.
                     nullable: true
                     x-kubernetes-preserve-unknown-fields: true
+                  namespaceLabels:
+                    description: Labels of the workload's Namespace.
+                    nullable: true
+                    x-kubernetes-preserve-unknown-fields: true
                   expressions:
                     description: As Kubernetes' matchExpressions.
                     nullable: true
@@ -157,6 +165,11 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               locked:
                 description: No later layer applies.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
+              optIn:
+                description: Opt in the workloads that it matches, with no label on
+                  them.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
             nullable: true

@@ -68,6 +68,10 @@
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list]
+# Opt in the workloads of labelled Namespaces, and match by namespaceLabels. A Role cannot grant this either.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
 {{- end }}
 # Hold a restart until all that it may take down fits the workload's budgets.
 - apiGroups: [policy]

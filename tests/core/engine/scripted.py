@@ -10,7 +10,11 @@ from ticker.core.engine.jobs import Done, Evict, Look, Write
 class Scripted:
     def __init__(self, **defaults):
         limits = {"rolloutTimeout": "600s", "maxConcurrentRollouts": defaults.pop("cap", 4)}
-        self.config, self.now, self.version = {"defaults": {"interval": "1h", **defaults}, "limits": limits}, NOON, 0
+        self.config, self.now, self.version = (
+            {"defaults": defaults if "cron" in defaults else {"interval": "1h", **defaults}, "limits": limits},
+            NOON,
+            0,
+        )
         self.states, self.records, self.seen = {}, {}, {}
         self.failure = None
         self.starts, self.topics, self.messages = [], [], []

@@ -117,7 +117,7 @@ def test_however_many_objects_the_record_fits_and_only_a_change_restarts(seed):
         world.edit(names[-1], {"a": "1"})
         world.run(1)
         assert len(encode_record(world.records["web"])) <= MAX_SIZE
-        assert not changes or world.records["web"].changes == f"configmap/{changed}"[:80]
+        assert not changes or world.records["web"].changes == f"configmap/{changed}"[:70]
         if rng.random() < 0.5:
             world.take_over()
         world.run(20)

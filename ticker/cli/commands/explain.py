@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ticker.cli.inputs.from_cluster import NoSettings, load_rows
+from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
@@ -13,8 +13,8 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant, parse_instant
 from ticker.core.values.labels import label_value
 from ticker.core.values.reasons import Reason
-from ticker.core.values.text import quote
 from ticker.core.views.status import Row, identify, instant_or_none, would_hold
+from ticker.kube.errors import NoSettings
 
 EVENTS_SHOWN = 8
 
@@ -33,7 +33,7 @@ async def main(session: Session, output: str) -> None:
 async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
     base: dict[str, Any] = identify(workload) | {"lastRestart": None, "nextRestart": None, "settings": {}, "notes": []}
     if not session.opted_in(workload):
-        return base | {"reason": Reason.NOT_OPTED_IN, "message": _not_opted_in(workload, session.opt_in), "events": []}
+        return base | {"reason": Reason.NOT_OPTED_IN, "message": _not_opted_in(workload, session), "events": []}
     events = await load_events(session, workload)
     base["events"] = [
         {"time": format_instant(event.time), "reason": event.reason, "message": event.message}
@@ -50,19 +50,26 @@ async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
             "lastRestart": instant_or_none(workload.record.restarted) if workload.record else None,
             "notes": [*found.notes, f"This comes from the workload and its Events alone: {error.why}."],
         }
-    return base | row.to_json() | {"settings": _settings(row), "notes": _notes(row)}
+    return (
+        base
+        | row.to_json()
+        | {
+            "settings": _settings(row),
+            "optedInBy": (by := session.verdict(workload).by),
+            "notes": [f"Opted in by {by}.", *_notes(row)],
+        }
+    )
 
 
-def _not_opted_in(workload: Workload, opt_in: str) -> str:
-    key, _, wanted = opt_in.partition("=")
-    if (value := label_value(workload.labels, key)) is not None:
-        why = f"Its label {key} is {quote(value)}, and only {quote(wanted)} opts in."
-    elif key in dict(workload.settings):
+def _not_opted_in(workload: Workload, session: Session) -> str:
+    opt_in, key = session.opt_in, session.opt_in.partition("=")[0]
+    if key in dict(workload.settings):
         why = f"It has {key} as an annotation. That must be removed, and be a label."
     elif label_value(workload.pod_labels, key) is not None:
         why = "The label is on its pod template, not on the workload itself."
     else:
         why = "It has not opted in."
+    why = session.verdict(workload).why_not or why
     return f"{why} To opt in: kubectl label -n {workload.namespace} {short_name(workload)} {opt_in} --overwrite"
 
 

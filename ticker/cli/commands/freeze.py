@@ -84,7 +84,7 @@ async def _list_in_flight(session: Session) -> None:
         (workload.namespace, short_name(workload), relative(workload.record.restarted, time.time()))
         for kind in await session.kinds()
         for namespace in ({None} if None in namespaces else namespaces)
-        for workload in await session.listed(kind, namespace, session.opt_in)
+        for workload in await session.listed(kind, namespace, "")
         if workload.record and workload.record.in_flight and workload.record.method != EVICT
     ]
     if rows:

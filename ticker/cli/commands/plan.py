@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from ticker.cli.flags import Where
-from ticker.cli.inputs.from_cluster import load_settings, load_snapshots
+from ticker.cli.flags import Where, parse_time
+from ticker.cli.inputs.from_cluster import load_snapshots
 from ticker.cli.inputs.from_manifests import load_manifests
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output import timeline
@@ -16,8 +16,8 @@ from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import format_duration
-from ticker.core.values.instants import format_instant, parse_instant
-from ticker.core.values.text import Invalid, printable, quote
+from ticker.core.values.instants import format_instant
+from ticker.core.values.text import printable
 from ticker.core.views.lanes import lanes
 from ticker.core.views.plan import Plan, Planned
 from ticker.core.views.plan import plan as simulate
@@ -30,7 +30,7 @@ def main(
     where: Where, files: Sequence[Path], start: str | None, duration: float, rollout_time: float, output: str
 ) -> None:
     async def from_cluster(session: Session) -> tuple[Settings, list[Workload], list[Snapshot]]:
-        workloads, settings = await session.select(), await load_settings(session)
+        workloads, settings = await session.select(), session.settings()
         session.warn_unattended(workloads)
         return settings, workloads, await load_snapshots(session, settings, workloads, ahead=True)
 
@@ -72,10 +72,7 @@ def main(
 
 
 def _start(text: str | None, settings: Settings) -> float | None:
-    try:
-        return None if text is None or text == "now" else parse_instant(text, settings.config.context.zone)
-    except Invalid as error:
-        raise Invalid(f"--from: {quote(text)}: {error}") from None
+    return None if text in (None, "now") else parse_time("--from", text or "", settings.config.context.zone)
 
 
 def _merge(plans: list[Plan], workloads: list[Workload], begin: float, end: float) -> Plan:
@@ -91,6 +88,7 @@ def _merge(plans: list[Plan], workloads: list[Workload], begin: float, end: floa
         kept([one.restarts for one in plans]),
         kept([one.missed for one in plans]),
         kept([one.pushed for one in plans]),
+        kept([one.skipped for one in plans]),
         {uid: held for one in plans for uid, held in one.held.items() if uid in uids},
     )
 
@@ -99,6 +97,7 @@ def _troubles(result: Plan) -> list[str]:
     lines = []
     for label, found in (
         ("Missed: {} past startingDeadline", result.missed),
+        ("Skipped: {} in a freeze, outside the windows, or as asked", result.skipped),
         ("Pushed back: {} still waiting for a slot when a window closes or a freeze begins", result.pushed),
     ):
         if found:

@@ -79,7 +79,7 @@ def _why_empty(session: Session, listing: Listing, question: Question) -> str:
         return f"Checked {count(listing.selected, 'workload')}: none has a pod older than {limit}.{oldest}"
     if question.unmanaged:
         matching = f" with {session.where.selector}" if session.where.selector else ""
-        return f"No workload {session.place}{matching} lacks the label {session.opt_in}."
+        return f"No workload {session.place}{matching} has yet to opt in."
     return f"N{session.nothing_selected()[1:]}."
 
 
@@ -169,7 +169,7 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         return table(list(itertools.compress(header, wanted)), (list(itertools.compress(r, wanted)) for r in rows))
 
     lines = lay_out()
-    if len(lines[0]) > size().columns:
+    if max(len(click.unstyle(line)) for line in lines) > size().columns:
         wanted[3] = False
         lines = lay_out()
     return lines + more

@@ -6,11 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from ticker.cli.inputs.files import read_config
 from ticker.cli.inputs.session import Session
-from ticker.config.flippers import FLIPPERS
-from ticker.config.loading import config_text, load_config
-from ticker.config.problems import Refused
 from ticker.core.decide.case import Case
 from ticker.core.decide.methods import METHODS
 from ticker.core.decide.transitions import NO_RECORD
@@ -19,71 +15,13 @@ from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.quotas import QUOTAS
 from ticker.core.objects.workload import Resource, Workload
-from ticker.core.policy.settings import Config, Settings
-from ticker.core.values import names
+from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER
-from ticker.core.values.text import quote
 from ticker.core.views.status import Row, snapshots, survey
-from ticker.flipper.assembly import Assembly, flipper_scopes
-from ticker.kube.discovery import CONFIG_MAPS, serves
-from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.errors import ApiError
 from ticker.kube.looking import Looker
 
 AT_ONCE = 16
-
-
-class NoSettings(Trouble):
-    """The config in force cannot be known from here."""
-
-    def __init__(self, why: str) -> None:
-        super().__init__(f"{why}; ticker explain deploy/NAME works all the same")
-        self.why = why
-
-
-async def load_settings(session: Session) -> Settings:
-    try:
-        asking = session.api.get(CONFIG_MAPS.path(session.home, names.FREEZE_MAP), api_types.ConfigMap)
-        config, flippers, stop_map = await asyncio.gather(_config(session), _flippers(session), asking)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        raise NoSettings(f"you may not read ticker's settings in {session.home}") from None
-    for note in session.leaders.alive:
-        if note.config != config.digest:
-            hint = f"pass --configmap {note.config_map}" if note.config_map else "pass its file with --config"
-            if not session.where.config_file and note.config_map == "/".join(_config_map(session)):
-                hint = "it has not taken up the latest edit; if this lasts, see its log"
-            session.warn(f"the controller runs another config ({note.config}, not {config.digest}); {hint}")
-    settings = Assembly(session.home, flippers, stop_map).settings(config)
-    if (stop := settings.stop) and stop.until > time.time():
-        session.warn(f"the emergency stop is on, for {quote(stop.reason)}; ticker unfreeze ends it")
-    return settings
-
-
-def _config_map(session: Session) -> tuple[str, str]:
-    return session.where.config_map or (session.home, names.CONFIG_MAP)
-
-
-async def _config(session: Session) -> Config:
-    where = session.where
-    if where.config_file:
-        return read_config(where.config_file)
-    namespace, name = _config_map(session)
-    body = await session.api.get(CONFIG_MAPS.path(namespace, name), api_types.ConfigMap)
-    if body is None and where.config_map:
-        raise Trouble(f"there is no ConfigMap {namespace}/{name}")
-    try:
-        return load_config(config_text(body.data)) if body else Config()
-    except Refused as error:
-        message = f"ConfigMap {namespace}/{name} is invalid, so the controller keeps its last good config: {error}"
-        raise NoSettings(message) from None
-
-
-async def _flippers(session: Session) -> list[api_types.Custom]:
-    if not await serves(session.api, FLIPPERS):
-        return []
-    scopes = flipper_scopes([session.namespace] if session.namespace else [], session.home)
-    return [body for scope in scopes for body in await session.api.list(FLIPPERS.path(scope), api_types.Custom)]
 
 
 async def _quotas(session: Session) -> list[pod_types.Quota]:
@@ -125,14 +63,18 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
 
 
 async def load_snapshots(
-    session: Session, settings: Settings, workloads: Sequence[Workload], *, ahead: bool
+    session: Session, settings: Settings, workloads: Sequence[Workload], *, ahead: bool, neighbours: bool = False
 ) -> list[Snapshot]:
-    """`workloads` are the ones asked about. Their neighbours count too, for they take slots and cause halts."""
+    """`workloads` are the ones asked about. Their neighbours count too, for they take slots and cause halts.
+
+    They are listed if the flags narrow the selection, or with `neighbours`.
+    """
     everyone = {workload.uid: workload for workload in workloads if session.opted_in(workload)}
-    if session.where.targets or session.where.selector:
+    if session.where.targets or session.where.selector or neighbours:
         for kind in await session.kinds():
-            for workload in await session.listed(kind, session.namespace, session.opt_in):
-                everyone.setdefault(workload.uid, workload)
+            for workload in await session.listed(kind, session.namespace, session.server_filter):
+                if session.opted_in(workload):
+                    everyone.setdefault(workload.uid, workload)
     budgets, quotas = await asyncio.gather(
         session.api.list(BUDGETS.path(session.namespace), api_types.Budget), _quotas(session)
     )
@@ -152,9 +94,11 @@ async def load_snapshots(
     return list(found.values())
 
 
-async def load_rows(session: Session, workloads: Sequence[Workload], *, ahead: bool = False) -> list[Row]:
+async def load_rows(
+    session: Session, workloads: Sequence[Workload], *, ahead: bool = False, neighbours: bool = False
+) -> list[Row]:
     """For those of the workloads that have opted in, in their order."""
-    loaded = await load_snapshots(session, await load_settings(session), workloads, ahead=ahead)
+    loaded = await load_snapshots(session, session.settings(), workloads, ahead=ahead, neighbours=neighbours)
     now = time.time()
     rows = {row.workload.uid: row for snapshot in loaded for row in survey(snapshot, now)}
     return [rows[workload.uid] for workload in workloads if workload.uid in rows]

@@ -14,12 +14,14 @@ from ticker.config.problems import Problem, Refused
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import KINDS, known_kind, read_workload
 from ticker.core.objects.workload import Kind, Workload
+from ticker.core.policy.opt_in import opt_in
+from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
+from ticker.core.values.labels import Labels, pack_labels
 from ticker.core.views.plan import as_healthy
 from ticker.flipper.assembly import Assembly
 from ticker.kube.errors import Trouble
-from ticker.kube.scope import DEFAULT_OPT_IN
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -45,6 +47,7 @@ def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[
     config = files.read_config(where.config_file) if where.config_file else None
     flippers: list[api_types.Custom] = []
     workloads: dict[str, Workload] = {}
+    namespaces: dict[str, Labels] = {}
     seen = False
     for path in _expand(paths):
         with files.naming(path):
@@ -53,6 +56,9 @@ def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[
                 if manifests.is_flipper(document):
                     flippers.append(_shaped(document, api_types.Custom, where))
                     flippers[-1].spec = document.get("spec")
+                elif (document["apiVersion"], document["kind"]) == ("v1", "Namespace"):
+                    meta = manifests.shaped(document, api_types.Object).metadata
+                    namespaces[meta.name] = pack_labels({**meta.labels, "kubernetes.io/metadata.name": meta.name})
                 elif manifests.is_config_map(document) and config is None:
                     config = manifests.check_config_map(document)[0]
                 elif (kind := kinds.get(document["kind"])) and document["apiVersion"] == kind.resource.api_version:
@@ -61,8 +67,10 @@ def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[
                         raise Refused([Problem(f"{workload.subject} is defined twice; keep one", document.line)])
     if not seen:
         raise Trouble(f"there are no Kubernetes manifests in {', '.join(map(files.shown, paths))}")
-    settings = Assembly(home, flippers).settings(config or Config())
-    return settings, [w for w in workloads.values() if (where.opt_in or DEFAULT_OPT_IN) in w.labels]
+    assembly = Assembly(home, flippers, opt_in=where.opt_in or names.DEFAULT_OPT_IN)
+    assembly.namespaces = namespaces
+    resolver = Resolver(assembly.settings(config or Config()))
+    return resolver.settings, [workload for workload in workloads.values() if opt_in(resolver, workload).by]
 
 
 def _shaped(document: Map, shape: Any, where: Where) -> Any:

@@ -16,7 +16,7 @@ async def oldest_pods(session: Session, workloads: Sequence[Workload]) -> dict[s
     uids = {(workload.namespace, workload.kind.name, workload.name): workload.uid for workload in workloads}
     oldest: dict[str, float] = {}
     live = {"fieldSelector": RUNNING}
-    async for page in session.api.pages(PODS.path(session.namespace), api_types.Owned, live):
+    async for page in session.api.pages(PODS.path(session.namespace), api_types.Object, live):
         for meta in (pod.metadata for pod in page.items or ()):
             uid = uids.get((meta.namespace, *owner_of(meta)))
             if uid and meta.creation_timestamp and not meta.deletion_timestamp:

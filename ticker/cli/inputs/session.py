@@ -12,13 +12,16 @@ from ticker.cli.inputs.leaders import Leaders, find_leaders
 from ticker.cli.output.terminal import note, warn
 from ticker.core.objects.kinds import DEFAULT_KIND, KINDS, read_workload
 from ticker.core.objects.workload import Kind, Workload
+from ticker.core.policy.opt_in import Verdict, opt_in, reaches_unlabelled
+from ticker.core.policy.resolver import Resolver
+from ticker.core.policy.settings import Settings
+from ticker.core.values.names import DEFAULT_OPT_IN
 from ticker.core.values.text import Invalid, quote
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.decoding import shaped
 from ticker.kube.discovery import find_home, find_kinds
-from ticker.kube.errors import ApiError, Trouble
-from ticker.kube.scope import DEFAULT_OPT_IN
+from ticker.kube.errors import ApiError, NoSettings, Trouble
 
 T = TypeVar("T")
 
@@ -48,6 +51,9 @@ class Session:
         self.namespace = None if where.all_namespaces else where.namespace or api.credentials.namespace
         self.quiet = False
         self._warned: set[str] = set()
+        self.resolver = Resolver(Settings(opt_in=self.opt_in))
+        """Under the settings as they were last loaded. Without any, only labels opt workloads in."""
+        self._no_settings: Trouble | None = None
 
     @property
     def opt_in(self) -> str:
@@ -61,6 +67,10 @@ class Session:
         return short_name(workload) if self.namespace else f"{workload.namespace} {short_name(workload)}"
 
     def nothing_selected(self) -> str:
+        if not self.server_filter:
+            return (
+                f"no workload {self.place}{f' with {self.where.selector}' if self.where.selector else ''} is opted in"
+            )
         labels = f"both {self.opt_in} and {self.where.selector}" if self.where.selector else f"the label {self.opt_in}"
         return f"no workload {self.place} has {labels}"
 
@@ -81,17 +91,43 @@ class Session:
         noted = [kind for note in self.leaders.notes for kind in note.scope.kinds]
         return await find_kinds(self.api, dict.fromkeys(self.where.kinds or noted or DEFAULT_KIND.aliases[:1]))
 
-    def opted_in(self, workload: Workload) -> bool:
-        return self.opt_in in workload.labels
+    async def load_settings(self) -> None:
+        from ticker.cli.inputs.cluster_settings import load_settings  # Its models take a while to import.
 
-    async def select(self, *, opted_in: bool | None = True, every_kind: bool = False) -> list[Workload]:
+        try:
+            self.resolver, self._no_settings = Resolver(await load_settings(self)), None
+        except NoSettings as error:
+            self._no_settings = error
+
+    def settings(self) -> Settings:
+        if self._no_settings:
+            raise self._no_settings
+        return self.resolver.settings
+
+    @property
+    def server_filter(self) -> str:
+        """A label selector that lets through all that are opted in."""
+        return "" if reaches_unlabelled(self.resolver.settings) else self.opt_in
+
+    def verdict(self, workload: Workload) -> Verdict:
+        return opt_in(self.resolver, workload)
+
+    def opted_in(self, workload: Workload) -> bool:
+        return bool(self.verdict(workload).by)
+
+    async def select(
+        self, *, opted_in: bool | None = True, every_kind: bool = False, settings: bool = True
+    ) -> list[Workload]:
         """Those named, whether or not they have opted in; else all that match the flags and `opted_in`.
 
         With `every_kind` and no --kind, also of the kinds that could be restarted but that no controller watches.
+        It loads the `settings` first, since they say what is opted in.
         """
+        if settings:
+            await self.load_settings()
         if self.where.targets:
             return list(await asyncio.gather(*(self._named(*target) for target in _pairs(self.where.targets))))
-        label = {True: self.opt_in, False: self.opt_in.replace("=", "!=", 1), None: None}[opted_in]
+        label = {True: self.server_filter, False: self.opt_in.replace("=", "!=", 1), None: None}[opted_in]
         selector = ",".join(filter(None, (label, self.where.selector)))
         wanted, found = await self.kinds(), []
         for kind in dict.fromkeys((*wanted, *KINDS)) if every_kind and not self.where.kinds else wanted:
@@ -101,10 +137,11 @@ class Session:
                 if error.status != 403 or kind in wanted:
                     raise
                 self.warn(f"{kind.resource.plural} are left out, since you may not list them")
+        found = [workload for workload in found if opted_in in (None, self.opted_in(workload))]
         return sorted(found, key=lambda workload: (workload.namespace, workload.kind.name, workload.name))
 
     async def select_some(self) -> list[Workload]:
-        if not (workloads := await self.select()):
+        if not (workloads := await self.select(settings=not self.where.targets)):
             raise Trouble(self.nothing_selected())
         return workloads
 

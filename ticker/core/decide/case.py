@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.decide.changes.canaries import Canaries
+from ticker.core.decide.wave_board import WaveBoard
 from ticker.core.objects.budgets import Budgets
 from ticker.core.objects.contents import Contents
 from ticker.core.objects.pods import PodState
@@ -82,11 +83,20 @@ class Surroundings(Struct, frozen=True):
     contents: Contents | None = None
     """Only a controller has them. A copy goes by what the records say."""
     canaries: Canaries = field(default_factory=Canaries)
+    waves: WaveBoard = field(default_factory=WaveBoard)
 
     def copy(self) -> "Surroundings":
         taking, claims = ({name: dict(found) for name, found in each.items()} for each in (self.taking, self.claims))
         copies = {"budgets": self.budgets.copy(), "quotas": self.quotas.copy(), "sightings": dict(self.sightings)}
-        return replace(self, taking=taking, claims=claims, contents=None, canaries=self.canaries.copy(), **copies)
+        return replace(
+            self,
+            taking=taking,
+            claims=claims,
+            contents=None,
+            canaries=self.canaries.copy(),
+            waves=self.waves.copy(),
+            **copies,
+        )
 
     def deadline(self, record: Record) -> float:
         """When a restart fails. Time that the clock jumped over does not count, or a jump would free every slot."""

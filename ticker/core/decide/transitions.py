@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from ticker.core.decide import reverts, triggers
+from ticker.core.decide import reverts, skipping, triggers
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case, Change, Question
 from ticker.core.decide.changes.canaries import Stage
@@ -136,7 +136,12 @@ def _keep_clock(case: Case) -> Change | None:
 _Steps = tuple[Callable[[Case], Change | None], ...]
 _FOR_ANY_KIND: _Steps = (_bring_back_from_future, _note_settings)
 _WITH_PODS = (*_FOR_ANY_KIND, _follow_own, _stop_between_pods, _follow_others)
-_ALL_STEPS = (*_WITH_PODS, *(t.settle for t in TRIGGERS if type(t).settle is not Trigger.settle), _keep_clock)
+_ALL_STEPS = (
+    *_WITH_PODS,
+    *(t.settle for t in TRIGGERS if type(t).settle is not Trigger.settle),
+    _keep_clock,
+    skipping.settle,
+)
 """With a setting that is invalid the schedule is not known, so the triggers and the clock are left as they are."""
 
 

@@ -9,10 +9,11 @@ from ticker.core.decide.case import Case, Shares, Surroundings
 from ticker.core.decide.changes.canaries import Trial
 from ticker.core.decide.changes.trials import trial_of
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.gates import BUDGET, CANARY
+from ticker.core.decide.gates import BUDGET, CANARY, WAVE
 from ticker.core.decide.methods import METHODS
 from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
+from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.multimap import Multimap
 
@@ -38,7 +39,7 @@ class Agenda(Generic[T]):
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
         self._budgets, self._taking, self._claims = around.budgets, around.taking, around.claims
-        self._canaries = around.canaries
+        self._canaries, self._waves = around.canaries, around.waves
         self.admission, self.dependencies = Admission(around.limits), Multimap()
         """The workloads to decide again when an outside input changes, such as a namespace's budgets or a Secret."""
         self.changed: dict[str, None] = {}
@@ -63,16 +64,27 @@ class Agenda(Generic[T]):
         self.admission.leave(workload.uid)
         self.release(workload)
         self._set_trial(workload, None)
+        self._set_wave(workload, None)
+
+    def hold_up_waves(self, workload: Workload, policy: Policy) -> None:
+        """It is starting, or cannot be decided at the moment and may well be due."""
+        if policy.wave is not None and not self._waves.is_owed(workload):
+            self._set_wave(workload, policy.wave, owed=True, moving=True)
+
+    def _set_wave(self, workload: Workload, wave: int | None, *, owed: bool = False, moving: bool = False) -> None:
+        if self._waves.put(workload, wave, owed=owed, moving=moving):
+            self.touch(self.dependencies.of(WAVE, workload.namespace))
 
     def _set_trial(self, workload: Workload, trial: Trial | None) -> None:
-        if self._canaries.put(workload.namespace, workload.uid, trial):
-            self.touch(self.dependencies.of(CANARY, workload.namespace))
+        for tag in self._canaries.put(workload.namespace, workload.uid, trial):
+            self.touch(self.dependencies.of(CANARY + tag, workload.namespace))
 
     def take(self, case: Case) -> None:
         self.admission.take(case.workload)
         if takes := METHODS[case.method].takes(case):
             self.reserve(case.workload, takes)
         self._set_share(self._claims, case.workload, 0)
+        self.hold_up_waves(case.workload, case.policy)
         if case.record.changed:
             self._set_trial(case.workload, trial_of(case, has_slot=True, held=False))
 
@@ -96,6 +108,9 @@ class Agenda(Generic[T]):
     def line_up(self, decision: Decision, ready: bool, *, failing: bool = False) -> None:
         """`failing`: its writes are."""
         case, hold = decision.case, decision.hold
+        if self._waves or case.policy.wave is not None:
+            moving = decision.is_moving() and not failing
+            self._set_wave(case.workload, case.policy.wave, owed=decision.holds_up_waves(), moving=moving)
         if self._canaries or case.record.trial:
             held = failing or (hold is not None and not hold.gate.passing and decision.due.at <= case.now)
             has_slot = case.workload.uid in self.admission.slots.in_flight
@@ -104,7 +119,8 @@ class Agenda(Generic[T]):
             self.admission.join(case.workload, case.record.restarted, decision.due.trigger.rank)
             return
         self.admission.leave(case.workload.uid)
-        takes = METHODS[case.method].takes(case) if hold and hold.gate.claims else 0
+        # A cure waits for lower waves that are moving, so a claim of its own must not be what moves them.
+        takes = METHODS[case.method].takes(case) if hold and hold.gate.claims and not case.cure else 0
         if takes or self._claims:
             self._set_share(self._claims, case.workload, takes * (takes > 1))
 

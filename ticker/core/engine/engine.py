@@ -101,6 +101,9 @@ class Engine:
                 admission.forget_namespace(namespace)
                 self._set_caps()
 
+    def workloads(self) -> list[Workload]:
+        return [entry.workload for entry in self._entries.values()]
+
     def retune(self, settings: Settings) -> None:
         self._settings, self._resolver, self._epoch = settings, Resolver(settings), self._epoch + 1
         self._unretuned, self._changes = list(self._entries), self._changes + 1
@@ -304,6 +307,7 @@ class Engine:
     def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
         workload, admission = entry.workload, self._agenda.admission
         if entry.job is not None:
+            self._agenda.hold_up_waves(workload, entry.policy)
             return None
         if self._around.forbidden and self._is_unwatched(workload):
             self._wait_unwatched(entry, now)

@@ -18,6 +18,8 @@ from ticker.core.objects.reference_types import Head
 from ticker.core.values.match import is_glob, matcher
 from ticker.core.values.selections import kind_of
 
+BATCH = 200
+
 
 class Read(Struct, frozen=True, gc=False):
     """One object to read, or a glob whose matches are to be listed."""
@@ -36,10 +38,20 @@ class Reads:
         self._backlog = Backlog()
         self._out: dict[tuple[str, str], set[str]] = {}
         """The names and globs that are being read, and what of each has moved since."""
+        self._untold: dict[str, None] = {}
+        """Those that a first read concerns. One with a glob would otherwise be decided again for each match."""
+        self._reads = 0
+        self.failures = 0
+        """How many reads in a row have failed."""
 
     def __bool__(self) -> bool:
         """Something waits to be read, or is being."""
-        return bool(self._backlog or self._out)
+        return self.waiting or bool(self._out)
+
+    @property
+    def waiting(self) -> bool:
+        """`next` has something to do."""
+        return bool(self._backlog or self._untold)
 
     def set_key(self, key: bytes) -> None:
         if key != self._contents.key:
@@ -123,12 +135,14 @@ class Reads:
             if needed:
                 self._out[found] = set()
                 return Read(namespace, name, data and not is_glob(name) and not (content and content.ignored))
+        self._tell()
         return None
 
     def conclude(self, read: Read, bodies: list[Head] | None, now: float) -> None:
         """`bodies` is None if the read failed."""
         namespace, name = read.namespace, read.name
         again = self._out.pop((namespace, name))
+        self.failures, self._reads = (self.failures + 1) * (bodies is None), self._reads + 1
         if not self._is_wanted(namespace, name):
             return
         if bodies is None:
@@ -146,8 +160,17 @@ class Reads:
                 self._reread(namespace, name)
 
     def _store(self, namespace: str, name: str, content: Content) -> None:
-        self._contents.known.setdefault(namespace, {})[name] = content
-        self._agenda.touch(self._readers(namespace, name))
+        known = self._contents.known.setdefault(namespace, {})
+        before, known[name] = known.get(name), content
+        if before or not self._backlog or not self._reads % BATCH:
+            self._tell()
+        self._agenda.touch(self._readers(namespace, name) if before else self._agenda.dependencies.of(name, namespace))
+        if not before and namespace in self._contents.matches:
+            self._untold.update(dict.fromkeys(self._readers(namespace, name)))
+
+    def _tell(self) -> None:
+        self._agenda.touch(self._untold)
+        self._untold.clear()
 
     def _reread(self, namespace: str, name: str) -> None:
         if content := self._contents.known.get(namespace, {}).get(name):

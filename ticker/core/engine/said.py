@@ -10,6 +10,8 @@ from ticker.core.decide.reverts import describe_reverts
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.reasons import Happening, Notice, Reason
 
+_ENDS_A_WAIT = (Happening.MISSED, Happening.SKIPPED)
+
 
 class Said(Struct, frozen=True, gc=False):
     """The last hold that was reported, and whether being overdue was."""
@@ -31,7 +33,7 @@ class Said(Struct, frozen=True, gc=False):
             reason, news = decision.reason, decision.reason is not reason
         elif reason and not due:
             # Those who may not read the config go by the last Event, which must not be a hold that is over.
-            reason, news = None, decision.reason is not reason and all(n.topic is not Happening.MISSED for n in notices)
+            reason, news = None, decision.reason is not reason and all(n.topic not in _ENDS_A_WAIT for n in notices)
         else:
             news = False
         if news:

@@ -15,6 +15,13 @@ class Shape(Struct, rename="camel", gc=False):
     """A part of an object. As a type of its own, a reply of which nothing is read."""
 
 
+class Owner(Shape):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
 class Meta(Shape):
     """An object's metadata."""
 
@@ -27,8 +34,12 @@ class Meta(Shape):
     deletion_timestamp: datetime | None = None
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
+    owner_references: list[Owner] = []
     fault: str = ""
     """Not from the server: why the rest of the object could not be read, and is left at its defaults."""
+
+    def controller(self) -> Owner:
+        return next((owner for owner in self.owner_references if owner.controller), Owner())
 
 
 class Object(Shape):
@@ -246,31 +257,11 @@ class Custom(Object):
     status: Any = None
 
 
-class Owner(Shape):
-    kind: str = ""
-    name: str = ""
-    uid: str = ""
-    controller: bool = False
-
-
 class Manager(Shape):
     time: datetime | None = None
 
 
-class OwnedMeta(Meta):
-    owner_references: list[Owner] = []
-
-    def controller(self) -> Owner:
-        return next((owner for owner in self.owner_references if owner.controller), Owner())
-
-
-class Owned(Shape):
-    """Any object, by its metadata and owners."""
-
-    metadata: OwnedMeta = field(default_factory=OwnedMeta)
-
-
-class RevisionMeta(OwnedMeta):
+class RevisionMeta(Meta):
     managed_fields: list[Manager] = []
 
 

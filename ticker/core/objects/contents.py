@@ -41,6 +41,8 @@ class Content(Struct, gc=False):
     first_version: int = 0
     """With `second`: the Edit of every key that is not in `edits`."""
     edits: dict[str, Edit] | None = None
+    rewritten: bool = False
+    """It had been written since it was made, when it was first read."""
 
     @property
     def read(self) -> bool:
@@ -108,10 +110,13 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
     hashes = {name: keyed(key, (name.encode(), data[name].encode())) for name in sorted(data)}
     content.keys, content.hashes = shared_keys(tuple(hashes)), b"".join(hashes.values())
     content.second, content.first_version = _written(body) or int(now), content.version
-    if before and before.hashes is not None:
+    if not before or before.hashes is None:
+        content.rewritten = content.second > (made.timestamp() if (made := body.metadata.creation_timestamp) else 0)
+    else:
         old = dict(zip(before.keys, before.hashes_of(None), strict=True)) if before.present else {}
-        # The server gives no time for a write that only removes keys.
-        untimed = old.keys() - hashes.keys() and content.second <= before.last_edit(None).second
+        # The server gives no time for a write that only removes keys, and a restore from a backup brings an old one.
+        doubtful = old.keys() - hashes.keys() or content.second < now - 2
+        untimed = doubtful and content.second <= before.last_edit(None).second
         edit = Edit(max(content.second, int(now)) if untimed else content.second, content.version, witnessed=True)
         moved = {name: edit for name in old.keys() | hashes.keys() if old.get(name) != hashes.get(name)}
         edits = (before.edits or {}) | moved

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from ticker.core.objects.api_types import REQUIRED, AntiAffinity, Object, Owned, Ported, Requirement, Shape, Volume
+from ticker.core.objects.api_types import REQUIRED, AntiAffinity, Object, Ported, Requirement, Shape, Volume
 
 Quantities = dict[str, str]
 
@@ -89,7 +89,7 @@ class Status(Shape):
         return next((each for each in self.conditions if each.type == name), State())
 
 
-class Pod(Owned):
+class Pod(Object):
     """A pod."""
 
     spec: PodSpec = field(default_factory=PodSpec)

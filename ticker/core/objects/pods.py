@@ -45,7 +45,7 @@ def revision_of(meta: api_types.Meta) -> str:
     return meta.labels.get(HASH_LABELS[0]) or meta.labels.get(HASH_LABELS[1], "")
 
 
-def owner_of(meta: api_types.OwnedMeta) -> tuple[str, str]:
+def owner_of(meta: api_types.Meta) -> tuple[str, str]:
     """The kind and name of a pod's workload. A Deployment's ReplicaSets are named after it and the template's hash."""
     owner = meta.controller()
     if owner.kind == "ReplicaSet" and HASH_LABELS[0] in meta.labels:
@@ -68,7 +68,7 @@ def newest(pods: Iterable[Pod]) -> Pod | None:
     )
 
 
-def old_pods_end(pods: Sequence[api_types.OwnedMeta], strays: int = 0) -> float:
+def old_pods_end(pods: Sequence[api_types.Meta], strays: int = 0) -> float:
     """When the last grace period of an old pod ends: zero if there is none, and NEVER if one is not stopping yet.
 
     A DaemonSet that surges leaves its `strays` as they are.

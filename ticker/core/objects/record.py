@@ -103,6 +103,11 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     """A hash of the workload's own settings."""
     taken: str = ""
     """The settings that an undo or a replace took away. It holds the workload until `settings` next changes."""
+    skipped: str = ""
+    """The skip label that has had its effect."""
+    waiting: bool = False
+    waited: float = 0.0
+    """A cron time waits for a wave that is advancing, and was last seen to then. Its deadline counts from there."""
     digests: str = ""
     """Of the ConfigMaps and Secrets that it follows, as its pods have them."""
     changes: str = ""
@@ -137,7 +142,16 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
         """`missed` is left out, since it may lie ahead after the clock has stepped back."""
         if self.written > instant or self.rolled > instant or self.clock > instant or self.restarted > instant:
             return True
-        rare = (self.reverted, self.unserved, self.lost, self.advanced, self.stopped, self.changed, self.edited)
+        rare = (
+            self.reverted,
+            self.unserved,
+            self.lost,
+            self.advanced,
+            self.stopped,
+            self.changed,
+            self.edited,
+            self.waited,
+        )
         return self.since > instant or self.ended > instant or self.resynced > instant or max(rare) > instant
 
     def with_progress_of(self, other: "Record") -> "Record":

@@ -161,6 +161,7 @@ class Manager(Shape):
 
 
 class BodyMeta(HeadMeta):
+    creation_timestamp: datetime | None = None
     managed_fields: list[Manager] = []
 
 

@@ -31,6 +31,9 @@ class Reference(Struct, frozen=True, gc=False):
     def overlaps(self, other: "Reference") -> bool:
         return self.keys is None or other.keys is None or not set(self.keys).isdisjoint(other.keys)
 
+    def covers(self, other: "Reference") -> bool:
+        return self.keys is None or (other.keys is not None and set(self.keys).issuperset(other.keys))
+
 
 def references_of(template: api_types.Template) -> tuple[Reference, ...]:
     """None unless the template was decoded for them."""
@@ -80,7 +83,11 @@ def _uses(config_map: Named | None, secret: Named | None, paths: list[str] | Non
             listed = _packed([named.key] if named.key else (item.key for item in named.items))
             keys = listed or None
             if paths is not None:
-                mounted = (i.key for i in named.items if any(f"{i.path}/".startswith(f"{path}/") for path in paths))
+                mounted = (
+                    i.key
+                    for i in named.items
+                    if any(f"{posixpath.normpath(i.path)}/".startswith(f"{path}/") for path in paths)
+                )
                 keys = _packed(mounted if named.items else paths)
             yield Reference(shared(f"{kind}/{name}"), keys, None if named.optional else listed)
 

@@ -137,6 +137,11 @@ class Workload(Struct, frozen=True, gc=False):
     stamp: str
     progressed: float
     """When its last rollout last moved, or zero for a kind that does not say."""
+    owner: str = ""
+    """The kind of the object that owns it."""
+    skip: str = ""
+    request_details: str = ""
+    """Who asked for the restart and why, as that person wrote it."""
     references: tuple[Reference, ...] = ()
     """Read only under `--watch-changes`."""
     rolled_at: int = 0

@@ -11,7 +11,7 @@ from ticker.core.values.instants import parse_instant
 from ticker.core.values.text import Invalid, complaint, fold, printable, shown_key, suggest
 
 _KEYS = {fold(name): key for name, key in KEYS.items()}
-_LABELS = (names.ENABLED, names.SUSPEND, names.SHARD)
+_LABELS = (names.ENABLED, names.SUSPEND, names.SKIP, names.SHARD)
 _KNOWN = [
     *(key.kebab for key in KEYS.values() if not key.config_only),
     names.REQUEST.removeprefix(names.PREFIX),

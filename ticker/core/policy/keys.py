@@ -44,6 +44,7 @@ class Layer(Struct, frozen=True):
     """Parsed values by their key in KEYS."""
     match: Match = Match()
     locked: bool = False
+    opt_in: bool = False
 
 
 class Policy(Struct, frozen=True):
@@ -68,6 +69,7 @@ class Policy(Struct, frozen=True):
     restart_on_except: Selection = Selection()
     settle_time: float = 10.0
     changes_ignore_windows: bool = False
+    wave: int | None = None
 
     sources: Mapping[str, str] = {}
     """The layer that each key came from."""
@@ -122,6 +124,12 @@ def _method(value: object, _: Context) -> str:
     if (word := tidy(value).lower()) not in (ROLLOUT, EVICT):
         raise Invalid(f"is not a method; {suggest(word, (ROLLOUT, EVICT), 'use rollout or evict')}")
     return word
+
+
+def _wave(value: object, _: Context) -> int | None:
+    if (text := tidy(value).lower()) != "none" and not re.fullmatch(r"[+-]?[0-9]{1,9}", text):
+        raise Invalid("expected a whole number, such as 1, or none")
+    return None if text == "none" else int(text)
 
 
 def _show_suspend(until: float) -> bool | str:
@@ -191,6 +199,13 @@ KEYS = {
         Key("jitter", _plain(parse_duration), format_duration, "A delay of up to this much, stable for a workload."),
         Key("suspend", _suspend, _show_suspend, "true, or a time until which nothing happens.", ("boolean", "string")),
         Key("method", _method, str, "How pods are replaced: rollout, or evict, which leaves the template alone."),
+        Key(
+            "wave",
+            _wave,
+            lambda wave: "none" if wave is None else wave,
+            "Lower waves of a namespace go first.",
+            ("integer", "string"),
+        ),
         _switch("requireHealthy", "Hold a restart while too many replicas are down for its strategy."),
         _switch(
             "requireRoom", "Hold a rollout that has no room to surge, or may take down more than its budgets allow."

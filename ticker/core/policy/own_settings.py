@@ -19,7 +19,7 @@ from ticker.core.values.text import Invalid, printable, quote
 
 Pairs = tuple[tuple[str, str], ...]
 
-LONGEST_LIST = 240
+LONGEST_LIST = 200
 """In bytes of JSON. It goes into the record, which has a limit of its own."""
 
 SUSPENSION = f"the label {names.SUSPEND}"
@@ -74,7 +74,7 @@ def taken(earlier: str, before: Workload, after: Workload, now: float) -> str:
     return earlier or listed(changes) if changes else after_write(earlier, after.settings)
 
 
-def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Owned]) -> tuple[str, Record | None]:
+def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Object]) -> tuple[str, Record | None]:
     """The settings that went with a later record than the workload's own, and that record. An old ReplicaSet has it."""
     latest, annotations, undone = workload.record, None, workload.record is not None
     for meta in (each.metadata for each in replica_sets if each.metadata.controller().uid == workload.uid):

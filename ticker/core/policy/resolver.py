@@ -12,6 +12,9 @@ from ticker.core.policy.match_index import Index
 from ticker.core.policy.settings import Settings
 
 _RULE, _FREEZE, _FLIPPER = range(3)
+_Found = tuple[tuple[int, int], ...]
+"""What matches, each by its sort and its place."""
+HIDDEN = "ticker may not list Namespaces"
 
 
 class Resolver:
@@ -21,20 +24,38 @@ class Resolver:
         self.settings = settings
         config = settings.config
         self._flippers = sorted(settings.flippers, key=lambda f: (f.namespace != settings.home, f.created, f.name))
-        self._index = Index(
-            [
-                *((rule.match, (_RULE, n)) for n, rule in enumerate(config.rules)),
-                *((freeze.match, (_FREEZE, n)) for n, freeze in enumerate(config.freezes)),
-                *((f.reach, (_FLIPPER, n)) for n, f in enumerate(self._flippers) if f.reach is not None),
-            ]
-        )
+        matches = [
+            *((rule.match, (_RULE, n)) for n, rule in enumerate(config.rules)),
+            *((freeze.match, (_FREEZE, n)) for n, freeze in enumerate(config.freezes)),
+            *((f.reach, (_FLIPPER, n)) for n, f in enumerate(self._flippers) if f.reach is not None),
+        ]
+        self._index = Index(matches)
+        self._by_namespace = {place: {*match.namespace_labels} for match, place in matches if match.namespace_labels}
         self._policy = functools.lru_cache(maxsize=4096)(self._build)
 
     def policy(self, workload: Workload) -> Policy:
-        found = self._index.find(workload.namespace, workload.name, workload.kind.aliases, workload.labels)
-        return self._policy(tuple(found), workload.settings)
+        settings = self.settings
+        # Its Namespace may have opted it in, and nobody would see that end.
+        unsure = settings.namespaces_hidden and settings.opt_in not in workload.labels
+        unsure = unsure and settings.opt_in in settings.namespaces.get(workload.namespace, ())
+        return self._policy(self._find(workload), workload.settings, unsure)
 
-    def _build(self, found: tuple[tuple[int, int], ...], own_settings: tuple[tuple[str, str], ...]) -> Policy:
+    def layers(self, workload: Workload) -> list[Layer]:
+        """All rules and Flippers that match, even those that an earlier one keeps from applying."""
+        return [self._layer(place) for place in self._find(workload) if place[0] != _FREEZE]
+
+    def _layer(self, place: tuple[int, int]) -> Layer:
+        return self.settings.config.rules[place[1]] if place[0] == _RULE else self._flippers[place[1]].layer
+
+    def _find(self, workload: Workload) -> _Found:
+        """While Namespaces cannot be read, with all that might match."""
+        found = self._index.find(workload.namespace, workload.name, workload.kind.aliases, workload.labels)
+        if self._by_namespace and not self.settings.namespaces_hidden:
+            labels = self.settings.namespaces.get(workload.namespace, ())
+            return tuple([place for place in found if self._by_namespace.get(place, set()).issubset(labels)])
+        return tuple(found)
+
+    def _build(self, found: _Found, own_settings: tuple[tuple[str, str], ...], unsure: bool) -> Policy:
         config, stop = self.settings.config, self.settings.stop
         layers = [config.defaults, *[config.rules[n] for what, n in found if what == _RULE][:1]]
         own = read_own(own_settings, config.context)
@@ -44,7 +65,7 @@ class Resolver:
         for flipper in (self._flippers[n] for what, n in found if what == _FLIPPER):
             # Whoever adds a Flipper to stop restarts must not be overruled by a lock, or by one that is older.
             if "suspend" in flipper.layer.values:
-                stops.append(Layer(flipper.layer.source, {"suspend": flipper.layer.values["suspend"]}))
+                stops.append(replace(flipper.layer, values={"suspend": flipper.layer.values["suspend"]}))
             locked = layers[-1].locked and flipper.namespace not in governors
             if flipper.problem and (flipper.may_suspend or not locked):
                 problems.append(f"{flipper.layer.source}: {flipper.problem}")
@@ -57,6 +78,14 @@ class Resolver:
                 layers.append(flipper.layer)
         locked_by = layers[-1].source if layers[-1].locked else ""
         policy = lay([*layers, *stops] if locked_by else [*layers, own.annotations, *stops])
+        if self.settings.namespaces_hidden:
+            doubtful = [layer.source for layer in layers if layer.match.namespace_labels]
+            doubtful += [each.source for each in stops if each.match.namespace_labels and each.source not in doubtful]
+            problems += [
+                f"{HIDDEN}, so it cannot tell whether {source} applies; grant that, or drop namespaceLabels"
+                for source in doubtful
+            ]
+            problems += [f"{HIDDEN}, so it cannot tell whether this one is still opted in; grant that"] * unsure
         return replace(
             policy,
             problem="; ".join(problems[:20]) or unreachable_cron(policy),

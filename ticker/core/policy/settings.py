@@ -1,9 +1,13 @@
 """A validated config and the Flippers beside it, as the core sees them."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct, field
 
 from ticker.core.policy.keys import Context, Freeze, Layer
+from ticker.core.values import names
 from ticker.core.values.durations import MINUTE
+from ticker.core.values.labels import Labels
 from ticker.core.values.match import Match
 from ticker.core.values.reasons import Topic
 
@@ -90,3 +94,9 @@ class Settings(Struct, frozen=True):
     """The emergency stop."""
     stop_version: int = 0
     """Of its ConfigMap."""
+    opt_in: str = names.DEFAULT_OPT_IN
+    """The label that opts a workload or a Namespace in."""
+    namespaces: Mapping[str, Labels] = {}
+    """Of each Namespace that has any, those labels that something here asks about."""
+    namespaces_hidden: bool = False
+    """They cannot be read, so `namespaces` is empty or out of date."""

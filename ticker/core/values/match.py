@@ -38,6 +38,8 @@ class Match(Struct, frozen=True):
     """In lower case."""
     labels: Labels = ()
     expressions: tuple[Expression, ...] = ()
+    namespace_labels: Labels = ()
+    """Left to the resolver, which knows the Namespaces."""
 
     def reaches(self, namespace: str) -> bool:
         return not self.namespaces or bool(matcher(self.namespaces)(namespace))

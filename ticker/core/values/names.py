@@ -4,14 +4,19 @@ PREFIX = "ticker.io/"
 
 ENABLED = "ticker.io/enabled"
 SUSPEND = "ticker.io/suspend"
+SKIP = "ticker.io/skip"
 SHARD = "ticker.io/shard"
 
 STATE = "ticker.io/state"
 REQUEST = "ticker.io/restart-requested-at"
 IGNORE_WINDOWS = "ticker.io/restart-ignores-windows"
+REQUEST_DETAILS = "request.ticker.io/details"
+"""Under a prefix of its own, since release 0.1.0 holds a workload that has an annotation which it does not know."""
 RESYNCED = "ticker.io/resynced-at"
 IGNORE = "ticker.io/ignore"
 STAMP = "kubectl.kubernetes.io/restartedAt"
+
+DEFAULT_OPT_IN = f"{ENABLED}=true"
 
 MOST_ANNOTATIONS = 30
 """More than there are settings. Reading stops here, since each wrong one costs a search for a suggestion."""

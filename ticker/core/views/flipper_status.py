@@ -103,6 +103,8 @@ def wanted(flipper: Flipper, generation: int, old: Status, shard: str, own: Shar
         )
     elif locked and not workloads:
         ready = ("False", "Locked", f"All {locked} workloads that it matches are under a locked rule.")
+    elif not workloads:
+        ready = ("True", "Applied", "It applies to no opted-in workload. optIn: true opts in what it matches.")
     else:
         ready = (
             "True",

@@ -46,6 +46,7 @@ class Plan(Struct):
     """Cron times that lapse, at the time that they do."""
     pushed: list[Planned] = []
     """Restarts that are still waiting for a slot when their window closes or a freeze begins."""
+    skipped: list[Planned] = []
     held: dict[str, tuple[Workload, Decision]] = {}
     """By uid: workloads held by something that time alone does not end."""
 
@@ -77,7 +78,8 @@ def _ends_well(tracked: Tracked) -> bool:
 
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
     """`most` bounds the restarts and missed cron times together."""
-    around = replace(snapshot.around, taking={}, claims={}, canaries=snapshot.around.canaries.copy())
+    around = replace(snapshot.around, taking={}, claims={})
+    around = replace(around, canaries=around.canaries.copy(), waves=around.waves.copy())
     result, now = Plan(end), start
     around = replace(
         around, budgets=around.budgets.after(each.workload for each in snapshot.tracked if _ends_well(each))
@@ -85,31 +87,44 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
     items: dict[str, _Item] = {}
     rolling: deque[tuple[float, _Item]] = deque()
 
+    def shares(decision: Decision) -> bool:
+        workload = decision.case.workload
+        return bool(around.budgets.of(workload) or decision.record.changed or workload.namespace in around.waves)
+
     def look(item: _Item, now: float) -> Decision:
         workload, before = item.workload, item.decision
         # Only what is shared with others can change the answer within one instant.
-        if before and before.case.now == now and not (around.budgets.of(workload) or before.record.changed):
+        if before and before.case.now == now and not shares(before):
             return before
         decision = item.decision = decide(workload, item.policy, item.record, around, now)
         item.record, hold = decision.record, decision.hold
         for notice in decision.notices:
             if notice.topic is Happening.MISSED:
                 result.missed.append(Planned(now, workload))
+            elif notice.topic is Happening.SKIPPED:
+                result.skipped.append(Planned(now, workload))
         queued = hold is not None and hold.gate.queues
         waited = before and (before.reason is Reason.DUE or (before.hold and before.hold.gate.queues))
-        if hold and not queued and not hold.gate.awaits and waited:
+        if hold and not (queued or hold.gate.awaits or hold.gate.passing) and waited:
             result.pushed.append(Planned(now, workload))
         if stays_held := hold and hold.until == NEVER and not queued:
             result.held[workload.uid] = (workload, decision)
         elif result.held:
             result.held.pop(workload.uid, None)
-        if (follows := queued or (hold and hold.gate.awaits)) or item.inputs:
+        follows = (
+            queued
+            or (hold and hold.gate.awaits)
+            or (decision.reason is Reason.DUE and workload.namespace in around.waves)
+        )
+        if follows or item.inputs:
             agenda.depend(item, decision.inputs if follows else ())
         agenda.line_up(decision, decision.reason is Reason.DUE)
         agenda.set_timer(item, NEVER if stays_held else decision.wake)
         return decision
 
     def roll(item: _Item, record: Record) -> None:
+        agenda.depend(item, ())
+        agenda.changed.pop(item.workload.uid, None)
         item.record, item.decision = method_of(record).rehearsed(item.workload, record), None
         if rollout_time:
             item.wake = NEVER
@@ -134,7 +149,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         else:
             look(item, now)
 
-    while now < end and len(result.restarts) + len(result.missed) < most:
+    while now < end and len(result.restarts) + len(result.missed) + len(result.skipped) < most:
         while rolling and rolling[0][0] <= now:
             finish(rolling.popleft()[1])
         while agenda.wake_one(now):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from ticker.core.decide import triggers
+from ticker.core.decide import skipping, triggers
 from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import BY_DESIGN_OF, GATES_OF, first_hold
@@ -72,6 +72,7 @@ def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
     parts += [f"every {format_duration(policy.interval)}"] if policy.interval != NEVER else []
     parts += ["on change"] if policy.restart_on else []
     parts += [policy.method] if parts and policy.method != ROLLOUT else []
+    parts += [f"wave {policy.wave}"] if policy.wave is not None else []
     parts += (
         [f"resync {format_duration(policy.resync_interval)}"] if resyncs and policy.resync_interval != NEVER else []
     )
@@ -121,7 +122,8 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
     stuck = (hold and not hold.gate.ends_by_itself) or (
         workload.pods.replicas and first_hold(BY_DESIGN_OF[decision.case.method], decision.case)
     )
-    last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(decision.case)
+    ahead = skipping.skipped(decision.case, skip) if (skip := skipping.to_skip(decision.case)) else decision.case
+    last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(ahead)
     return Row(workload, policy, decision, reason, waiting or "", last, upcoming)
 
 

@@ -26,8 +26,9 @@ class Trial(Struct, frozen=True, gc=False):
 
     name: str
     references: tuple[Reference, ...]
-    stage: str
     tags: tuple[str, ...]
+    stages: tuple[str, ...]
+    """One for each tag."""
     restarted: float
 
 
@@ -41,16 +42,21 @@ class Canaries:
     def __bool__(self) -> bool:
         return bool(self._trials)
 
-    def put(self, namespace: str, uid: str, trial: Trial | None) -> bool:
-        """True if that has changed anything."""
-        if (before := self._trials.pop(uid, None)) != trial:
-            self._uids.move(namespace, uid, before.tags if before else (), trial.tags if trial else ())
+    def put(self, namespace: str, uid: str, trial: Trial | None) -> tuple[str, ...]:
+        """Returns the tags for which that has changed anything."""
+        before = self._trials.pop(uid, None)
         if trial:
             self._trials[uid] = trial
-        return before != trial
+        if before == trial:
+            return ()
+        old, new = before.tags if before else (), trial.tags if trial else ()
+        self._uids.move(namespace, uid, old, new)
+        return old + new
 
-    def of(self, namespace: str, tag: str, but: str) -> Iterator[Trial]:
-        return (self._trials[uid] for uid in self._uids.of(tag, namespace) if uid != but)
+    def of(self, namespace: str, tag: str, but: str) -> Iterator[tuple[Trial, str]]:
+        """Each with its stage."""
+        trials = (self._trials[uid] for uid in self._uids.of(tag, namespace) if uid != but)
+        return ((trial, trial.stages[trial.tags.index(tag)]) for trial in trials)
 
     def copy(self) -> "Canaries":
         other = Canaries()

@@ -32,6 +32,8 @@ class Comparison(Struct, frozen=True, gc=False):
     baseline: str
     """The record's digests, with new objects added and old ones dropped."""
     current: str
+    tags: list[str]
+    """Of all that it follows, if it has a trial."""
     changed: list[Followed]
     shrunk: bool
     """Some key may have been removed, and the server gives no time for that."""
@@ -71,13 +73,20 @@ def compare(case: Case, objects: list[Followed], key: bytes, *, partial: bool) -
     for name, value, members in entries:
         owed = _owed(case, members, regrouped=regrouped) if name not in old or len(members) > 1 else members
         baseline[name] = before = old.get(name) or (_UNKNOWN if owed else value)
+        # A rollout has loaded a value that was then put back, so its pods may have either.
+        if before == value and 0 < record.changed <= record.rolled and (owed := _owed(case, members, regrouped=False)):
+            baseline[name] = before = _UNKNOWN
         if before != value:
             changed += owed or [max(members, key=lambda each: each.edit)]
             shrunk |= value[0] < before[0] or before[0] == _COUNTS[-1]
     kept = baseline | old if partial else baseline
     current = _joined((name, value) for name, value, _ in entries)
     return Comparison(
-        _joined(list(kept.items())[:MOST_ENTRIES]), current, sorted(changed, key=lambda e: e.name), shrunk
+        _joined(list(kept.items())[:MOST_ENTRIES]),
+        current,
+        [tag(each.name) for each in objects] if record.trial else [],
+        sorted(changed, key=lambda e: e.name),
+        shrunk,
     )
 
 
@@ -87,7 +96,8 @@ def _owed(case: Case, members: list[Followed], *, regrouped: bool) -> list[Follo
     return [
         each
         for each in members
-        if (tags and tag(each.name) in tags) or (regrouped and each.edit.witnessed and each.edit.second >= written)
+        if (tags and tag(each.name) in tags)
+        or (regrouped and (each.edit.witnessed or each.rewritten) and each.edit.second >= written)
     ]
 
 

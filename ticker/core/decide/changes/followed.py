@@ -17,6 +17,7 @@ class Followed(Struct, frozen=True, gc=False):
     keys: Keys
     hashes: list[bytes]
     edit: Edit
+    rewritten: bool = False
 
 
 def wanted(case: Case, contents: Contents) -> tuple[str, ...]:
@@ -42,8 +43,11 @@ def _references(case: Case, contents: Contents) -> dict[str, Reference]:
     return found
 
 
-def unread(case: Case) -> list[str]:
-    """What must be read before it can be said whether anything has changed, or is missing."""
+def unread(case: Case, *, stale: bool = False) -> list[str]:
+    """What must be read before it can be said whether anything has changed, or is missing.
+
+    With `stale`, also what is known to have moved since it was read.
+    """
     contents, policy = case.around.contents, case.policy
     if contents is None or not contents.kinds:
         return []
@@ -51,7 +55,9 @@ def unread(case: Case) -> list[str]:
     return [
         name
         for name in _references(case, contents)
-        if name not in known or (contents.key != b"" and not known[name].read and policy.follows(name))
+        if name not in known
+        or (stale and known[name].stale)
+        or (contents.key != b"" and not known[name].read and policy.follows(name))
     ]
 
 
@@ -78,7 +84,13 @@ def followed(case: Case, contents: Contents) -> list[Followed] | None:
             found.append(Followed(name, reference.keys, [], content.last_edit(reference.keys)))
         elif content.hashes is not None:
             found.append(
-                Followed(name, reference.keys, content.hashes_of(reference.keys), content.last_edit(reference.keys))
+                Followed(
+                    name,
+                    reference.keys,
+                    content.hashes_of(reference.keys),
+                    content.last_edit(reference.keys),
+                    content.rewritten,
+                )
             )
         elif reference is not _NAMED_ONLY:
             return None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
+from ticker.core.decide import waves
 from ticker.core.decide.case import Case, Why
 from ticker.core.decide.gates import of_changes, of_cluster, of_eviction, of_settings, of_workload
 from ticker.core.decide.methods import METHODS
@@ -12,7 +13,7 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
 
 ALERT, FAILURES, BUDGET, QUOTA = "alert", "failures", "budgets", "quotas"
-CANARY = "canaries"
+CANARY, WAVE = "canaries", "waves"
 """Outside inputs, as keys for the engine's dependencies."""
 
 
@@ -51,7 +52,7 @@ class Gate(Struct, frozen=True):
     reads: str = ""
     """The outside input that it reads."""
     awaits: str = ""
-    """An input that matters only while it holds, and that moves too often to wake all that are due."""
+    """Which of other restarts' doings can end its hold."""
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -87,8 +88,11 @@ GATES = (
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
     Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, only=EVICT, between=True, reads=BUDGET),
     Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True, between=True),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind, ends_by_itself=True, queues=True, reads=WAVE),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, curable=True, reads=WAVE, awaits=WAVE),
+    Gate(Reason.WAITING_FOR_WAVE, waves.gathering, ends_by_itself=True, passing=True),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, awaits=CANARY, between=True),
     Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, ends_by_itself=True, queues=True, awaits=CANARY),
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, awaits=CANARY),
     Gate(
         Reason.DISRUPTION_BUDGET,
         of_cluster.budget_reserved,
@@ -101,6 +105,8 @@ GATES = (
     Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused, looks=True, only=EVICT, between=True),
     Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT, between=True),
     Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES, between=True, curable=True),
+    # After every hold that makes a wave stuck, since the cure goes by that: the two would take turns for ever.
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_cure, ends_by_itself=True, queues=True, awaits=CANARY),
     Gate(Reason.MISSING_REFERENCE, of_changes.unread, ends_by_itself=True, passing=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
 )

@@ -1,10 +1,9 @@
 """Gates that go by ConfigMaps and Secrets."""
 
-from collections.abc import Iterator
-
 from ticker.core.decide.case import Case, Why, until_text
 from ticker.core.decide.changes import digests, followed, timing
-from ticker.core.decide.changes.canaries import Stage, Trial
+from ticker.core.decide.changes.canaries import Stage
+from ticker.core.decide.changes.trials import awaited_tags
 from ticker.core.decide.triggers.request import is_open
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.references import Reference
@@ -28,7 +27,7 @@ def missing(case: Case) -> str:
 
 
 def unread(case: Case) -> str:
-    names = followed.unread(case)
+    names = followed.unread(case, stale=True)
     return f"ticker has yet to read {some_of(names)}." if names else ""
 
 
@@ -36,36 +35,40 @@ def _reference(references: tuple[Reference, ...], tag: str) -> Reference:
     return next((each for each in references if digests.tag(each.name) == tag), _WHOLE)
 
 
-def _unproven(case: Case) -> Iterator[Trial]:
-    """The trials by others of the changes that this workload would load, and that none has come through yet."""
-    workload, record = case.workload, case.record
-    if not record.changed or record.outcome is Outcome.ROLLING:
-        return
-    if is_open(workload, record) and case.policy.requested <= case.now:
-        return
-    for tag in digests.pending_tags(record.pending):
-        own, trials = _reference(workload.references, tag), []
-        for trial in case.around.canaries.of(workload.namespace, tag, workload.uid):
-            if (trial.stage != Stage.PASSED or trial.restarted >= record.edited) and (
-                own.keys is None or own.overlaps(_reference(trial.references, tag))
-            ):
-                if trial.stage == Stage.PASSED:
+def _unproven(case: Case, stage: Stage) -> str:
+    """Those at that stage with a change that this workload would load, and that none has come through yet."""
+    workload, record, names = case.workload, case.record, set[str]()
+    if not record.changed or (is_open(workload, record) and case.policy.requested <= case.now):
+        return ""
+    for tag in awaited_tags(case):
+        own, found = _reference(workload.references, tag), []
+        for trial, reached in case.around.canaries.of(workload.namespace, tag, workload.uid):
+            if reached == Stage.PASSED and trial.restarted >= record.edited:
+                if _reference(trial.references, tag).covers(own):
                     break
-                trials.append(trial)
+            elif reached == stage and own.overlaps(_reference(trial.references, tag)):
+                found.append(trial.name)
         else:
-            yield from trials
+            names.update(found)
+    return some_of(sorted(names))
+
+
+def _behind(case: Case, stage: Stage) -> str:
+    # One that has begun waits for no other's success, or two could wait for each other.
+    names = _unproven(case, stage) if case.record.changed and case.record.outcome is not Outcome.ROLLING else ""
+    return names and f"Held until {names} has restarted well with the same change."
 
 
 def behind_canary(case: Case) -> str:
-    stages = (Stage.RUNNING,) if case.record.trial == Stage.FAILED else (Stage.RUNNING, Stage.NEXT)
-    names = sorted({trial.name for trial in _unproven(case) if trial.stage in stages})
-    return f"Held until {some_of(names)} has restarted well with the same change." if names else ""
+    return _behind(case, Stage.RUNNING)
+
+
+def behind_cure(case: Case) -> str:
+    return "" if case.record.trial == Stage.FAILED else _behind(case, Stage.NEXT)
 
 
 def canary_failed(case: Case) -> str:
-    if not (names := sorted({trial.name for trial in _unproven(case) if trial.stage == Stage.FAILED})):
-        return ""
-    return (
-        f"The restart of {some_of(names)} failed with the same change. "
+    return (names := _unproven(case, Stage.FAILED)) and (
+        f"The restart of {names} failed with the same change. "
         "Held until the data changes again, or a requested restart of one that shares it succeeds."
     )

@@ -10,7 +10,7 @@ from ticker.core.objects.record import Outcome, clipped
 from ticker.core.values.durations import MINUTE, format_duration, format_roughly
 from ticker.core.values.reasons import Happening, Reason
 
-LONGEST_CAUSE = 200
+LONGEST_CAUSE = 180
 """In the record. The Event has all of it."""
 
 

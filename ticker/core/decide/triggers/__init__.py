@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ticker.core.decide.calendar import first_allowed
 from ticker.core.decide.case import Case, Change
-from ticker.core.decide.triggers.base import Due, Trigger
+from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.decide.triggers.change import ChangeTrigger
 from ticker.core.decide.triggers.cron import CronTrigger
 from ticker.core.decide.triggers.interval import IntervalTrigger
@@ -31,16 +31,17 @@ def dues(case: Case) -> list[Due]:
 
 def next_restart(case: Case) -> float:
     """The first instant from now at which a restart is due and the calendar allows it."""
-    return NEVER if case.policy.problem else min([_first_start(case, due) for due in dues(case)] or [NEVER])
+    return NEVER if case.policy.problem else min([first_startable(case, due)[1] for due in dues(case)] or [NEVER])
 
 
-def _first_start(case: Case, due: Due) -> float:
+def first_startable(case: Case, due: Due) -> tuple[Due, float]:
+    """That restart, or the first of its trigger's later ones that does not expire, and when it can start."""
     for _ in range(400):
         start = first_allowed(case if case.any_time == due.any_time else replace(case, any_time=due.any_time), due.at)
         if start < due.expires or start == NEVER:
-            return start
+            return due, start
         due = due.trigger.unexpired_at(case, start)
-    return NEVER
+    return NOTHING_DUE, NEVER
 
 
 def void(case: Case, until: float, why: str) -> Change:

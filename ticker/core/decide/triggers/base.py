@@ -39,6 +39,10 @@ class Trigger:
         """Add its own part to the record that begins a restart, which may be for another `cause`."""
         return case.record
 
+    def passed_over(self, case: Case, due: "Due") -> Record:
+        """For a scheduled trigger: the record once that restart is skipped."""
+        return case.record
+
     def unexpired_at(self, case: Case, instant: float) -> "Due":
         """For a trigger whose restarts expire: the first that could still start at `instant`."""
         return NOTHING_DUE
@@ -53,6 +57,8 @@ class Due(Struct, frozen=True, gc=False):
     expires: float = NEVER
     any_time: bool = False
     """It may start outside the windows."""
+    lead: float = 0.0
+    """How long before `at` it is owed already, as higher waves see it."""
 
 
 NOTHING_DUE = Due(NEVER, Trigger())

@@ -5,6 +5,7 @@ so that commands need no right to Secrets.
 """
 
 import math
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -14,11 +15,11 @@ from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.objects.contents import Contents, Edit
 from ticker.core.objects.record import FAILED, Outcome, Record, clipped
-from ticker.core.values.durations import DAY, NEVER
+from ticker.core.values.durations import DAY, MINUTE, NEVER
 from ticker.core.values.reasons import Happening, Notice
 from ticker.core.values.text import some_of
 
-LONGEST_NAMES = 80
+LONGEST_NAMES = 70
 _NOT_WATCHED = (
     "ticker does not watch {} here, so their changes restart nothing. "
     "Add them to the chart's watchChanges, or to --watch-changes with its rights."
@@ -33,15 +34,21 @@ class ChangeTrigger(Trigger):
     def due(self, case: Case) -> Due | None:
         if not case.record.changed or (at := timing.due_at(case)) == NEVER or case.workload.kind.inspect is None:
             return None
-        return Due(at, self, at + DAY, any_time=case.policy.changes_ignore_windows)
+        return Due(
+            at,
+            self,
+            at + DAY,
+            any_time=case.policy.changes_ignore_windows,
+            lead=0.0 if at > timing.settles(case) else NEVER,
+        )
 
     def describe(self, case: Case) -> str:
         return f"a change to {case.record.changes}"
 
     def settle(self, case: Case) -> Change | None:
         before, contents, notices = case.record, case.around.contents, tuple[Notice, ...]()
-        record = _judged(before) if before.trial else before
-        known = record.digests or record.missing or record.unwatched or record.changed
+        record = _judged(case) if before.trial else before
+        known = record.digests or record.missing or record.unwatched or record.pending or record.carried
         if contents is not None and (case.policy.restart_on or case.workload.references or known):
             change = _compared(replace(case, record=record), contents)
             record, notices = change.record, change.notices
@@ -71,15 +78,31 @@ def describe_unwatched(record: Record) -> str:
     return record.unwatched and _NOT_WATCHED.format(record.unwatched)
 
 
-def _judged(record: Record) -> Record:
+def _judged(case: Case) -> Record:
     """A failure stays one through a suspension, a deploy and an undo, none of which shows that the value is good."""
+    record = case.record
     if record.trial == Stage.PASSED or record.outcome is Outcome.ROLLING or record.unexplained:
         return record
-    if record.outcome is Outcome.COMPLETED:
+    if record.outcome is Outcome.COMPLETED and case.workload.pods.replicas:
         return replace(record, trial=Stage.PASSED)
-    if record.outcome in FAILED:
+    if record.outcome is Outcome.COMPLETED:
+        record = replace(record, outcome=Outcome.SUPERSEDED)  # With no pod, it has shown nothing.
+    if record.outcome in FAILED or record.trial == Stage.FAILED:
         return replace(record, trial=Stage.FAILED)
-    return record if record.trial == Stage.FAILED else replace(record, trial="", carried="")
+    # Old pods may be left. A program reverts at once; a person who undoes a restart has found fault with it.
+    reverted = record.reverted >= record.restarted
+    if reverted and (record.lost >= record.restarted or record.reverted > record.restarted + MINUTE):
+        return replace(record, trial=Stage.FAILED)
+    if reverted or record.method:
+        tags = [*digests.pending_tags(record.pending), *digests.pieces(record.carried)][: digests.MOST_TAGS]
+        record = replace(record, digests="", pending="." * digests.DIGEST + "".join(tags))
+    return replace(record, trial="", carried="")
+
+
+def _carrying(record: Record, tags: Container[str]) -> Record:
+    """A trial says nothing of an object whose data it no longer has, or that it can no longer see change."""
+    carried = "".join(tag for tag in digests.pieces(record.carried) if tag in tags)
+    return record if carried == record.carried else replace(record, carried=carried, trial=record.trial * bool(carried))
 
 
 def _served(record: Record, current: str) -> Record:
@@ -111,6 +134,8 @@ def _compared(case: Case, contents: Contents) -> Change:
         record = replace(record, missing=_names(followed.missing(case, contents)))
     if found is None:
         return Change(record, notices)
+    if record.carried and record.outcome is not Outcome.ROLLING and not record.unwatched:
+        record = _carrying(record, found.tags)
     if not found.changed:
         return Change(_served(record, record.digests if found.baseline == record.digests else found.baseline), notices)
     last = max(each.edit for each in found.changed)
@@ -125,7 +150,8 @@ def _compared(case: Case, contents: Contents) -> Change:
     if timing.may_be_served(case) and _pods_are_later(case, last):
         message = f"No pod is from before the change to {case.record.changes}, so that needs no restart."
         served = Notice(Happening.CHANGE_SERVED, message, case.workload.subject)
-        return Change(_served(case.record, found.current), (*notices, served))
+        record = _carrying(case.record, {*found.tags} - {*digests.pending_tags(case.record.pending)})
+        return Change(_served(record, found.current), (*notices, served))
     return Change(case.record, notices)
 
 

@@ -1,13 +1,18 @@
-"""A restart at each time that a cron names. One that cannot start within `startingDeadline` is missed."""
+"""A restart at each time that a cron names. One that cannot start within `startingDeadline` is missed.
+
+If the settings are what kept it from starting, it is skipped instead, which alarms nobody.
+"""
 
 import math
 import zlib
 
 from msgspec.structs import replace
 
-from ticker.core.decide.calendar import delay
+from ticker.core.decide import waves
+from ticker.core.decide.calendar import delay, first_allowed, freeze_at, window_opens
 from ticker.core.decide.case import Case, Change
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
+from ticker.core.objects.record import Record
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_instant
@@ -32,7 +37,8 @@ class CronTrigger(Trigger):
         time = cron.next_after(max(record.clock - min(record.jitter, jitter), record.since), zone)
         overdue = cron.next_after(min(time, record.owed_since) if record.reverts else time, zone) + jitter
         at = (cron.next_after(record.missed, zone) if record.missed >= time else time) + jitter
-        return Due(at, self, overdue, at + case.policy.starting_deadline)
+        deadline = waves.patience(case) if record.waiting else case.policy.starting_deadline
+        return Due(at, self, overdue, max(at, record.waited) + deadline, lead=jitter)
 
     def describe(self, case: Case) -> str:
         policy = case.policy
@@ -43,10 +49,33 @@ class CronTrigger(Trigger):
             return case.changed(cron=current, since=case.noted if current else 0.0, missed=0.0)
         if not current or not (due := self.due(case)) or due.expires > case.now:
             return None
-        deadline = format_duration(case.policy.starting_deadline)
-        message = f"The restart due at {format_instant(due.at)} could not start within {deadline} and is skipped."
+        lapsed, what = self._lapsed(case, case.noted), f"The restart due at {format_instant(due.at)}"
+        if (opens := window_opens(case, due.at)) >= due.expires:
+            # Cron times outside the windows were never owed, so they lead to no Overdue either.
+            record = self._not_owed(case, due, max(due.at - delay(case), min(lapsed, self._lapsed(case, opens))))
+            skipped = replace(case, record=record).told(
+                Happening.SKIPPED, f"{what} is skipped: it is outside the windows."
+            )
+            rest = self.settle(replace(case, record=record)) if record != case.record else None
+            return Change(rest.record, skipped.notices + rest.notices) if rest else skipped
         # The margin is for floating point, which can leave this just short of the cron time that has lapsed.
-        return case.told(Happening.MISSED, message, missed=float(math.floor(self._lapsed(case, case.noted) + 0.001)))
+        fields = {"missed": float(math.floor(lapsed + 0.001)), "waiting": False, "waited": 0.0}
+        if why := _on_purpose(case, due):
+            return case.told(Happening.SKIPPED, f"{what} is skipped: {why}.", None, **fields)
+        deadline = format_duration(case.policy.starting_deadline)
+        return case.told(Happening.MISSED, f"{what} could not start within {deadline} and is left out.", None, **fields)
+
+    def start(self, case: Case, cause: Trigger) -> Record:
+        return replace(case.record, waiting=False, waited=0.0) if case.record.waited else case.record
+
+    def passed_over(self, case: Case, due: Due) -> Record:
+        return self._not_owed(case, due, max(due.at, case.now) - delay(case))
+
+    def _not_owed(self, case: Case, due: Due, until: float) -> Record:
+        """The record without the cron times up to `until`. One that was missed before them is still owed."""
+        record, until = replace(case.record, waiting=False, waited=0.0), float(math.floor(until + 0.001))
+        first = self.due(replace(case, record=replace(record, missed=0.0)))
+        return replace(record, missed=until) if first and first.at < due.at else replace(record, since=until)
 
     def unexpired_at(self, case: Case, instant: float) -> Due:
         return self.due(replace(case, record=replace(case.record, missed=self._lapsed(case, instant)))) or NOTHING_DUE
@@ -54,3 +83,13 @@ class CronTrigger(Trigger):
     def _lapsed(self, case: Case, instant: float) -> float:
         """Cron times up to here can no longer start at `instant`."""
         return instant - case.policy.starting_deadline - delay(case)
+
+
+def _on_purpose(case: Case, due: Due) -> str:
+    """Why nobody expects this restart, if that is so: as its time ran out, or throughout."""
+    last = due.expires - 0.001
+    if case.policy.suspend > last:
+        return "the workload is suspended"
+    if freeze_at(case.policy, last) or first_allowed(replace(case, now=due.at), due.at) >= due.expires:
+        return "it falls in a freeze"
+    return "" if case.workload.pods.replicas else "the workload has no replicas"

@@ -5,6 +5,7 @@ import math
 from ticker.core.decide.case import Case, Change
 from ticker.core.decide.triggers.base import OVERTAKEN, Due, Trigger
 from ticker.core.objects.record import Record
+from ticker.core.objects.requests import details_of
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import DAY, NEVER
 from ticker.core.values.reasons import Happening
@@ -32,7 +33,8 @@ class RequestTrigger(Trigger):
         return Due(at, self, at + PATIENCE, any_time=case.policy.request_ignores_windows)
 
     def describe(self, case: Case) -> str:
-        return "a request"
+        details = details_of(case.workload, case.workload.request)
+        return "a request" + (details.by and f" from {details.by}") + (details.reason and f' for "{details.reason}"')
 
     def settle(self, case: Case) -> Change | None:
         # A request in whole seconds may have been made after a rollout of the same second.

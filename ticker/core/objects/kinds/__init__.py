@@ -8,6 +8,7 @@ from ticker.core.objects.kinds.daemon_set import DAEMON_SET
 from ticker.core.objects.kinds.deployment import DEPLOYMENT
 from ticker.core.objects.kinds.stateful_set import STATEFUL_SET
 from ticker.core.objects.record import Record, clipped, decode_record
+from ticker.core.objects.requests import LONGEST_DETAILS
 from ticker.core.objects.workload import Kind, Pods, Resource, Template, Workload
 from ticker.core.values import names
 from ticker.core.values.labels import pack_labels
@@ -78,5 +79,8 @@ def read_workload(kind: Kind, body: api_types.Object) -> Workload:
         shared(template.revision[:32]),
         record.stamp if record and record.stamp == template.stamp else clipped(template.stamp),
         template.progressed,
+        shared(meta.owner_references[0].kind[:63]) if meta.owner_references else "",
+        "" if (skip := meta.labels.get(names.SKIP, "")) in ("", "false") else shared(skip[-16:]),
+        shared(meta.annotations.get(names.REQUEST_DETAILS, "")[:LONGEST_DETAILS]),
         template.references,
     )

@@ -1,0 +1,33 @@
+"""Who asked for a restart, and why. Anyone who may edit the workload can write this, so it proves nothing."""
+
+import msgspec
+from msgspec import Struct
+
+from ticker.core.objects.workload import Workload
+from ticker.core.values.text import hide_urls
+
+LONGEST_NAME, LONGEST_REASON = 100, 200
+LONGEST_DETAILS = 6 * (LONGEST_NAME + LONGEST_REASON) + 100
+"""JSON can make six characters of one."""
+
+
+class Details(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The annotation `request.ticker.io/details`."""
+
+    at: str = ""
+    """The request that it belongs to, so that it is not taken for a later one's."""
+    by: str = ""
+    reason: str = ""
+
+    def encoded(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+def details_of(workload: Workload, request: str) -> Details:
+    try:
+        found = msgspec.json.decode(workload.request_details, type=Details)
+    except msgspec.MsgspecError:
+        return Details()
+    if found.at != request:
+        return Details()
+    return Details(request, found.by[:LONGEST_NAME], hide_urls(found.reason[:LONGEST_REASON]))
