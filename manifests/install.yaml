@@ -6,7 +6,7 @@ metadata:
   name: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
@@ -17,7 +17,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   # Neither a single replica nor pods that are not ready may block a node's drain.
   maxUnavailable: 1
@@ -34,7 +34,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -43,7 +43,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 data:
   config.yaml: |2
     # Edits apply at once, with no restart of ticker. Validate them first with `ticker check`.
@@ -56,7 +56,7 @@ metadata:
   name: flippers.ticker.io
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
   annotations:
     # Deleting the CRD would delete every team's Flippers.
     helm.sh/resource-policy: keep
@@ -298,7 +298,7 @@ metadata:
   name: ticker-flippers-edit
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
@@ -313,7 +313,7 @@ metadata:
   name: ticker-flippers-view
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   # Whoever may see a namespace's workloads may see their schedules.
@@ -327,7 +327,7 @@ metadata:
   name: ticker-workloads-ticker-system
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
   # Cache the opted-in deployments, and write the restart stamp on them.
   - apiGroups: [apps]
@@ -388,7 +388,7 @@ metadata:
   name: ticker-workloads-ticker-system
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -405,7 +405,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
   # Follow the config and the emergency stop, and no other ConfigMap.
   - apiGroups: [""]
@@ -429,7 +429,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -446,7 +446,7 @@ metadata:
   namespace: "ticker-system"
   labels:
     app.kubernetes.io/name: ticker
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   strategy:
@@ -473,7 +473,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: ticker
-          image: "registry.invalid/ticker:0.1.0"
+          image: "registry.invalid/ticker:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -515,16 +515,16 @@ spec:
               memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+              - ALL
+            readOnlyRootFilesystem: true
           terminationMessagePolicy: FallbackToLogsOnError
-      # A standby on the leader's node would fail with it.
       topologySpreadConstraints:
-        - maxSkew: 1
+        - labelSelector:
+            matchLabels:
+              app.kubernetes.io/component: controller
+              app.kubernetes.io/name: ticker
+          maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: ticker
-              app.kubernetes.io/component: controller

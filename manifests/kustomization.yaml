@@ -6,4 +6,4 @@ images:
   # No image is published. Build and push one (docs/install.md), and name it in newName and newTag.
   - name: registry.invalid/ticker
     newName: registry.invalid/ticker
-    newTag: 0.1.0
+    newTag: 0.2.0

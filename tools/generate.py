@@ -7,7 +7,7 @@ import yaml
 
 from ticker.config import model
 from ticker.config.flippers import FLIPPERS
-from tools import manifests
+from tools import chart_schema, manifests, version
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMA = ROOT / "config" / "schema.json"
@@ -112,11 +112,12 @@ def from_model():
     return {
         SCHEMA: json.dumps(config_schema(), indent=2) + "\n",
         CRD: "# Generated from the config model by `make generate`.\n" + yaml.safe_dump(unshared, sort_keys=False),
+        chart_schema.PATH: chart_schema.with_config(config_schema()),
     }
 
 
 if __name__ == "__main__":
-    # In this order, because the chart includes the CRD.
-    for render in (from_model, manifests.render):
+    # In this order, because the chart includes the CRD and the version.
+    for render in (from_model, version.render, manifests.render):
         for path, content in render().items():
             path.write_text(content)

@@ -1,5 +1,8 @@
+# For a parent chart's `condition: ticker.enabled`. This chart itself does not read it.
+enabled: true
+
 image:
-  # No image is published. This name can never resolve: build and push your own (docs/install.md).
+  # A released chart names its image here. registry.invalid never resolves: build and push your own (docs/install.md).
   repository: registry.invalid/ticker
   # Empty means the chart's appVersion.
   tag: ""
@@ -53,12 +56,49 @@ extraArgs: []
 env: []
 envFrom: []
 
+# As `volumes` on a pod and `volumeMounts` on a container, such as for a company's CA.
+extraVolumes: []
+extraVolumeMounts: []
+
+# On every object, and on the pods. Never in a selector, so they can change.
+commonLabels: {}
+
+serviceAccount:
+  annotations: {}
+
+# Yours are merged into these, which meet the `restricted` Pod Security level. The image's user is 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# A standby on the leader's node would fail with it. One with no labelSelector counts the pods of its own Deployment.
+topologySpreadConstraints:
+  - maxSkew: 1
+    topologyKey: kubernetes.io/hostname
+    whenUnsatisfiable: ScheduleAnyway
+
 podAnnotations: {}
 podLabels: {}
 nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
+
+networkPolicy:
+  enabled: false
+  # Who may scrape the metrics, as a rule's `from`. Empty means anyone.
+  metricsFrom: []
+  # More ingress rules, such as for a status page that --ui-bind-address has opened.
+  extraIngress: []
+  # Everywhere, since only you know where the API server, DNS, Prometheus and your webhooks are.
+  egress:
+    - {}
 
 # Both need the Prometheus Operator's CRDs. `labels` are those by which your Prometheus selects them.
 podMonitor:
@@ -68,3 +108,5 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # The URL of a copy of this repository. With it, each alert has a runbook_url into docs/operations.md there.
+  runbookBase: ""

@@ -72,3 +72,15 @@ def rendered(values: Mapping | None = None, namespace: str = NAMESPACE) -> dict[
         assert key not in objects, f"{key} is rendered twice"
         objects[key] = item
     return objects
+
+
+def pod(objects, name="ticker"):
+    return objects[f"Deployment/{name}"]["spec"]["template"]
+
+
+def container(objects, name="ticker"):
+    return pod(objects, name)["spec"]["containers"][0]
+
+
+def config_text(objects):
+    return objects["ConfigMap/ticker"]["data"]["config.yaml"]

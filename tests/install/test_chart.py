@@ -6,24 +6,12 @@ import re
 import pytest
 import yaml
 
-from tests.install.shipped import rendered
+from tests.install.shipped import config_text, container, pod, rendered
 from ticker import __version__
 from tools.manifests import CHART, MANIFESTS, HelmError, helm, render, template
 
 DOCS = MANIFESTS.parent / "docs"
 ALL_KINDS = ["deployments", "statefulsets", "daemonsets", "widgets.example.test"]
-
-
-def pod(objects, name="ticker"):
-    return objects[f"Deployment/{name}"]["spec"]["template"]
-
-
-def container(objects, name="ticker"):
-    return pod(objects, name)["spec"]["containers"][0]
-
-
-def config_text(objects):
-    return objects["ConfigMap/ticker"]["data"]["config.yaml"]
 
 
 def test_install_yaml_is_current():
@@ -164,6 +152,10 @@ def test_pod_values_reach_the_pod():
         ({"crd": {"install": "false"}}, "install"),
         ({"resources": {"limits": {"memory": "512MB"}}}, "memory"),
         ({"podMonitor": {"enable": True}}, "enable"),
+        ({"commonLabels": {"cost-centre": 42}}, "cost-centre"),
+        ({"networkPolicy": {"egress": []}}, "egress"),
+        ({"extraVolumeMounts": [{"name": "ca"}]}, "mountPath"),
+        ({"prometheusRule": {"runbookBase": "git.example"}}, "runbookBase"),
         ({"extraArgs": ["--kind=statefulsets"]}, "set kinds"),
         ({"extraArgs": ["-n", "shop"]}, "set namespaces"),
     ],

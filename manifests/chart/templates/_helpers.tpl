@@ -1,6 +1,7 @@
+{{/* The chart's own labels win over commonLabels. */}}
 {{- define "ticker.labels" -}}
-app.kubernetes.io/name: ticker
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- $own := dict "app.kubernetes.io/name" "ticker" "app.kubernetes.io/version" .Chart.AppVersion }}
+{{- merge $own (.Values.commonLabels | default dict) | toYaml }}
 {{- end }}
 
 {{/* The name of a shard's Deployment, budget and Lease. Takes the shard, "" for the unsharded instance. */}}

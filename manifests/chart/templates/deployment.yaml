@@ -22,7 +22,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (fromYaml $selector) ($.Values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge (fromYaml $selector) ($.Values.podLabels | default dict) ($.Values.commonLabels | default dict) | toYaml | nindent 8 }}
       {{- with $.Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -32,9 +32,7 @@ spec:
       # A Service named ticker-* would set TICKER_* variables, which ticker reads as flags.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+        {{- toYaml $.Values.podSecurityContext | nindent 8 }}
       containers:
         - name: ticker
           image: {{ include "ticker.image" $ | quote }}
@@ -98,19 +96,23 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- toYaml $.Values.securityContext | nindent 12 }}
+          {{- with $.Values.extraVolumeMounts }}
+          volumeMounts:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-      # A standby on the leader's node would fail with it.
+      {{- with $.Values.extraVolumes }}
+      volumes:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with $.Values.topologySpreadConstraints }}
       topologySpreadConstraints:
-        - maxSkew: 1
-          topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels:
-              {{- $selector | nindent 14 }}
+        {{- range . }}
+        {{- $pods := .labelSelector | default (dict "matchLabels" (fromYaml $selector)) }}
+        {{- set (deepCopy .) "labelSelector" $pods | list | toYaml | nindent 8 }}
+        {{- end }}
+      {{- end }}
       {{- with $.Values.image.pullSecrets }}
       imagePullSecrets:
         {{- range . }}

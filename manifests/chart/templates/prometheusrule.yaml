@@ -1,6 +1,9 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $rules := list }}
 {{- range $rule := (first (.Files.Get "files/alerts.yaml" | fromYaml).groups).rules }}
+  {{- with $.Values.prometheusRule.runbookBase }}
+    {{- $_ := set $rule.annotations "runbook_url" (printf "%s/%s" (trimSuffix "/" .) $rule.annotations.runbook) }}
+  {{- end }}
   {{- /* Limit each metric to this release, so that another one neither hides nor doubles an alert. */}}
   {{- $scope := printf "${0}{namespace=%q}" $.Release.Namespace }}
   {{- $expr := regexReplaceAll "\\bticker_[a-z_]+" $rule.expr $scope | replace "}{" ", " }}
