@@ -39,13 +39,13 @@ def ticker(*args, input=None, env=None, expect=0, timeout=120):
 class Controller:
     """`ticker run`, with JSON logs in `log_path` and its three listeners on free loopback ports."""
 
-    def __init__(self, log_path, *args, env=None):
+    def __init__(self, log_path, *args, env=None, program=TICKER):
         self.log_path = log_path
         self._ports = {name: Port() for name in ("metrics", "health-probe", "ui")}
         listeners = [f"--{name}-bind-address={LOOPBACK}:{port.number}" for name, port in self._ports.items()]
         with log_path.open("ab") as log:
             self.process = subprocess.Popen(
-                [*TICKER, "run", "--log-format=json", *listeners, *map(str, args)],
+                [*program, "run", "--log-format=json", *listeners, *map(str, args)],
                 env=environment(**env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -1,14 +1,19 @@
 """Installs the chart into a sandbox, so that a test can run ticker as its pod would: same arguments, same rights."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from harness.running import environment
 from harness.waiting import wait_for
+from tests.support.programs import run
 from ticker.sandbox.cluster import Cluster
 from tools.manifests import CHART, NAMESPACE, helm, template
+
+ROOT = Path(__file__).resolve().parents[2]
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,9 @@ class Installed:
     kubeconfig: Path
 
 
-def install(cluster: Cluster, values: Mapping | None = None, namespace: str = NAMESPACE) -> Installed:
+def install(
+    cluster: Cluster, values: Mapping | None = None, namespace: str = NAMESPACE, chart: Path = CHART, flags=()
+) -> Installed:
     """Installs or upgrades the release, creating any missing namespace, and waits until its rights are in force.
 
     Where the cluster has the CRD from another source, pass `{"crd": {"install": False}}`.
@@ -30,7 +37,17 @@ def install(cluster: Cluster, values: Mapping | None = None, namespace: str = NA
     for name in {namespace, *watched}:
         if cluster.kubectl("get", "namespace", name, check=False).returncode:
             cluster.api.post("/api/v1/namespaces", {"metadata": {"name": name}})
-    helm("upgrade", "--install", "ticker", str(CHART), "-n", namespace, values=values, kubeconfig=cluster.kubeconfig)
+    helm(
+        "upgrade",
+        "--install",
+        "ticker",
+        str(chart),
+        "-n",
+        namespace,
+        *flags,
+        values=values,
+        kubeconfig=cluster.kubeconfig,
+    )
     if values.get("crd", {}).get("install", True):
         cluster.kubectl("wait", "--for=condition=Established", "crd/flippers.ticker.io")
 
@@ -39,6 +56,11 @@ def install(cluster: Cluster, values: Mapping | None = None, namespace: str = NA
     resource = kind if "." in kind else f"{kind}.apps"
     wait_for(lambda: allowed(cluster, user, "create", "leases.coordination.k8s.io", namespace), what="the Role")
     wait_for(lambda: all(allowed(cluster, user, "patch", resource, name) for name in watched or [""]), what="the roles")
+    return current(cluster, namespace, values.get("shards", []))
+
+
+def current(cluster: Cluster, namespace: str = NAMESPACE, shards=()) -> Installed:
+    """What a pod of the release would be given now."""
 
     def args(name):
         deployment = cluster.api.get(f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}")
@@ -46,8 +68,14 @@ def install(cluster: Cluster, values: Mapping | None = None, namespace: str = NA
 
     token = cluster.kubectl("create", "token", "ticker", "-n", namespace).stdout.strip()
     kubeconfig = cluster.write_kubeconfig(cluster.folder / f"{namespace}.kubeconfig", token=token, namespace=namespace)
-    shard_args = {shard: args(f"ticker-{shard}") for shard in values.get("shards", [])}
+    shard_args = {shard: args(f"ticker-{shard}") for shard in shards}
     return Installed(namespace, args("ticker"), shard_args, token, kubeconfig)
+
+
+def make(*args: str, **variables: str) -> str:
+    """Runs make in the checkout, niced, and without the flags and variables of a make that runs the tests."""
+    variables = environment(**variables, MAKEFLAGS="", ARGS="")
+    return run(shutil.which("nice"), shutil.which("make"), "--silent", *args, cwd=ROOT, env=variables)
 
 
 def service_account(namespace: str = NAMESPACE) -> str:

@@ -1,10 +1,8 @@
 """The alert rules and the dashboard, against promtool and against the metrics that ticker really has."""
 
+import functools
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +10,7 @@ import yaml
 
 from tests.install.shipped import rendered
 from tests.support.metrics import families
+from tests.support.programs import require, run
 from tools.manifests import CHART, MANIFESTS
 
 ALERTS = CHART / "files/alerts.yaml"
@@ -25,16 +24,8 @@ TARGET_LABELS = {"cluster", "namespace", "pod"}
 
 @pytest.fixture
 def promtool():
-    program = shutil.which("promtool")
-    if program is None:
-        reason = "promtool is not on PATH: install Debian's `prometheus` package (`promtool` where there is one)"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-    def run(*args):
-        result = subprocess.run([program, *args], capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout + result.stderr
-
-    return run
+    require("promtool")
+    return functools.partial(run, "promtool")
 
 
 def evaluate(promtool, folder, series, checks, rule_files=()):

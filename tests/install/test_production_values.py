@@ -6,12 +6,11 @@ import shutil
 import pytest
 import yaml
 
-from tests.install.shipped import config_text, container, install, pod, rendered
+from tests.install.shipped import ROOT, config_text, container, install, pod, rendered
 from ticker.config.manifests import check_file
 from ticker.core.policy.keys import KEYS
-from tools.manifests import CHART, MANIFESTS, NAMESPACE, HelmError, helm, template
+from tools.manifests import CHART, NAMESPACE, HelmError, helm, template
 
-ROOT = MANIFESTS.parent
 ZONES = {"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone", "whenUnsatisfiable": "ScheduleAnyway"}
 SCRAPER = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
 HTTPS = {"ports": [{"port": 443, "protocol": "TCP"}]}

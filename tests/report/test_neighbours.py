@@ -35,7 +35,7 @@ def prometheus(folder, port):
 
 
 @contextmanager
-def webhook(answer):
+def webhook(answer, tls=None):
     """Yields its URL and the bodies that it has had. `answer` gives the status, and may block."""
     received = []
 
@@ -49,9 +49,11 @@ def webhook(answer):
             pass
 
     with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://{LOOPBACK}:{server.server_address[1]}/SECRET", received
+            yield f"{'https' if tls else 'http'}://{LOOPBACK}:{server.server_address[1]}/SECRET", received
         finally:
             server.shutdown()
 
