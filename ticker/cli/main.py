@@ -1,6 +1,7 @@
 """The table of commands and their flags. A command's module is imported when it runs, so that --help needs none."""
 
 import inspect
+import keyword
 import re
 import sys
 from importlib import import_module
@@ -41,7 +42,7 @@ def _command(name: str, summary: str, *options: Any, selects: bool = False, writ
         where = flags.Where(**shared)
         if selects and not (where.targets or where.selector or given.get("everything")):
             raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
-        main = import_module(f"ticker.cli.commands.{name}").main
+        main = import_module(f"ticker.cli.commands.{name}{'_' * keyword.iskeyword(name)}").main
         if inspect.iscoroutinefunction(main):
             from ticker.cli.inputs.session import connect
 
@@ -172,6 +173,14 @@ _command(
 _command("unfreeze", "End the emergency stop.", flags.unscoped, flags.connection, writes=True)
 _command(
     "forget", "Remove what ticker wrote on workloads, but the stamp.", flags.selection, flags.connection, writes=True
+)
+_command(
+    "import",
+    "Print Flippers that do what your restart CronJobs do. It changes nothing.",
+    click.argument("what", type=click.Choice(["cronjobs"]), metavar="cronjobs"),
+    option("-f", "--filename", "files", type=_FILE, multiple=True, help="Read manifests, with no cluster."),
+    flags.namespaces,
+    flags.connection,
 )
 _command(
     "completion",

@@ -101,7 +101,8 @@ class Decision(Struct, frozen=True, gc=False):
         if kind.inspect is None:
             return f"A {kind.name} is resynced and never restarted."
         if policy.restart_on:
-            return f"It restarts on a change to {some_of(policy.restart_on.words)}, by restartOn from {policy.sources['restartOn']}."
+            objects, source = some_of(policy.restart_on.words), policy.sources["restartOn"]
+            return f"It restarts on a change to {objects}, by restartOn from {source}."
         if source := policy.sources.get("interval"):
             return f"Restarts are switched off by interval: never, from {source}."
         return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
