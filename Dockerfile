@@ -6,7 +6,7 @@ WORKDIR /src
 COPY requirements/build.txt requirements/runtime.txt ./
 # pip and the build backend stay in /opt/build, out of the image.
 # Wheels only: building a source package would fetch tools that no hash covers.
-# ticker uses the kubernetes library to load credentials. Its generated clients, which load only on use, are 120 MB.
+# The kubernetes library's generated clients are 120 MB. ticker loads only its credentials code, and kopf needs none.
 RUN python -m venv /opt/build \
  && python -m venv --without-pip /opt/ticker \
  && /opt/build/bin/pip install --require-hashes --only-binary :all: --no-compile -r build.txt \
