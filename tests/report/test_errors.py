@@ -6,7 +6,6 @@ import struct
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -94,12 +93,13 @@ def test_an_error_anywhere_is_logged_safely(style):
 
 
 def test_bad_clients_add_nothing_but_a_handlers_error_fails_a_test(shared_cluster, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "from ticker.controller.overview import Overview\nOverview.unhealthy = lambda _: 1 / 0\n"
+    broken = (
+        "from ticker.controller.overview import Overview; Overview.unhealthy = lambda _: 1 / 0\n"
+        "from ticker.cli.main import main; main()"
     )
     world = World(shared_cluster, tmp_path)
     try:
-        controller = world.start(env={"PYTHONPATH": f"{tmp_path}:{Path(__file__).parents[2]}"})
+        controller = world.launch(*world.flags(), program=[sys.executable, "-c", broken]).wait_leading()
         for listener in ("ui", "metrics", "health-probe"):
             url = urlsplit(controller.url(listener))
             for request in GARBAGE:

@@ -88,8 +88,8 @@ class World:
         watched = [f"--namespace={namespace}" for namespace in self.namespaces]
         return [f"--kubeconfig={kubeconfig or self.cluster.kubeconfig}", f"--controller-namespace={self.ns}", *watched]
 
-    def launch(self, *args, env=None):
-        self.controllers.append(Controller(self.folder / f"ticker-{len(self.controllers)}.log", *args, env=env))
+    def launch(self, *args, **options):
+        self.controllers.append(Controller(self.folder / f"ticker-{len(self.controllers)}.log", *args, **options))
         return self.controllers[-1]
 
     def start(self, *args, kubeconfig=None, env=None, lead=True):

@@ -80,7 +80,8 @@ class Estate:
             "plain": Gateway(cluster, serving, {None: bob}, tls=False),
             "proxy": Tunnel(cluster, serving, tls=False),
             "tls-proxy": Tunnel(cluster, serving),
-            "issuer": Issuer(cluster, serving),
+            # From Python 3.13 the library that renews tokens verifies strictly, which `serving` would not pass.
+            "issuer": Issuer(cluster, cluster.serving_certificate),
         }
         self.stops = {name: stack.enter_context(stop) for name, stop in stops.items()}
         self.stops["issuer"].token = bob
