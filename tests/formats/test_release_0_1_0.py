@@ -115,7 +115,7 @@ def test_the_defaults_and_rules_keep_their_values(config):
 
     mesh, batch = config.rules
     assert (mesh.source, mesh.locked, batch.source, batch.locked) == ("rule mesh", True, "rules[1]", False)
-    shown = {key: str(value) for key, value in mesh.values.items()}
+    shown = {key: value.text if key == "cron" else str(value) for key, value in mesh.values.items()}
     assert shown == {"cron": "0 3 * * 1-5", "startingDeadline": "inf", "windows": "always"}
     assert (mesh.match.namespaces, mesh.match.names) == (("shop", "team-*"), ("web-*",))
     assert (mesh.match.kinds, mesh.match.labels) == (("deployment", "statefulset"), ("mesh=true",))

@@ -111,11 +111,7 @@ def combined(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-connection = combined(
-    flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
-    flag("--context", metavar="NAME", help="As for kubectl."),
-    flag("--as", "as_user", type=SUBJECT, help="Act as this user, as for kubectl."),
-    flag("--as-group", "as_groups", type=SUBJECT, multiple=True, help="With --as, act in this group; repeatable."),
+installation = combined(
     flag(
         "--controller-namespace",
         "home",
@@ -123,9 +119,16 @@ connection = combined(
         help="Where the config and the Lease live. Default: the pod's, else ticker-system, else the context's.",
     ),
     flag("--config", "config_file", type=click.Path(path_type=Path, readable=False), help="The config, as a file."),
+    flag("--opt-in-label", "opt_in", type=Parsed("key=value", _label), help="Default: ticker.io/enabled=true."),
+)
+connection = combined(
+    flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
+    flag("--context", metavar="NAME", help="As for kubectl."),
+    flag("--as", "as_user", type=SUBJECT, help="Act as this user, as for kubectl."),
+    flag("--as-group", "as_groups", type=SUBJECT, multiple=True, help="With --as, act in this group; repeatable."),
+    installation,
     flag("--configmap", "config_map", type=Parsed("namespace/name", _config_map), help="The config, as a ConfigMap."),
     flag("--kind", "kinds", type=KIND, multiple=True, help="A kind to look after; repeatable. Default: deployments."),
-    flag("--opt-in-label", "opt_in", type=Parsed("key=value", _label), help="Default: ticker.io/enabled=true."),
 )
 namespaces = combined(
     click.option("-n", "--namespace", type=NAME, help="Default: the context's."),

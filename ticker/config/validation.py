@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from ticker.config.documents import Map, Seq
 from ticker.config.model import Config, Model
 from ticker.config.problems import MOST_LISTED, Path, Problem
+from ticker.core.policy.borrowed import borrowed_hint
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values.text import complaint, fold, suggest
 
@@ -18,7 +19,6 @@ _MAY_BE_EMPTY = {
     "maxConcurrentRolloutsPerNamespace",
 }
 _BORROWED = {
-    "schedule": "cron",
     "matchlabels": "labels",
     "matchexpressions": "expressions",
     "selector": "match",
@@ -27,7 +27,6 @@ _BORROWED = {
     "end": "until",
     "start": "from",
     "tz": "timezone",
-    "every": "interval",
 }
 """Names from neighbouring tools, for the suggestion only."""
 _SHAPES = {
@@ -129,6 +128,8 @@ def _hint(key: str, model: type[Model]) -> str:
         hint = "indent it under defaults or a rule"
     elif "interval" in names and model.__name__ == "FlipperSpec" and word in (*_fields(Config), "resyncannotation"):
         hint = "only the controller's config can set it"
+    elif "interval" in names and borrowed_hint(key):
+        hint = borrowed_hint(key)
     elif _BORROWED.get(word) in names:
         hint = f"did you mean {_BORROWED[word]}?"
     elif ":" in key:

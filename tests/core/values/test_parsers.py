@@ -111,8 +111,8 @@ def test_crons_that_are_refused(text, hint):
     }.items(),
 )
 def test_windows_as_typed(typed, clean):
-    assert str(parse_windows(typed)) == clean
-    assert parse_windows(typed) == parse_windows(clean)
+    assert ("; ".join(parse_windows(typed).texts) or "always") == clean
+    assert parse_windows(typed).spans == parse_windows(clean).spans
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_windows_as_typed(typed, clean):
     {
         "Mnday": "did you mean", "1-5": "days or hours", "22:00-22:00": "all day or never", "25:00-26:00": "clock",
         "9:00-5pm": "one side", "Mon 22:00": "cannot read", "": "empty", "Mon-Fri; 22:00-04:00": "another of hours",
-        "01:00-02:00 03:00-04:00": "cannot read", "Mon-Fri 22:00-04:00 CET": "cannot read",
+        "01:00-02:00 03:00-04:00": "cannot read", "Mon-Fri 22:00-04:00 CET": "timezone: CET",
         "Mon-Fri 22:00-04:00, Sat": "one window or several",
     }.items(),
 )  # fmt: skip

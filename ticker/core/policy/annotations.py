@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ticker.core.policy.borrowed import borrowed_hint
 from ticker.core.policy.keys import BOTH_SCHEDULES, KEYS, Context, Layer
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
@@ -11,7 +12,8 @@ from ticker.core.values.instants import parse_instant
 from ticker.core.values.text import Invalid, complaint, fold, printable, shown_key, suggest
 
 _KEYS = {fold(name): key for name, key in KEYS.items()}
-_LABELS = (names.ENABLED, names.SUSPEND, names.SKIP, names.SHARD)
+LABELS = (names.ENABLED, names.SUSPEND, names.SKIP, names.SHARD)
+_OPTING_OUT = ("ignore", "exclude", "excluded", "disable", "disabled", "optout")
 _KNOWN = [
     *(key.kebab for key in KEYS.values() if not key.config_only),
     names.REQUEST.removeprefix(names.PREFIX),
@@ -29,7 +31,12 @@ class Own(Struct, frozen=True):
     label: Layer
     requested: float
     ignores_windows: bool
-    problems: tuple[str, ...]
+    faults: tuple[tuple[str, str], ...]
+    """Each problem, after the name in `settings` that it is about."""
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for _, problem in self.faults]
 
 
 def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
@@ -38,9 +45,8 @@ def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
     label: dict[str, Any] = {}
     requested, problems, seen = NEVER, [], set()
     if sum(bool(name) for name, _ in settings) > names.MOST_ANNOTATIONS:
-        problems.append(
-            f"it has more than {names.MOST_ANNOTATIONS} {names.PREFIX} annotations; remove those that are not settings"
-        )
+        many = f"it has more than {names.MOST_ANNOTATIONS} {names.PREFIX} annotations"
+        problems.append((settings[0][0], f"{many}; remove those that are not settings"))
     for name, text in settings:
         try:
             if not name:
@@ -48,30 +54,42 @@ def read_own(settings: tuple[tuple[str, str], ...], context: Context) -> Own:
             elif name == names.REQUEST:
                 requested = parse_instant(text, context.zone)
             elif name != names.IGNORE_WINDOWS:
-                key = _key(name)
+                key = setting_of(name)
                 if key in seen:
                     raise Invalid("is set twice, in two spellings; keep one")
                 seen.add(key)
                 values[key] = KEYS[key].parse(text, context)
         except Invalid as error:
             where = f"annotation {printable(shown_key(name))}" if name else f"label {names.SUSPEND}"
-            problems.append(f"{where}: {error if isinstance(error, _WrongName) else complaint(text, str(error))}")
+            message = error if isinstance(error, _WrongName) else complaint(text, str(error))
+            problems.append((name, f"{where}: {message}"))
     if "interval" in values and "cron" in values:
-        problems.append(f"annotations ticker.io/interval and ticker.io/cron: {BOTH_SCHEDULES}")
+        problems.append(("ticker.io/cron", f"annotations ticker.io/interval and ticker.io/cron: {BOTH_SCHEDULES}"))
         del values["cron"]
     given = dict(settings)
     ignores_windows = names.REQUEST in given and given.get(names.IGNORE_WINDOWS) == given[names.REQUEST]
     return Own(Layer("annotation", values), Layer("label", label), requested, ignores_windows, tuple(problems))
 
 
-def _key(name: str) -> str:
-    if name.lower() in _LABELS:
+def setting_of(name: str) -> str:
+    """The policy key that an annotation sets."""
+    if name.lower() in LABELS:
         raise _WrongName("is a label, not an annotation; move it to metadata.labels")
     word = name[len(names.PREFIX) :]
     key = _KEYS.get(fold(word))
     if key is None:
-        hint = suggest(word, _KNOWN, "use one of " + ", ".join(_KNOWN)).replace("mean ", f"mean {names.PREFIX}")
-        raise _WrongName(f"is not a setting; {hint}")
+        raise _WrongName(f"is not a setting; {name_hint(word)}")
     if key.config_only:
         raise _WrongName("can be set only in the controller's config")
     return key.name
+
+
+def name_hint(word: str) -> str:
+    """For what follows the prefix in an unknown label or annotation."""
+    if fold(word) in _OPTING_OUT:
+        return f'to opt out, set the label {names.ENABLED} to "false"'
+    labels = [label.removeprefix(names.PREFIX) for label in LABELS if label != names.SUSPEND]
+    if label := suggest(word, labels, "", cutoff=0.8):
+        return label.replace("mean ", f"mean the label {names.PREFIX}")
+    hint = suggest(word, _KNOWN, "use one of " + ", ".join(_KNOWN)).replace("mean ", f"mean {names.PREFIX}")
+    return borrowed_hint(word, names.PREFIX) or hint

@@ -106,6 +106,10 @@ def _cron(value: object, context: Context) -> Cron:
     return cron
 
 
+def _show_cron(cron: Cron | None) -> str:
+    return cron.text if cron else "none"
+
+
 def _too_often(context: Context) -> str:
     return f"is more often than limits.minInterval allows; use {format_duration(context.min_interval)} or more"
 
@@ -155,6 +159,12 @@ class Key(Struct, frozen=True):
     types: tuple[str, ...] = ("string",)
     config_only: bool = False
 
+    def as_written(self, value: Any) -> object:
+        """For people. `show` gives the normal form, of which a config's digest is made."""
+        if isinstance(value, Cron):
+            return value.written
+        return list(value.written) if isinstance(value, Windows) else self.show(value)
+
     @property
     def kebab(self) -> str:
         return re.sub("[A-Z]", lambda letter: "-" + letter[0].lower(), self.name)
@@ -180,7 +190,7 @@ KEYS = {
     key.name: key
     for key in (
         Key("interval", _period, format_duration, "Restart this long after the last rollout, or never."),
-        Key("cron", _cron, str, "Restart at these times: a CronJob's five fields or a macro."),
+        Key("cron", _cron, _show_cron, "Restart at these times: a CronJob's five fields or a macro."),
         Key("startingDeadline", _plain(parse_or_never), format_duration, "How late a cron may start, or never."),
         _objects("restartOn", "Restart when these change: configmaps, secrets, configmap/NAME or secret/NAME."),
         _objects("restartOnExcept", "Objects that restartOn leaves out, in the same forms."),

@@ -26,7 +26,7 @@ _UNITS = {
     for name in names.split()
 }
 _PART = re.compile(r"([0-9]+(?:\.[0-9]+)?|\.[0-9]+) ?([A-Za-z]+)(?:,? (?:and )?)?")
-_WORDS = {"hourly": "1h", "daily": "24h", "nightly": "24h", "weekly": "7d", "monthly": "30d"}
+_WORDS = {"hourly": "1h", "daily": "24h", "weekly": "7d", "monthly": "30d"}
 _FORMS = "write a duration such as 90s, 1h30m or 7d"
 
 
@@ -34,10 +34,12 @@ def parse_duration(value: object) -> float:
     text = tidy(value)
     if text == "0":
         return 0.0
-    if re.fullmatch(r"[0-9.]+", text):
+    if re.fullmatch(r"[0-9]*\.?[0-9]+", text):
         raise Invalid(f"a bare number is ambiguous; add a unit, as in {text}s, {text}m or {text}h")
     if word := _WORDS.get(text.lower().lstrip("@")):
         raise Invalid(f"is not a duration; did you mean {word}?")
+    if text.lower().lstrip("@") in ("nightly", "midnight") or ("*" in text and text.count(" ") >= 4):
+        raise Invalid("is not a duration; for times on the clock, set cron")
     total, position, previous = 0.0, 0, math.inf
     while position < len(text) or position == 0:
         part = _PART.match(text, position)
@@ -67,7 +69,10 @@ def parse_or_never(value: object) -> float:
     word = tidy(value).lower()
     if word == "never":
         return NEVER
-    if word in ("off", "none", "false", "no", "disabled", "0", "0s"):
+    if word in ("0", "0s"):
+        # Other tools take zero for "off", and as a deadline never is its opposite.
+        raise Invalid(f"must be more than zero; {_FORMS}, or never for an endless one")
+    if word in ("off", "none", "false", "no", "disabled"):
         raise Invalid("is not a usable duration; did you mean never?")
     return parse_positive(value)
 

@@ -1,13 +1,13 @@
 """Instants and time zones: parsing, printing, and finding where a zone's offset changes."""
 
 import functools
-import importlib.resources
 import math
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from ticker.core.values.text import Invalid, fold, suggest, tidy
+from ticker.core.values.text import Invalid, tidy
+from ticker.core.values.zone_names import zone_hint, zone_name
 
 _INSTANT = re.compile(
     r"(?:(?P<y>\d{4})(?P<sep>[-/.])(?P<m>\d\d?)(?P=sep)(?P<d>\d\d?)|(?P<compact>\d{8}))"
@@ -77,24 +77,10 @@ def round_up(instant: float) -> float:
     return math.ceil(instant * 1000 - 0.001) / 1000
 
 
-@functools.cache
-def _zone_names() -> dict[str, str]:
-    names = importlib.resources.files("tzdata").joinpath("zones").read_text().split()
-    return {_fold_zone(name): name for name in names if name != "Factory"}
-
-
-def _fold_zone(name: str) -> str:
-    # The dash in Etc/GMT-1 is a sign.
-    return fold(re.sub(r"-(?=\d)", "minus", name))
-
-
 def parse_zone(value: object) -> tzinfo:
-    text, names = tidy(value), _zone_names()
-    name = names.get(_fold_zone(text))
+    name = zone_name(text := tidy(value))
     if name is None:
-        cities = [name for key, name in names.items() if key.endswith("/" + _fold_zone(text))]
-        hint = suggest(cities[0] if cities else text, names.values(), "write one such as Europe/Berlin or UTC")
-        raise Invalid(f"is not an IANA time zone; {hint}")
+        raise Invalid(f"is not an IANA time zone; {zone_hint(text)}")
     return UTC if name == "UTC" else ZoneInfo(name)
 
 

@@ -9,6 +9,7 @@ from ticker.core.values.cron import WEEKDAYS
 from ticker.core.values.durations import DAY, WEEK
 from ticker.core.values.instants import offset_change, utc_offset
 from ticker.core.values.text import Invalid, quote, suggest, tidy
+from ticker.core.values.zone_names import setting_for, zone_name
 
 MAX_WINDOWS = 64
 
@@ -17,8 +18,12 @@ _SHORT = tuple(day[:3].title() for day in _DAYS)
 _GROUPS = {"weekday": "mon-fri", "weekend": "sat-sun", "daily": "mon-sun", "everyday": "mon-sun", "always": "mon-sun"}
 _TIME = r"(\d\d?)(?:[:.](\d\d)(?::00)?)? ?([ap]m)?"
 _HOURS = re.compile(rf"(?<![\d:.]){_TIME}-{_TIME}", re.ASCII)
+_ZONE = re.compile(r"(?<=[0-9mM]) \(?((?:UTC|GMT)? ?[+-][0-9:]+|[A-Za-z_]+(?:/[\w+-]+)+|[A-Za-z]{1,5})\)?(?= ?[,;]|$)")
 _FORMS = 'write days, hours or both, as in "Mon-Fri 22:00-04:00"'
 _EPOCH_WEEKDAY = 3 * DAY
+_LAST_SECOND = "23:59:59"
+"""kured's end of the day."""
+_Window = tuple[list[int] | None, tuple[int, int] | None]
 
 
 class Windows(Struct, frozen=True):
@@ -27,9 +32,11 @@ class Windows(Struct, frozen=True):
     texts: tuple[str, ...] = ()
     spans: tuple[tuple[float, float], ...] = ()
     """Merged (open, close) seconds from Monday 00:00; the last can run into the next week. None means always."""
+    written: tuple[str, ...] = ()
+    """As they were typed. `texts` has one spelling for all that mean the same."""
 
     def __str__(self) -> str:
-        return "; ".join(self.texts) or "always"
+        return "; ".join(self.written) or "always"
 
     def next_open(self, instant: float, zone: tzinfo, jitter: float = 0.0, share: float = 0.0) -> float:
         """`instant` if a window is open, else when one next opens.
@@ -72,7 +79,7 @@ def parse_windows(value: object) -> Windows:
     texts = [text.strip() for item in items for text in tidy(item).split(";") if text.strip()]
     if items and not texts:
         raise Invalid(f"is empty; {_FORMS}, or always")
-    parsed = [_parse_window(text) for text in texts]
+    parsed = [window for text in texts for window in _parse_text(text, texts)]
     if any(hours is None for _, hours in parsed) and any(days is None for days, _ in parsed):
         raise Invalid(f"has one window of days and another of hours; {_FORMS}, or say Mon-Sun with the hours")
     spans, spelled = [], []
@@ -82,15 +89,67 @@ def parse_windows(value: object) -> Windows:
         words = [_spell_days(days)] if days else []
         spelled.append(" ".join([*words, f"{_spell_time(start)}-{_spell_time(end)}"] if hours else words))
     merged = _merge(spans)
-    return Windows(tuple(spelled), merged) if merged else Windows()
+    return Windows(tuple(spelled), merged, tuple(texts)) if merged else Windows()
 
 
 def has_hours(text: str) -> bool:
     return any(character.isdigit() for character in text)
 
 
-def _parse_window(original: str) -> tuple[list[int] | None, tuple[int, int] | None]:
-    text = re.sub(r" ?(?:-|\.\.) ?| (?:to|through|until) ", "-", original.lower()).replace("every day", "everyday")
+def _parse_text(text: str, texts: list[str]) -> list[_Window]:
+    """kube-downscaler puts commas between windows, which is clear as long as each has its days and then its hours."""
+    try:
+        return [_parse_window(text)]
+    except Invalid:
+        if hint := _other_form(text, texts):
+            raise Invalid(hint) from None
+        pieces = re.split(r"(?i)(?:(?<=[0-9])|(?<=[0-9 ][ap]m)) ?, ?(?=[a-z])", text)
+        if len(pieces) == 1 or not all(piece[0].isalpha() and has_hours(piece) for piece in pieces):
+            raise
+        return [_parse_window(piece) for piece in pieces]
+
+
+def _other_form(text: str, texts: list[str]) -> str:
+    """For what kured and kube-downscaler take and a window does not: how to say the same."""
+    if text.lower() == "never":
+        return "is not a window; to restart nothing, set suspend: true"
+    if re.search(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
+        return "has a date, but windows repeat each week; keep restarts out of dates with freezes or suspend"
+    if text.startswith("--"):
+        return 'has flags; write the days, then the start and the end, as in "mon,tue 9am-5pm", and set timezone'
+    if zones := {found[1] for each in texts for found in _zones(each)}:
+        if len(zones) > 1:
+            return "names several zones, but all windows are in one; write their hours in that, and set timezone"
+        bare = "; ".join(_ZONE.sub(lambda found: "" if found[1] in zones else found[0], each) for each in texts)
+        shown = quote(bare) if len(bare) <= 80 else "the windows without it"
+        return f"cannot name a zone; write {shown} and {setting_for(zones.pop())}"
+    if found := re.match(r"([0-6](?:, ?[0-6])*)(?: |$)(?![-ap]|to )", text.lower()):
+        named = ",".join(_SHORT[int(number) - 1] for number in found[1].split(","))
+        return f"has days as numbers; write their names, which are {named} if 0 is Sunday"
+    if re.fullmatch(rf"(?i)[a-z]+[ :]{_TIME} ?- ?[a-z]+[ :]{_TIME}", text):
+        return 'has a day at each end; write a window for each day, as in "Fri 18:00-24:00; Sat,Sun; Mon 00:00-06:00"'
+    if re.search(r"[0-9]:[0-9]{2}:(?!00)[0-9]{2}", text.replace(_LAST_SECOND, "")):
+        return f"has seconds, but a window is in whole minutes; {_FORMS}"
+    return ""
+
+
+def _zones(text: str) -> list[re.Match[str]]:
+    """What follows the hours, if it is a zone's name, an offset or an abbreviation, and not a day."""
+    return [
+        found
+        for found in _ZONE.finditer(text)
+        if _HOURS.search(_dashed(text[: found.start()]))
+        and not any(day.startswith(found[1].lower()[:3]) for day in (*_DAYS, *_GROUPS))
+        and (zone_name(found[1]) or found[1].isupper() or not found[1].isalpha())
+    ]
+
+
+def _dashed(text: str) -> str:
+    return re.sub(r" ?(?:-|\.\.) ?| (?:to|through|thru|until|till) ", "-", text.lower())
+
+
+def _parse_window(original: str) -> _Window:
+    text = _dashed(original).replace("every day", "everyday").replace(f"-{_LAST_SECOND}", "-24:00")
     hours = None
     if found := _HOURS.search(text):
         start, end = _seconds(original, *found.groups()[:3]), _seconds(original, *found.groups()[3:])
@@ -101,7 +160,7 @@ def _parse_window(original: str) -> tuple[list[int] | None, tuple[int, int] | No
         hours = (start, end or int(DAY))
         before, after = text[: found.start()], text[found.end() :]
         if before.strip(" ,") and after.lstrip().startswith(","):
-            raise Invalid(f"{quote(original)} could be one window or several; put ; between windows, or days first")
+            raise Invalid(f"{quote(original)} could be one window or several; put days first in each, and ; between")
         text = f"{before} {after}"
     days: set[int] = set()
     for term in re.split(r"[ ,&]+", text):
@@ -119,7 +178,9 @@ def _day(original: str, word: str) -> int:
     for number, name in enumerate(_DAYS):
         if len(word) >= 2 and (name + "s").startswith(word):
             return number
-    raise Invalid(f"cannot read {quote(word)} in {quote(original)}; {suggest(word, _SHORT + _DAYS, _FORMS)}")
+    # "Sat/Sun" and "monthly" look like a day, and are not a slip for one.
+    alike = [day for day in _SHORT + _DAYS if word.isalpha() and abs(len(day) - len(word)) <= 1]
+    raise Invalid(f"cannot read {quote(word)} in {quote(original)}; {suggest(word, alike, _FORMS, cutoff=0.8)}")
 
 
 def _seconds(original: str, hour: str, minute: str | None, half: str | None) -> int:
