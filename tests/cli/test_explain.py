@@ -26,8 +26,7 @@ def test_explain(world):
         "windows": "built-in",
     }.items() <= sources.items()
     text = world.cli("explain", "web").stdout
-    assert text.startswith(f"Deployment {world.ns}/web: NotDue\n")
-    assert "it would be held by WouldCauseDowntime" in text
+    assert text.startswith(f"Deployment {world.ns}/web: WouldCauseDowntime\n")
     assert "ticker.io/enabled=true" in world.json("explain", "deployment/outsider")["message"]
     assert "there is no Deployment absent" in world.cli("explain", "deploy/absent", expect=1).stderr
 

@@ -8,12 +8,10 @@ from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, KEYS
-from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant, parse_instant
 from ticker.core.values.labels import label_value
 from ticker.core.values.reasons import Reason
-from ticker.core.views.status import Row, identify, instant_or_none, would_hold
+from ticker.core.views.status import identify, instant_or_none, notes_of, settings_of
 from ticker.kube.errors import NoSettings
 
 EVENTS_SHOWN = 8
@@ -54,9 +52,9 @@ async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
         base
         | row.to_json()
         | {
-            "settings": _settings(row),
+            "settings": settings_of(row.policy),
             "optedInBy": (by := session.verdict(workload).by),
-            "notes": [f"Opted in by {by}.", *_notes(row)],
+            "notes": [f"Opted in by {by}.", *notes_of(row)],
         }
     )
 
@@ -73,42 +71,13 @@ def _not_opted_in(workload: Workload, session: Session) -> str:
     return f"{why} To opt in: kubectl label -n {workload.namespace} {short_name(workload)} {opt_in} --overwrite"
 
 
-def _settings(row: Row) -> dict[str, dict[str, object]]:
-    policy = row.policy
-    unused = {"interval"} if policy.cron else {"cron", "startingDeadline"}
-    unused |= {"pruneRestartRevisions"} if policy.method == EVICT else set()
-    unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
-    unused |= set() if policy.restart_on else {"restartOnExcept", "settleTime", "changesIgnoreWindows"}
-    return {
-        name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
-        for name, key in KEYS.items()
-        if name not in unused
-    }
-
-
-def _notes(row: Row) -> list[str]:
-    policy, workload, now, notes = row.policy, row.workload, time.time(), []
-    if workload.record is None:
-        notes.append("No controller has seen it yet. Its clock starts when one does.")
-    elif row.decision.record.clock:
-        notes.append(f"Its clock has run since {format_instant(row.decision.record.clock)}.")
-    if row.reason in (Reason.NOT_DUE, Reason.NO_SCHEDULE) and workload.kind.inspect:
-        notes += would_hold(row.decision.case)
-    if policy.locked_by:
-        notes.append(f"Later layers do not apply, because {policy.locked_by} is locked.")
-    notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
-    notes += [f"Flipper {key} matches, but an older one shadows it." for key in policy.shadowed]
-    if row.decision.resync != NEVER:
-        notes.append(f"Its next resync is {relative(max(row.decision.resync, now), now)}.")
-    return notes
-
-
 def _print(answer: dict[str, Any]) -> None:
     now = time.time()
     say(f"{answer['kind']} {answer['namespace']}/{answer['name']}: {answer['reason']}")
     say_indented(answer["message"])
     if last := answer["lastRestart"]:
-        say_indented(f"Last restart: {last} ({relative(parse_instant(last), now)})")
+        outcome = f", {answer['lastOutcome']}" if answer.get("lastOutcome") else ""
+        say_indented(f"Last restart: {last} ({relative(parse_instant(last), now)}){outcome}")
     if upcoming := answer["nextRestart"]:
         say_indented(f"Next restart: {upcoming} ({relative(max(parse_instant(upcoming), now), now)})")
     for line in answer["notes"]:

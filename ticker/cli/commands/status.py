@@ -14,13 +14,16 @@ from ticker.cli.inputs.leaders import find_leaders
 from ticker.cli.inputs.pods import oldest_pods
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import count, is_terminal, note, print_json, print_lines, relative, size, table
+from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER, format_duration, format_roughly
 from ticker.core.values.reasons import Happening, Reason, tone
+from ticker.core.values.text import some_of
 from ticker.core.views.status import Row, identify, instant_or_none, schedule_text
 from ticker.kube.errors import ApiError, Trouble
 
 REFRESH = 2.0
+MOST_WARNINGS = 5
 
 
 class Question(Struct, frozen=True):
@@ -110,8 +113,11 @@ async def load_listing(session: Session, question: Question) -> Listing:
     rows = [] if question.unmanaged else await load_rows(session, workloads)
     if not question.unmanaged:
         session.warn_unattended(row.workload for row in rows)
-        for warning in {row.warning: None for row in rows if row.warning}:
-            session.warn(warning)
+        warned: dict[str, list[str]] = {}
+        for row in (row for row in rows if row.policy.ignored or row.unwatched):
+            warned.setdefault(row.warning, []).append(session.name(row.workload))
+        for warning, names in list(warned.items())[:MOST_WARNINGS]:
+            session.warn(f"{some_of(names, 3)}: {warning}")
     listing = Listing(workloads, {row.workload.uid: row for row in rows}, len(workloads))
     if question.pod_age:
         listing.oldest = oldest = await oldest_pods(session, workloads)
@@ -152,8 +158,9 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-", "-"]
         if row:
             upcoming = "overdue" if row.decision.overdue else relative(row.next_restart, now)
-            schedule = schedule_text(row.policy) + f" ({Happening.CHANGE_NOT_WATCHED})" * bool(row.warning)
-            cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now), upcoming
+            schedule = schedule_text(row.policy) + f" ({Happening.CHANGE_NOT_WATCHED})" * row.unwatched
+            outcome = f" ({row.last_outcome})" * (row.last_outcome in (Outcome.FAILED, Outcome.SUPERSEDED))
+            cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now) + outcome, upcoming
             cells[8] = row.decision.record.changes or "-"
         if sharded:
             cells[6] = (workload.shard or "-") + " (no controller)" * bool(session.unattended(workload))

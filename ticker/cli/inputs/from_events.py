@@ -19,7 +19,6 @@ from ticker.core.policy.annotations import read_own
 from ticker.core.policy.keys import Context, lay
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Happening, Reason
-from ticker.core.views.status import would_hold
 from ticker.kube.errors import ApiError
 from ticker.report.events import CONTROLLER
 
@@ -84,7 +83,7 @@ def infer(workload: Workload, events: list[Event]) -> Inference:
         return Inference(last.reason, last.message, [f"The controller said so {relative(last.time, now)}."])
     if not record.clock:
         return Inference(Reason.NO_SCHEDULE, "No interval or cron applies to it. Set one as ticker.io/interval.")
-    notes = [*would_hold(case), "Events lapse after about an hour, so a hold that began earlier may not show."]
+    notes = ["Events lapse after about an hour, so a hold that began earlier may not show."]
     return Inference(*_by_own_schedule(case), notes)
 
 

@@ -10,7 +10,16 @@ from ticker.core.decide.case import Case, Question, Surroundings
 from ticker.core.decide.changes import followed, timing
 from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.changes.trials import awaited_tags
-from ticker.core.decide.gates import CANARY, GATES_OF, INPUTS, STANDING_INPUTS, STANDING_OF, Hold, first_hold
+from ticker.core.decide.gates import (
+    CANARY,
+    GATES_OF,
+    INPUTS,
+    STANDING_INPUTS,
+    STANDING_OF,
+    Hold,
+    first_hold,
+    lasting_hold,
+)
 from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.reverts import describe_reverts
 from ticker.core.decide.transitions import NO_RECORD
@@ -48,7 +57,7 @@ class Decision(Struct, frozen=True, gc=False):
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
         case, contents = self.case, self.case.around.contents
-        if self.due.at <= case.now or self.record.cutoff:
+        if self.due.at <= case.now or self.record.cutoff or self.overdue:
             behind = self.hold is not None and self.hold.gate.awaits == CANARY
             inputs = (*INPUTS, *(CANARY + tag for tag in awaited_tags(case))) if behind else INPUTS
         else:
@@ -60,7 +69,9 @@ class Decision(Struct, frozen=True, gc=False):
         case = self.case
         if case.record.unexplained:
             return Question.CAUSE
-        asked = self.hold.gate.looks or self.hold.gate.claims if self.hold else self.reason is Reason.DUE
+        asked = (
+            self.hold.gate.looks or self.hold.gate.claims if self.hold else self.reason is Reason.DUE or self.overdue
+        )
         if case.record.changed and timing.may_be_served(case):
             return METHODS[case.method].question(case) or Question.ROOM
         return METHODS[case.method].question(case) if asked or case.record.in_flight else None
@@ -101,8 +112,8 @@ class Decision(Struct, frozen=True, gc=False):
         if kind.inspect is None:
             return f"A {kind.name} is resynced and never restarted."
         if policy.restart_on:
-            objects, source = some_of(policy.restart_on.words), policy.sources["restartOn"]
-            return f"It restarts on a change to {objects}, by restartOn from {source}."
+            objects, layer = some_of(policy.restart_on.words), policy.sources["restartOn"]
+            return f"It restarts on a change to {objects}, by restartOn from {layer}."
         if source := policy.sources.get("interval"):
             return f"Restarts are switched off by interval: never, from {source}."
         return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
@@ -130,7 +141,8 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
         case = replace(case, cure=timing.may_cure(case) or record.trial == Stage.CURING)
         instants.append(timing.settles(case))
 
-    if hold := first_hold((GATES_OF if due.at <= now else STANDING_OF)[case.method], case):
+    hold = first_hold((GATES_OF if due.at <= now else STANDING_OF)[case.method], case)
+    if hold := hold or (lasting_hold(case) if due.at > now >= overdue else None):
         reason = hold.gate.reason
         instants += (hold.until, transitions.failure_stands_until(record))
         if record.in_flight:

@@ -217,7 +217,7 @@ class Engine:
                     if entry.reason is Reason.DUE and entry.job is None and not entry.retries.write.failures:
                         entry.reason = reason = Reason.WAITING_FOR_SLOT
                         if entry.said.reason is not reason:
-                            entry.said = said(reason, entry.said.overdue)
+                            entry.said = entry.said.with_reason(reason)
                             self._notices.append(Notice(reason, message, entry.workload.subject))
 
     def take_notices(self) -> list[Notice]:
@@ -277,7 +277,7 @@ class Engine:
             return False
         before, entry.policy, entry.epoch = entry.policy, self._resolver.policy(entry.workload), self._epoch
         if entry.said.reason is Reason.INVALID_SETTING and entry.policy.problem not in ("", before.problem):
-            entry.said = said(None, entry.said.overdue)
+            entry.said = entry.said.with_reason(None)
         return before != entry.policy
 
     def _hand_out(self, entry: Entry, job: Job) -> Job:

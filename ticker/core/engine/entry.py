@@ -15,7 +15,7 @@ from ticker.core.engine.said import Said, said
 from ticker.core.engine.snapshots import Tracked
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, Policy
+from ticker.core.policy.keys import EVICT, Policy, describe_ignored
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening, Notice, Reason
 
@@ -97,6 +97,10 @@ class Entry(Struct, gc=False):
             self.ledger = self.ledger.changed(decision.record)
         if decision.hold or decision.notices or decision.overdue or self.said.reason or self.said.overdue:
             self.said, notices = self.said.after(decision, failing=self.retries.write.failures > 0)
+        if self.policy.ignored != self.said.ignored:
+            self.said = said(self.said.reason, self.said.overdue, self.policy.ignored)
+            if message := describe_ignored(self.policy):
+                notices.append(Notice(Happening.SETTING_IGNORED, message, self.workload.subject))
         if self.retries.doubt and decision.case.now >= self.retries.doubt_ends:
             self.retries = replace(self.retries, doubt=None)
         return notices
@@ -175,7 +179,7 @@ class Entry(Struct, gc=False):
         kept = Retries(prune=self.retries.prune, record=self.retries.record if write.cause else NO_RETRIES.record)
         self.retries = NO_RETRIES if kept == NO_RETRIES else kept
         if write.cause:
-            self.started, self.said = write.record.restarted, said(None, self.said.overdue)
+            self.started, self.said = write.record.restarted, self.said.with_reason(None)
         if write.cause and not write.resumes:
             message = f"Restarted by {write.cause}{', by eviction' * (write.record.method == EVICT)}."
             notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due))

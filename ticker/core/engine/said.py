@@ -14,10 +14,14 @@ _ENDS_A_WAIT = (Happening.MISSED, Happening.SKIPPED)
 
 
 class Said(Struct, frozen=True, gc=False):
-    """The last hold that was reported, and whether being overdue was."""
+    """The last hold that was reported, whether being overdue was, and which ignored annotations."""
 
     reason: Reason | None = None
     overdue: bool = False
+    ignored: tuple[str, ...] = ()
+
+    def with_reason(self, reason: Reason | None) -> "Said":
+        return said(reason, self.overdue, self.ignored)
 
     def after(self, decision: Decision, *, failing: bool) -> tuple["Said", list[Notice]]:
         """A hold is reported each time that its reason changes, and being overdue once."""
@@ -32,7 +36,7 @@ class Said(Struct, frozen=True, gc=False):
         elif hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
             reason, news = decision.reason, decision.reason is not reason
         elif reason and not due:
-            # Those who may not read the config go by the last Event, which must not be a hold that is over.
+            # The last Event that kubectl describe shows must not be a hold that is over.
             reason, news = None, decision.reason is not reason and all(n.topic not in _ENDS_A_WAIT for n in notices)
         else:
             news = False
@@ -42,10 +46,10 @@ class Said(Struct, frozen=True, gc=False):
         overdue = decision.overdue and bool(self.overdue or reason or failing or not due or decision.record.reverts)
         if overdue and not self.overdue:
             notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), workload.subject))
-        return said(reason, overdue), notices
+        return said(reason, overdue, self.ignored), notices
 
 
-said = functools.cache(Said)
+said = functools.lru_cache(maxsize=1024)(Said)
 """Workloads of which the same was said share one value."""
 
 

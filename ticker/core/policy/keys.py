@@ -14,7 +14,7 @@ from ticker.core.values.instants import format_instant, parse_instant, parse_zon
 from ticker.core.values.labels import parse_label_key
 from ticker.core.values.match import Match
 from ticker.core.values.selections import Selection, parse_selection
-from ticker.core.values.text import Invalid, parse_bool, suggest, tidy
+from ticker.core.values.text import Invalid, parse_bool, some_of, suggest, tidy
 from ticker.core.values.windows import Windows, parse_windows
 
 ROLLOUT, EVICT = "rollout", "evict"
@@ -78,6 +78,8 @@ class Policy(Struct, frozen=True):
     requested: float = NEVER
     request_ignores_windows: bool = False
     locked_by: str = ""
+    ignored: tuple[str, ...] = ()
+    """The workload's own annotations that the lock overrides."""
     governors: tuple[str, ...] = ()
     shadowed: tuple[str, ...] = ()
     locked_out: tuple[str, ...] = ()
@@ -241,3 +243,10 @@ def lay(layers: Sequence[Layer]) -> Policy:
             if name != "suspend" or value > values.get(name, 0):
                 values[name], sources[name] = value, layer.source
     return Policy(**{_ATTRIBUTES[name]: value for name, value in values.items()}, sources=sources)
+
+
+def describe_ignored(policy: Policy) -> str:
+    if not (count := len(policy.ignored)):
+        return ""
+    what = f"annotation {policy.ignored[0]} is" if count == 1 else f"annotations {some_of(policy.ignored)} are"
+    return f"Its {what} ignored, because {policy.locked_by} is locked."

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.cron_in_windows import unreachable_cron
-from ticker.core.policy.keys import Layer, Policy, lay
+from ticker.core.policy.keys import KEYS, Layer, Policy, lay
 from ticker.core.policy.match_index import Index
 from ticker.core.policy.settings import Settings
+from ticker.core.values import names
 
 _RULE, _FREEZE, _FLIPPER = range(3)
 _Found = tuple[tuple[int, int], ...]
@@ -93,6 +94,7 @@ class Resolver:
             requested=own.requested,
             request_ignores_windows=own.ignores_windows,
             locked_by=locked_by,
+            ignored=tuple(names.PREFIX + KEYS[key].kebab for key in own.annotations.values) if locked_by else (),
             governors=tuple(governors.values()),
             shadowed=tuple(shadowed),
             locked_out=tuple(locked_out),

@@ -51,6 +51,7 @@ class Happening(StrEnum):
     REQUEST_IGNORED = "RequestIgnored"
     CHANGE_SERVED = "ChangeServed"
     CHANGE_NOT_WATCHED = "ChangeNotWatched"
+    SETTING_IGNORED = "SettingIgnored"
     WRITE_FAILED = "WriteFailed"
     PRUNE_FAILED = "PruneFailed"
     CONFIG_APPLIED = "ConfigApplied"
@@ -73,6 +74,7 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Reason.MISSING_REFERENCE,
         Reason.CHANGING_TOO_OFTEN,
         Happening.CHANGE_NOT_WATCHED,
+        Happening.SETTING_IGNORED,
         Happening.MISSED,
         Happening.OVERDUE,
         Happening.WRITE_FAILED,

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from ticker.core.decide import skipping, triggers
-from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.gates import BY_DESIGN_OF, GATES_OF, first_hold
+from ticker.core.decide.gates import FORESEEN_OF, first_hold, lasting_hold
 from ticker.core.decide.triggers.change import describe_unwatched
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
-from ticker.core.objects.record import Record
+from ticker.core.objects.record import Outcome, Record
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import ROLLOUT, Policy
+from ticker.core.policy.keys import EVICT, KEYS, ROLLOUT, Policy, describe_ignored
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.instants import format_instant
@@ -33,25 +32,42 @@ class Row(Struct, frozen=True, gc=False):
     """Why it has no slot, if that is all that it lacks."""
     last_restart: float
     """Zero if there was none."""
+    last_outcome: str
+    """How that stands, if it was ticker's."""
     next_restart: float
 
     @property
+    def held(self) -> bool:
+        """Something keeps its restart from starting, or will keep its next."""
+        return bool(self.waiting) or (self.decision.hold is not None and self.reason is not Reason.ROLLOUT_IN_PROGRESS)
+
+    @property
     def message(self) -> str:
-        decision, warning = self.decision, self.warning
-        cause = f" It is due by {decision.due.trigger.describe(decision.case)}." if decision.record.changed else ""
-        return (self.waiting + cause if self.waiting else decision.describe()) + (warning and f" {warning}")
+        decision, parts = self.decision, [self.waiting or self.decision.describe()]
+        if self.waiting and decision.record.changed:
+            parts.append(f"A change to {decision.record.changes} is waiting.")
+        if self.reason is Reason.NOT_DUE and (hold := lasting_hold(decision.case)):
+            parts.append(f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}")
+        return " ".join([*parts, self.warning]).rstrip()
+
+    @property
+    def unwatched(self) -> bool:
+        return bool(self.policy.restart_on and self.decision.record.unwatched)
 
     @property
     def warning(self) -> str:
         """What is wrong beside its reason."""
-        text = describe_unwatched(self.decision.record) if self.policy.restart_on else ""
-        return text and f"{Happening.CHANGE_NOT_WATCHED}: {text}"
+        unwatched = (
+            f"{Happening.CHANGE_NOT_WATCHED}: {describe_unwatched(self.decision.record)}" if self.unwatched else ""
+        )
+        return f"{unwatched} {describe_ignored(self.policy)}".strip()
 
     def to_json(self) -> dict[str, object]:
         return {
             **identify(self.workload),
             "reason": self.reason,
             "lastRestart": instant_or_none(self.last_restart),
+            "lastOutcome": self.last_outcome or None,
             "nextRestart": instant_or_none(self.next_restart),
             "message": self.message,
             "overdue": self.decision.overdue,
@@ -79,13 +95,33 @@ def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
     return ", ".join(parts)
 
 
-def would_hold(case: Case) -> list[str]:
-    """For a restart that is not due yet: a line on the first hold that time alone would not end, if there is one."""
-    holds = (
-        first_hold([gate], case) for gate in GATES_OF[case.method] if not (gate.standing or gate.passing or gate.queues)
-    )
-    lasting = (hold for hold in holds if hold and hold.until == NEVER)
-    return [f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}" for hold in lasting][:1]
+def settings_of(policy: Policy) -> dict[str, dict[str, object]]:
+    """Each setting that has a bearing, with its value and the layer that it came from."""
+    unused = {"interval"} if policy.cron else {"cron", "startingDeadline"}
+    unused |= {"pruneRestartRevisions"} if policy.method == EVICT else set()
+    unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
+    unused |= set() if policy.restart_on else {"restartOnExcept", "settleTime", "changesIgnoreWindows"}
+    return {
+        name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
+        for name, key in KEYS.items()
+        if name not in unused
+    }
+
+
+def notes_of(row: Row) -> list[str]:
+    """What else bears on it."""
+    policy, decision, notes = row.policy, row.decision, []
+    if row.workload.record is None:
+        notes.append("No controller has seen it yet. Its clock starts when one does.")
+    elif decision.record.clock:
+        notes.append(f"Its clock has run since {format_instant(decision.record.clock)}.")
+    if policy.locked_by and not policy.ignored:
+        notes.append(f"Flippers and annotations cannot change its settings, because {policy.locked_by} is locked.")
+    notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
+    notes += [f"Flipper {key} matches, but an older one shadows it." for key in policy.shadowed]
+    if decision.resync != NEVER:
+        notes.append(f"Its next resync is at {format_instant(max(decision.resync, decision.case.now))}.")
+    return notes
 
 
 def snapshots(
@@ -119,15 +155,16 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
     reason, hold = decision.reason, decision.hold
     if waiting := reason is Reason.DUE and snapshot.slots.why_waiting(workload.namespace):
         reason = Reason.WAITING_FOR_SLOT
-    stuck = (hold and not hold.gate.ends_by_itself) or (
-        workload.pods.replicas and first_hold(BY_DESIGN_OF[decision.case.method], decision.case)
-    )
+    stuck = hold and (not hold.gate.ends_by_itself or first_hold(FORESEEN_OF[decision.case.method], decision.case))
     ahead = skipping.skipped(decision.case, skip) if (skip := skipping.to_skip(decision.case)) else decision.case
     last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(ahead)
-    return Row(workload, policy, decision, reason, waiting or "", last, upcoming)
+    return Row(workload, policy, decision, reason, waiting or "", *last, upcoming)
 
 
-def _last_restart(workload: Workload, record: Record) -> float:
-    """By ticker, or by `kubectl rollout restart`."""
-    own = workload.stamp == format_instant(record.restarted)
-    return record.restarted if own else max(record.restarted, workload.stamped_at())
+def _last_restart(workload: Workload, record: Record) -> tuple[float, str]:
+    """By ticker, or by `kubectl rollout restart`. One that did not complete and was undone has replaced nothing."""
+    stamped = workload.stamped_at() if workload.stamp != format_instant(record.restarted) else record.restarted
+    undone = stamped < record.restarted - 1 and not record.method and record.outcome is not Outcome.COMPLETED
+    if undone or stamped > record.restarted + 1 or not record.outcome:
+        return stamped, ""
+    return record.restarted, Outcome.FAILED if record.outcome is Outcome.DISMISSED else record.outcome

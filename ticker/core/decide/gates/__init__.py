@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticker.core.decide import waves
 from ticker.core.decide.case import Case, Why
 from ticker.core.decide.gates import of_changes, of_cluster, of_eviction, of_settings, of_workload
 from ticker.core.decide.methods import METHODS
+from ticker.core.decide.triggers import expects_restart
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
@@ -33,8 +35,8 @@ class Gate(Struct, frozen=True):
     """It clears within a moment, and is not worth an Event."""
     deliberate: bool = False
     """Somebody asked for it."""
-    by_design: bool = False
-    """It follows from how the workload is set up, so it will hold the next restart too."""
+    foreseen: Callable[[Case], object] | None = None
+    """When its hold will still be there at the next restart. It then gives the reason at once."""
     queues: bool = False
     """It waits for another restart of ticker's, as for a slot."""
     claims: bool = False
@@ -63,6 +65,19 @@ class Hold(Struct, frozen=True, gc=False):
     until: float = NEVER
 
 
+def _always(_: Case) -> bool:
+    return True
+
+
+def _ahead(gate: Gate) -> Gate:
+    """As it is asked while nothing is due."""
+    if not (lasts := gate.foreseen):
+        return gate
+    return replace(
+        gate, check=lambda case: (why := gate.check(case)) and (why if expects_restart(case) and lasts(case) else "")
+    )
+
+
 GATES = (
     Gate(Reason.INVALID_SETTING, of_settings.invalid, standing=True, urgent=True, between=True),
     Gate(Reason.SUSPENDED, of_settings.suspended, standing=True, ends_by_itself=True, deliberate=True, between=True),
@@ -74,19 +89,33 @@ GATES = (
         Reason.CHANGING_TOO_OFTEN, of_changes.too_often, standing=True, urgent=True, ends_by_itself=True, idle_only=True
     ),
     Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True, between=True),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, by_design=True, only=ROLLOUT),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, foreseen=_always, urgent=True, only=ROLLOUT),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, looks=True, only=EVICT, between=True),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, looks=True, only=EVICT, between=True, reads=QUOTA),
-    Gate(Reason.PAUSED, of_workload.paused, between=True),
-    Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, deliberate=True),
+    Gate(Reason.PAUSED, of_workload.paused, foreseen=_always, between=True),
+    Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, foreseen=_always, deliberate=True),
     Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, curable=True),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True, curable=True),
-    Gate(Reason.MISSING_REFERENCE, of_changes.missing, between=True),
+    Gate(Reason.MISSING_REFERENCE, of_changes.missing, foreseen=_always, urgent=True, between=True),
     Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True, curable=True),
-    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, by_design=True, between=True),
+    Gate(
+        Reason.WOULD_CAUSE_DOWNTIME,
+        of_workload.downtime,
+        foreseen=of_workload.goes_down_by_design,
+        urgent=True,
+        between=True,
+    ),
     Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA, only=ROLLOUT, curable=True),
     Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
-    Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, only=EVICT, between=True, reads=BUDGET),
+    Gate(
+        Reason.DISRUPTION_BUDGET,
+        of_eviction.two_budgets,
+        foreseen=_always,
+        urgent=True,
+        only=EVICT,
+        between=True,
+        reads=BUDGET,
+    ),
     Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True, between=True),
     Gate(Reason.WAITING_FOR_WAVE, waves.behind, ends_by_itself=True, queues=True, reads=WAVE),
     Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, curable=True, reads=WAVE, awaits=WAVE),
@@ -113,8 +142,18 @@ GATES = (
 """The first that holds gives the reason."""
 _ALL_OF = {method: tuple(gate for gate in GATES if gate.only in ("", method)) for method in METHODS}
 GATES_OF = {method: tuple(gate for gate in gates if not gate.idle_only) for method, gates in _ALL_OF.items()}
-STANDING_OF = {method: tuple(gate for gate in gates if gate.standing) for method, gates in _ALL_OF.items()}
-BY_DESIGN_OF = {method: tuple(gate for gate in gates if gate.by_design) for method, gates in GATES_OF.items()}
+STANDING_OF = {
+    method: tuple(_ahead(gate) for gate in gates if gate.standing or gate.foreseen) for method, gates in _ALL_OF.items()
+}
+FORESEEN_OF = {method: tuple(_ahead(gate) for gate in gates if gate.foreseen) for method, gates in GATES_OF.items()}
+LASTING_OF = {
+    method: tuple(
+        gate
+        for gate in gates
+        if not (gate.standing or gate.passing or gate.queues or gate.check is of_workload.deploying)
+    )
+    for method, gates in GATES_OF.items()
+}
 BETWEEN_PODS = tuple(gate for gate in GATES if gate.between)
 DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
 INPUTS = tuple({gate.reads: None for gate in GATES if gate.reads})
@@ -126,3 +165,9 @@ def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
         if why := gate.check(case):
             return Hold(gate, why) if isinstance(why, str) else Hold(gate, *why)
     return None
+
+
+def lasting_hold(case: Case) -> Hold | None:
+    """For a restart that is not due: the first hold that it would meet now, and that time alone does not end."""
+    holds = (first_hold([gate], case) for gate in LASTING_OF[case.method])
+    return next((hold for hold in holds if hold and hold.until == NEVER), None)

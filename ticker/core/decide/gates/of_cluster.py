@@ -6,7 +6,7 @@ from ticker.core.decide import room
 from ticker.core.decide.case import Case, Question, Shares
 from ticker.core.decide.gates.of_workload import goes_down
 from ticker.core.decide.methods import METHODS
-from ticker.core.decide.triggers.request import is_open
+from ticker.core.decide.triggers import expects_restart
 from ticker.core.objects.budgets import BUDGETS, Budget
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
@@ -31,9 +31,8 @@ def budget_too_small(case: Case) -> str:
     workload, pods, policy = case.workload, case.workload.pods, case.policy
     if not (budgets := case.around.budgets.of(workload)) or not policy.require_room:
         return ""
-    wanted = policy.scheduled or policy.restart_on or is_open(workload, case.record)
     takes = METHODS[case.method].takes(case)
-    if not wanted or (pods.unsupported and case.method != EVICT) or goes_down(case):
+    if not expects_restart(case) or (pods.unsupported and case.method != EVICT) or goes_down(case):
         return ""
     for budget in budgets:
         # A pod that is being replaced is missing from the budget's count for a moment.

@@ -91,6 +91,11 @@ def goes_down(case: Case) -> bool:
     return not case.policy.allow_downtime and (pods.replicas <= 1 if case.method == EVICT else pods.goes_down)
 
 
+def goes_down_by_design(case: Case) -> bool:
+    """Not merely because some of its pods are down at the moment."""
+    return case.method == EVICT or case.workload.pods.may_lose >= case.workload.pods.replicas
+
+
 def downtime(case: Case) -> str:
     if not goes_down(case):
         return ""

@@ -8,7 +8,7 @@ from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.decide.triggers.change import ChangeTrigger
 from ticker.core.decide.triggers.cron import CronTrigger
 from ticker.core.decide.triggers.interval import IntervalTrigger
-from ticker.core.decide.triggers.request import RequestTrigger
+from ticker.core.decide.triggers.request import RequestTrigger, is_open
 from ticker.core.decide.triggers.unfinished import UnfinishedTrigger
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
@@ -27,6 +27,14 @@ _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 def dues(case: Case) -> list[Due]:
     """What each trigger asks for next."""
     return [due for trigger in TRIGGERS if (due := trigger.due(case))]
+
+
+def expects_restart(case: Case) -> bool:
+    """A schedule, a change or a request will ask for one sooner or later."""
+    policy, workload = case.policy, case.workload
+    return workload.kind.inspect is not None and (
+        policy.scheduled or bool(policy.restart_on) or is_open(workload, case.record)
+    )
 
 
 def next_restart(case: Case) -> float:
