@@ -12,6 +12,7 @@ from bench.measures import (
     handover,
     idle,
     memory,
+    namespaces,
     retune,
     start,
     ticks,
@@ -31,6 +32,7 @@ MEASURES: dict[str, Callable[[Run], Iterator[Figure]]] = {
     "memory": memory.memory,
     # Each of these has its own.
     "unmanaged": idle.unmanaged,
+    "namespaces": namespaces.namespaces,
     "lateness": ticks.lateness,
     "retune": retune.retune,
     "handover": handover.handover,

@@ -44,3 +44,12 @@ def test_changes_at_a_tiny_size(tmp_path):
     assert len(found["the end of settleTime to the restart, p50"]["samples"]) == 5
     assert found["storm, restarts"]["value"] == 4
     assert [figure["value"] for name, figure in found.items() if "calls" in name] == [0, 0]
+
+
+def test_namespaces_at_a_tiny_size(tmp_path):
+    figures, _ = bench(tmp_path, "--only=namespaces")
+    found = {name.removeprefix("Namespaces: "): figure for name, figure in figures.items()}
+    assert found["peak memory through start"]["ratio"] > 0
+    assert found["start to ready"]["ratio"] > 0
+    assert found["open watches"]["value"] == found["open watches"]["other"]["value"] > 0
+    assert "added peak memory of as many again outside" in found
