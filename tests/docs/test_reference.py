@@ -50,8 +50,8 @@ def test_config_keys_and_defaults():
         ), name
     actual = model.Config().model_dump(mode="json", by_alias=True, include={"limits", "periods"})
     assert rows == {f"{part}.{key}": str(value).lower() for part in actual for key, value in actual[part].items()}
-    assert set(table("config.md", "Match key")) == set(model.Match.model_fields)
-    keys = {value for value in vars(names).values() if isinstance(value, str) and re.search(r"\.io/.", value)}
+    assert set(table("config.md", "Match key")) == {field.alias for field in model.Match.model_fields.values()}
+    keys = {value for value in vars(names).values() if isinstance(value, str) and re.search(r"\.io/[^=]+$", value)}
     assert set(table("config.md", "Name | Kind")) == keys | {"ticker.io/<policy-key>"}
 
 
