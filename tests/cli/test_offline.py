@@ -127,11 +127,11 @@ def test_plan_across_a_clock_change(start, times):
 
 def test_plan_shows_what_the_cap_would_miss_and_what_is_held():
     crowd = [manifest(f"w{n:02}", cron="0 3 * * *", **{"starting-deadline": "6m"}) for n in range(12)]
-    text = yaml.safe_dump_all([*crowd, manifest("typo", intervall="1h")])
+    text = yaml.safe_dump_all([*crowd, samples.workload("paused", "shop", labels={"ticker.io/suspend": "true"})])
     output = ticker("plan", "-f-", "--from=2027-01-04", "--for=1d", "--rollout-time=3m", input=text).stdout
     assert "10 restarts of 13 workloads" in output
     assert "Missed: 2 restarts past startingDeadline, first at 2027-01-04T03:06:00Z: shop/w10, shop/w11" in output
-    assert "Held: shop/typo: InvalidSetting" in output
+    assert "Held: shop/paused: Suspended" in output
 
 
 @pytest.mark.parametrize(

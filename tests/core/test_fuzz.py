@@ -7,15 +7,20 @@ from datetime import UTC
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.states import NOON, decided, workload
+from ticker.cli.flags import Where
+from ticker.cli.inputs.from_manifests import Checked
 from ticker.config.manifests import check_file
 from ticker.core.objects.record import Record, decode_record, encode_record
+from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values.cron import parse_cron
 from ticker.core.values.durations import format_duration, parse_or_never
-from ticker.core.values.instants import format_exact, parse_instant
+from ticker.core.values.instants import format_exact, parse_instant, parse_zone
+from ticker.core.values.selections import parse_selection
 from ticker.core.values.text import Invalid
 from ticker.core.values.windows import parse_windows
 
@@ -29,6 +34,19 @@ PARSERS = {
     "duration": (parse_or_never, format_duration, ["1h30m", "1.5 hours", "never", "2w 3d"]),
     "cron": (parse_cron, str, ["0 3 * * 1-5", "*/5 1,2 29 feb ?", "@daily", "1-59/7 * */10 jan-jun mon"]),
     "windows": (parse_windows, str, ["Mon-Fri 22:00-04:00", "Sat,Sun; Fri 10pm-4am", "00:30-24:00"]),
+    "windows of other tools": (
+        parse_windows,
+        lambda windows: "; ".join(windows.texts) or "always",
+        ["Mon-Fri 07:00-19:00,Sat-Sat 10:00-12:00", "su,mo 0:00-23:59:59", "sa 1am-2am UTC", "Sun 01:00-02:00 GMT+2"],
+    ),
+    "crons of other tools": (parse_cron, lambda cron: cron.text, ["TZ=UTC 0 3 * * *", "@every 1h", "0 13 22-28 * 6"]),
+    "zone": (parse_zone, str, ["UTC", "Etc/GMT+2", "Asia/Tokyo", "GMT+2"]),
+    "selection": (
+        parse_selection,
+        lambda found: ",".join(found.words) or "none",
+        ["configmaps, secrets", "secret/db-*,cm/app", "secret/[a-c]?", "none"],
+    ),
+    "wave": (lambda text: KEYS["wave"].parse(text, Context()), KEYS["wave"].show, ["1", "-20", "none"]),
     "instant": (
         parse_instant,
         format_exact,
@@ -53,9 +71,12 @@ def holds(name, text):
         assert 10 < len(str(error)) < 1500
         return False
     assert show(parse(show(value))) == show(value), text
-    if name == "cron":
+    if parse is parse_selection:
+        assert all(name in value for name in value.names) and "pod/web" not in value
+    if parse is parse_cron:
+        assert all(caution.isprintable() for caution in value.cautions())
         assert value.next_after(NOON, UTC) > NOON
-    if name == "windows":
+    if parse is parse_windows:
         assert NOON <= value.next_open(NOON, UTC) <= NOON + 7 * 86400
     return True
 
@@ -63,8 +84,9 @@ def holds(name, text):
 @pytest.mark.parametrize("name", PARSERS)
 def test_mutations_of_good_input(name):
     rng = random.Random(name)
-    accepted = sum(holds(name, mutate(rng, rng.choice(PARSERS[name][2]))) for _ in range(15000))
-    assert 500 < accepted < 14500
+    tries = 15000 if name in ("duration", "cron", "windows", "instant") else 4000
+    accepted = sum(holds(name, mutate(rng, rng.choice(PARSERS[name][2]))) for _ in range(tries))
+    assert tries / 50 < accepted < tries * 0.97
 
 
 @given(st.sampled_from(list(PARSERS)), st.text())
@@ -116,3 +138,32 @@ def test_mutations_of_a_config():
             assert str(error).isprintable()
             refused += 1
     assert 300 < refused < 1500
+
+
+def test_any_shape_of_manifest_is_checked_or_refused(tmp_path):
+    """One value at a time is replaced by one of another type, or the text is mutated, as YAML and as JSON."""
+    rng, path = random.Random(3), tmp_path / "all.yaml"
+    folder = Path(__file__).parents[2] / "config"
+    config, flipper, web = (
+        json.loads(json.dumps(next(yaml.safe_load_all((folder / f"{name}.yaml").read_text())), default=str))
+        for name in ("example", "flipper", "workloads")
+    )
+    meta = {"name": "ticker", "labels": {"ticker.io/enabled": "true"}, "annotations": {"ticker.io/ignore": "true"}}
+    sources = [
+        {"config": config, "replicas": 2},
+        flipper,
+        {"apiVersion": "v1", "kind": "List", "items": [web]},
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": meta},
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta, "data": {"config.yaml": json.dumps(config)}},
+    ]
+    failed = 0
+    for _ in range(800):
+        documents = json.loads(json.dumps(rng.sample(sources, 2)))
+        holder, key = documents, 0
+        while isinstance(inner := holder[key], dict | list) and inner and rng.random() < 0.8:
+            holder, key = inner, rng.choice(list(inner) if isinstance(inner, dict) else range(len(inner)))
+        holder[key] = rng.choice([None, [], {}, [None], [[1]], {"a": None}, {"ticker.io/x": {}}, "", "x", 7, True])
+        text = rng.choice(["\n---\n", ""]).join(map(json.dumps, documents))
+        path.write_text(mutate(rng, text) if rng.random() < 0.2 else text)
+        failed += bool(Checked(Where(), [path], config_expected=True).findings.errors)
+    assert 200 < failed < 780

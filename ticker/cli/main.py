@@ -89,7 +89,14 @@ _command(
     option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 30s in a pipe."),
     option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run."),
 )
-_command("check", "Validate a config, ConfigMap or Flipper file.", click.argument("file", type=_FILE), flags.output)
+_command(
+    "check",
+    "Validate configs, the chart's values and manifests: files, folders, or - for standard input.",
+    click.argument("paths", type=_FILE, nargs=-1, required=True, metavar="PATH..."),
+    option("-n", "--namespace", type=NAME, help="Of the manifests that name none."),
+    flags.output,
+    flags.installation,
+)
 _command(
     "status",
     "Show a row for each workload.",

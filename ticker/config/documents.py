@@ -6,7 +6,7 @@ from parser events, which bounds depth and alias expansion before any work is sp
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -17,8 +17,19 @@ MAX_DEPTH = 64
 MAX_NODES = 100_000
 """In one document, with every alias counted as what it stands for."""
 
-_TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
+TAGGED = "has a YAML tag; quote a value that starts with !"
 _NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Bounds(NamedTuple):
+    """What a document may hold. Aliases never stand for more than MAX_NODES."""
+
+    nodes: int = MAX_NODES
+    depth: int = MAX_DEPTH
+    tags: bool = False
+
+    def too_deep(self, line: int) -> Problem:
+        return Problem(f"is nested more than {self.depth} levels deep", line)
 
 
 class Plain(str):
@@ -32,6 +43,17 @@ class Map(dict[str, Any]):
         self.line = line
         self.lines: dict[str, int] = {}
         self.repeats: list[tuple[str, int]] = []
+        self.replaced: list[Any] = []
+        """For each of `repeats`, the value that it took the place of, as it does for kubectl."""
+        self.tagged = 0
+        """The line of a tag anywhere inside it, where tags are let through."""
+
+    def put(self, key: str, value: Any, line: int) -> None:
+        if key in self:
+            self.repeats.append((key, line))
+            self.replaced.append(self[key])
+        self[key] = value
+        self.lines.setdefault(key, line)
 
 
 class Seq(list[Any]):
@@ -43,35 +65,43 @@ class Seq(list[Any]):
         self.lines: list[int] = []
 
 
-def read_documents(data: bytes, max_bytes: int = MAX_BYTES, max_written: int = MAX_NODES) -> list[Any]:
-    """The documents that are not empty. `max_written` lets a long list of manifests pass; aliases stay bounded."""
-    if len(data) > max_bytes:
-        raise Refused([Problem(f"is larger than {max_bytes >> 20} MiB")])
+def check_size(data: bytes, limit: int) -> None:
+    if len(data) > limit:
+        raise Refused([Problem(f"is larger than {limit >> 20} MiB")])
+
+
+def read_documents(data: bytes) -> list[Any]:
+    """The documents that are not empty, within the limits of a config."""
+    check_size(data, MAX_BYTES)
+    return read_yaml(data, Bounds())
+
+
+def read_yaml(data: bytes, bounds: Bounds) -> list[Any]:
     try:
         events = yaml.parse(data, Loader=yaml.CSafeLoader)
         documents = [
-            _Builder(events, max_written).node(next(events), 0)
-            for e in events
-            if isinstance(e, yaml.DocumentStartEvent)
+            _Builder(events, bounds).node(next(events), 0) for e in events if isinstance(e, yaml.DocumentStartEvent)
         ]
     except yaml.MarkedYAMLError as error:
-        raise Refused([_syntax_problem(error, data)]) from None
+        raise Refused([_syntax_problem(error, data, bounds)]) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise Refused([Problem(f"is not text ({error.reason}); save the file as UTF-8", line)]) from None
     return [document for document in documents if document is not None]
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes, bounds: Bounds) -> Problem:
     # The error's own text quotes the line, which may hold a webhook's URL.
     number = error.problem_mark.line + 1 if error.problem_mark else 0
     if "nesting depth" in str(error.problem):
         # The scanner reads ahead, and meets its own limit before the builder has seen the first level.
-        return Problem(_TOO_DEEP, number)
+        return bounds.too_deep(number)
     line = b"".join(data.splitlines()[number - 1 : number]).decode(errors="replace")
     hint = "check the indentation, and that there is a space after each colon"
     if re.search(r"(:|-|\[|,) +[*@]", line):
         hint = 'a value that starts with * or @ needs quotes, as in cron: "*/5 * * * *"'
+    elif "{{" in line:
+        hint = "render the {{ template }} first, as in helm template . | ticker check -"
     elif "\t" in line:
         hint = "indent with spaces, not tabs"
     elif line.lstrip().startswith("```"):
@@ -82,8 +112,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> Problem:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], max_written: int) -> None:
-        self._max_written = max_written
+    def __init__(self, events: Iterator[Any], bounds: Bounds) -> None:
+        self._bounds = bounds
+        self._tagged = 0
         self._aliased = 0
         self._events = events
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -103,22 +134,25 @@ class _Builder:
         self._count(1 + len(getattr(event, "value", "")) // 256, line)
         if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
             # Dropping the tag would turn `!legacy` into nothing and `!Ref name` into a literal.
-            raise Refused([Problem("has a YAML tag; quote a value that starts with !", line)])
+            if not self._bounds.tags:
+                raise Refused([Problem(TAGGED, line)])
+            self._tagged = line
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else None if event.value in _NULLS else Plain(event.value)
-        elif depth >= MAX_DEPTH:
-            raise Refused([Problem(_TOO_DEEP, line)])
+        elif depth >= self._bounds.depth:
+            raise Refused([self._bounds.too_deep(line)])
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(Seq(line, bool(event.flow_style)), depth + 1)
         else:
             value = self._mapping(Map(line), depth + 1)
+            value.tagged = self._tagged if self._tagged >= line else 0
         if event.anchor:
             self._anchors[event.anchor] = value, self._nodes - before
         return value
 
     def _count(self, nodes: int, line: int) -> None:
         self._nodes += nodes
-        if self._nodes > self._max_written or self._aliased > MAX_NODES:
+        if self._nodes > self._bounds.nodes or self._aliased > MAX_NODES:
             raise Refused([Problem(f"has more than {MAX_NODES:,} keys and values once aliases are expanded", line)])
 
     def _sequence(self, sequence: Seq, depth: int) -> Seq:
@@ -137,13 +171,29 @@ class _Builder:
             key = str(key)
             if key == "<<":
                 merged += value if isinstance(value, list) else [value]
-            elif key in mapping:
-                mapping.repeats.append((key, line))
             else:
-                mapping[key], mapping.lines[key] = value, line
+                mapping.put(key, value, line)
         for other in merged:
             if not isinstance(other, Map):
                 raise Refused([Problem("<< takes a mapping, as in <<: *name", mapping.line)])
             for key in [key for key in other if key not in mapping]:
                 mapping[key], mapping.lines[key] = other[key], other.lines[key]
         return mapping
+
+
+def inside(tree: Any, *keys: str) -> Map:
+    """The mapping under these keys, or an empty one."""
+    for key in keys:
+        tree = tree.get(key) if isinstance(tree, Map) else None
+    return tree if isinstance(tree, Map) else Map(0)
+
+
+def mappings(tree: Any) -> Iterator[Map]:
+    """Every mapping in a tree."""
+    pending = [tree]
+    while pending:
+        if isinstance(node := pending.pop(), Map):
+            yield node
+            pending += reversed(node.values())
+        elif isinstance(node, list):
+            pending += reversed(node)

@@ -1,76 +1,147 @@
-"""Kubernetes manifests as files: what `check` validates and what `plan -f` plans from."""
+"""Kubernetes manifests as files, and the config that a file holds: bare, in a ConfigMap or in the chart's values."""
 
+import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import yaml
 
-from ticker.config.documents import Map, read_documents
+from ticker.config.documents import TAGGED, Map, Plain, inside, read_documents
 from ticker.config.flippers import FLIPPERS, check_flipper
 from ticker.config.loading import check_config, config_text, only_document
 from ticker.config.problems import Problem, Refused
+from ticker.config.recognition import CHART_VALUES, chart_values, is_config, may_be_config
+from ticker.config.streams import MAX_MANIFEST_BYTES as MAX_MANIFEST_BYTES
+from ticker.config.streams import read_stream, text_of
 from ticker.core.policy.settings import Config
 from ticker.core.values import names
-from ticker.core.values.text import quote
+from ticker.core.values.text import quote, suggest
 
-MAX_MANIFEST_BYTES = 256 << 20
+_NOT_TEXT = re.compile(r"(?i:true|false|yes|no|on|off|y|n)|[-+]?(?:[0-9][0-9_]{0,30}(?:\.[0-9]*)?|0x[0-9a-fA-F]{1,16})")
+_MAPS_OF_TEXT = ("metadata", "matchLabels")
 
 T = TypeVar("T")
+
+
+class Written(NamedTuple):
+    """A valid config, and the tree that it was read from."""
+
+    config: Config
+    normal: dict[str, Any]
+    tree: Any
+    offset: int = 0
+    """What to add to the tree's lines to get the file's."""
 
 
 def is_manifest(document: Any) -> bool:
     return isinstance(document, Map) and isinstance(document.get("kind"), str) and "apiVersion" in document
 
 
-def objects(documents: list[Any]) -> Iterator[Map]:
-    for document in filter(is_manifest, documents):
-        if document["kind"].endswith("List") and isinstance(document.get("items"), list):
-            yield from objects(document["items"])
-        else:
+def unlisted(documents: list[Any]) -> Iterator[Any]:
+    """Each document, with the items of a list in its place."""
+    for document in documents:
+        if not is_manifest(document) or not isinstance(items := document.get("items"), list):
             yield document
+            continue
+        for item in items:
+            # The API server leaves these out of the items of a DeploymentList.
+            if isinstance(item, Map) and document["kind"] != "List" and not item.keys() & {"kind", "apiVersion"}:
+                item.put("apiVersion", document["apiVersion"], item.line)
+                item.put("kind", document["kind"].removesuffix("List"), item.line)
+        yield from unlisted(items)
+
+
+def objects(documents: list[Any]) -> Iterator[Map]:
+    return filter(is_manifest, unlisted(documents))
 
 
 def read_objects(data: bytes) -> list[Map]:
-    return list(objects(read_documents(data, MAX_MANIFEST_BYTES, MAX_MANIFEST_BYTES)))
-
-
-def _field(document: Map, *keys: str) -> Any:
-    value: Any = document
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return list(objects(read_stream(text_of(data))))
 
 
 def is_flipper(document: Map) -> bool:
     return document["kind"] == FLIPPERS.kind and str(document["apiVersion"]).startswith(FLIPPERS.group + "/")
 
 
+def has_our_name(document: Map) -> bool:
+    return bool(inside(document, "metadata").get("name") == names.CONFIG_MAP)
+
+
 def is_config_map(document: Map) -> bool:
-    return bool(document["kind"] == "ConfigMap" and _field(document, "metadata", "name") == names.CONFIG_MAP)
+    """Under another name, as `--configmap` allows, its text decides: many programs have a config.yaml."""
+    if document["kind"] != "ConfigMap":
+        return False
+    text, name = inside(document, "data").get(names.CONFIG_KEY), str(inside(document, "metadata").get("name"))
+    hinted = names.CONFIG_MAP in name.split("-") and isinstance(text, str)
+    return has_our_name(document) or is_config(text) or (hinted and may_be_config(str(text)))
 
 
-def check_config_map(document: Map) -> tuple[Config, dict[str, Any]]:
-    """Lines are counted in the manifest, on the assumption that the config is a block of text under its key."""
-    data = document.get("data")
-    data = data if isinstance(data, Map) else Map(document.line)
-    offset = data.lines.get(names.CONFIG_KEY, data.line)
+def refuse_oddities(*parts: Map) -> None:
+    """What kubectl lets through, and would change the meaning of something that is ticker's."""
+    problems = [Problem(TAGGED, part.tagged) for part in parts if part.tagged]
+    problems += [repeated(part, key, line) for part in parts for key, line in part.repeats]
+    if problems:
+        raise Refused(problems)
+
+
+def repeated(mapping: Map, key: str, line: int) -> Problem:
+    return Problem(f"is also set on line {mapping.lines[key]}; keep one", line, (key,))
+
+
+def check_tree(tree: Any) -> Written:
+    if isinstance(tree, Map) and tree.tagged:
+        raise Refused([Problem(TAGGED, tree.tagged)])
+    return Written(*check_config(tree), tree)
+
+
+def _check_text(holder: Map, key: str) -> Written:
+    """Lines are counted in the file, on the assumption that the config is a block of text under its key."""
+    offset = holder.lines.get(key, holder.line)
     try:
-        if not isinstance(data.get(names.CONFIG_KEY, ""), str):
-            raise Refused([Problem(f"{names.CONFIG_KEY} must be text; write {names.CONFIG_KEY}: |")])
-        return check_config(only_document(config_text(data)))
+        if not isinstance(holder.get(key, ""), str):
+            raise Refused([Problem(f"{key} must be text; write {key}: |")])
+        text = holder[key].encode() if key in holder else config_text(holder)
+        return check_tree(only_document(text))._replace(offset=offset)
     except Refused as refused:
         raise Refused(Problem(p.message, p.line + offset, p.path) for p in refused.problems) from None
 
 
+def check_config_map(document: Map) -> Written:
+    refuse_oddities(document, data := inside(document, "data"))
+    return _check_text(data or Map(document.line), names.CONFIG_KEY)
+
+
+def check_values(values: Map) -> Written | None:
+    """The config in the chart's values, if they set one. Helm checks what lies below their other keys."""
+    problems = [repeated(values, key, line) for key, line in values.repeats]
+    for key in [key for key in values if key not in CHART_VALUES][: names.MOST_ANNOTATIONS]:
+        hint = suggest(key, CHART_VALUES, "ticker's own settings go under config", cutoff=0.8)
+        problems.append(Problem(f"is not a value of the chart; {hint}", values.lines[key], (key,)))
+    written = None
+    try:
+        if (config := values.get("config")) is not None:
+            written = _check_text(values, "config") if isinstance(config, str) else check_tree(config)
+    except Refused as refused:
+        problems += refused.problems
+    if problems:
+        raise Refused(problems)
+    return written
+
+
 def check_file(data: bytes) -> list[tuple[Config | None, dict[str, Any]]]:
-    """Validate a config, or the ConfigMaps and Flippers among manifests. A Flipper has no Config."""
+    """Validate a file that is given as the config: bare, or the ConfigMaps and Flippers among manifests."""
     documents = read_documents(data)
     if not any(map(is_manifest, documents)):
-        return [check_config(documents[0] if len(documents) == 1 else only_document(data))]
+        tree = documents[0] if len(documents) == 1 else only_document(data)
+        values = chart_values(inside(tree))
+        return [((values and check_values(values)) or check_tree(tree))[:2]]
     found = list(objects(documents))
     maps = [d for d in found if d["kind"] == "ConfigMap"]
     if len(found) > 1:
-        maps = [d for d in maps if is_config_map(d)] or [d for d in maps if _field(d, "data", names.CONFIG_KEY)]
+        having = [d for d in maps if inside(d, "data").get(names.CONFIG_KEY)]
+        maps = list(filter(has_our_name, maps)) or list(filter(is_config_map, maps)) or having
     results: list[tuple[Config | None, dict[str, Any]]] = []
     problems: list[Problem] = []
     config = Config()
@@ -79,7 +150,7 @@ def check_file(data: bytes) -> list[tuple[Config | None, dict[str, Any]]]:
             if is_flipper(document):
                 results.append((None, check_flipper(document.get("spec"), config)[1]))
             else:
-                config, normal = check_config_map(document)
+                config, normal, _, _ = check_config_map(document)
                 results.append((config, normal))
         except Refused as refused:
             problems += refused.problems
@@ -93,24 +164,32 @@ def check_file(data: bytes) -> list[tuple[Config | None, dict[str, Any]]]:
 
 
 def config_in(data: bytes) -> Config:
-    """The one config in a file, which may be a ConfigMap manifest."""
+    """The one config in a file, which may be a ConfigMap manifest or the chart's values."""
     configs = [config for config, _ in check_file(data) if config]
     if len(configs) != 1:
         raise Refused([Problem(f"has {len(configs)} configs; expected one")])
     return configs[0]
 
 
+def is_not_text(value: object) -> bool:
+    """Whether kubectl takes it for a number or a boolean."""
+    return isinstance(value, Plain) and bool(_NOT_TEXT.fullmatch(value))
+
+
 def shaped(document: Map, shape: type[T]) -> T:
     """Read a manifest as the API server would, with numbers and booleans taken from their text."""
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(_plain(document, typed=False), shape, strict=False)
     try:
-        return msgspec.convert(_plain(document), shape, strict=False)
+        return msgspec.convert(_plain(document, typed=True), shape, strict=False)
     except msgspec.ValidationError as error:
         raise Refused([Problem(f"cannot read this {document['kind']}: {error}", document.line)]) from None
 
 
-def _plain(tree: Any) -> Any:
+def _plain(tree: Any, *, typed: bool) -> Any:
+    """With `typed`, also YAML's rarer spellings, such as `paused: yes`."""
     if isinstance(tree, Map):
-        for key, line in tree.repeats:
-            raise Refused([Problem(f"is also set on line {tree.lines[key]}; keep one", line, (key,))])
-        return {key: _plain(value) for key, value in tree.items() if value is not None}
-    return [_plain(item) for item in tree] if isinstance(tree, list) else str(tree)
+        return {k: _plain(v, typed=typed and k not in _MAPS_OF_TEXT) for k, v in tree.items() if v is not None}
+    if isinstance(tree, list):
+        return [_plain(item, typed=typed) for item in tree]
+    return yaml.safe_load(str(tree)) if typed and is_not_text(tree) else str(tree)

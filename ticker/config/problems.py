@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticker.core.values.text import Invalid, printable, shown_key
 
@@ -17,6 +18,11 @@ class Problem(Struct, frozen=True):
     message: str
     line: int = 0
     path: Path = ()
+    warning: bool = False
+    """It is valid, but hardly what its writer meant."""
+
+    def as_warning(self) -> "Problem":
+        return replace(self, warning=True)
 
     def __str__(self) -> str:
         steps = (f"[{part}]" if isinstance(part, int) else f".{shown_key(part)}" for part in self.path)

@@ -56,7 +56,7 @@ class Validation:
         """The tree with each key spelled as the model does, and without the keys that were complained of."""
         if not isinstance(tree, dict):
             return tree
-        fields, result = _fields(model), dict[str, Any]()
+        fields, result = fields_of(model), dict[str, Any]()
         lines, repeats = (tree.lines, tree.repeats) if isinstance(tree, Map) else ({}, [])
         for key, line in repeats:
             if fold(key) in fields:
@@ -122,11 +122,11 @@ def _may_quote(place: Path) -> bool:
 
 
 def _hint(key: str, model: type[Model]) -> str:
-    names = [name for name, _, _ in _fields(model).values()]
+    names = [name for name, _, _ in fields_of(model).values()]
     word = fold(key)
     if word in map(fold, KEYS) and model is Config:
         hint = "indent it under defaults or a rule"
-    elif "interval" in names and model.__name__ == "FlipperSpec" and word in (*_fields(Config), "resyncannotation"):
+    elif "interval" in names and model.__name__ == "FlipperSpec" and word in (*fields_of(Config), "resyncannotation"):
         hint = "only the controller's config can set it"
     elif "interval" in names and borrowed_hint(key):
         hint = borrowed_hint(key)
@@ -140,7 +140,7 @@ def _hint(key: str, model: type[Model]) -> str:
 
 
 @functools.cache
-def _fields(model: type[Model]) -> dict[str, tuple[str, type[Model] | None, bool]]:
+def fields_of(model: type[Model]) -> dict[str, tuple[str, type[Model] | None, bool]]:
     """By folded name: its spelling, the model inside it, and whether it is a list of those."""
     fields = {}
     for name, field in model.model_fields.items():

@@ -1,7 +1,8 @@
 """Files named on the command line, with failures that name the file."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +12,38 @@ from ticker.config.problems import Refused
 from ticker.core.policy.settings import Config
 from ticker.core.values.text import Invalid
 from ticker.kube.errors import Trouble
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def expand(paths: Sequence[Path], pass_over: Callable[[Path, str], None]) -> Iterator[Path]:
+    """Each file once, with a folder's as `kubectl -R` finds them. `pass_over` is told of those that it would not."""
+    seen = set()
+    for path in paths:
+        for file in _walk(path, pass_over) if str(path) != "-" and os.path.isdir(path) else [path]:
+            if (place := os.path.abspath(file)) not in seen:
+                seen.add(place)
+                yield file
+
+
+def _walk(top: Path, pass_over: Callable[[Path, str], None]) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise Trouble(f"cannot read {error.filename}: {error.strerror}")
+
+    for folder, folders, found in os.walk(top, onerror=fail):
+        # A mounted ConfigMap has each of its files again, under names that start with two dots.
+        folders[:] = sorted(name for name in folders if name != ".git" and not name.startswith(".."))
+        for link in (Path(folder, name) for name in folders if os.path.islink(os.path.join(folder, name))):
+            pass_over(link, "a link to a folder; name it to have it read")
+        for file in (Path(folder, name) for name in sorted(found)):
+            if file.suffix.lower() in _SUFFIXES and (file.is_file() or not file.exists()):
+                yield file
+            elif {*file.suffixes} & {*_SUFFIXES}:
+                pass_over(file, "not a .yaml, .yml or .json file")
+
+
+def is_chart_template(path: Path) -> bool:
+    return any(up.name == "templates" and up.with_name("Chart.yaml").exists() for up in path.absolute().parents)
 
 
 def shown(path: Path) -> str:

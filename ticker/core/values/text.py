@@ -64,10 +64,14 @@ def parse_bool(value: object) -> bool:
     raise Invalid("expected true or false")
 
 
-def suggest(word: str, options: Iterable[str], otherwise: str, cutoff: float = 0.7) -> str:
+def closest(word: str, options: Iterable[str], cutoff: float) -> str:
     folded = {fold(option): option for option in options}
     close = difflib.get_close_matches(fold(word[:MAX_VALUE]), folded, n=1, cutoff=cutoff)
-    return f"did you mean {folded[close[0]]}?" if close else otherwise
+    return folded[close[0]] if close else ""
+
+
+def suggest(word: str, options: Iterable[str], otherwise: str, cutoff: float = 0.7) -> str:
+    return f"did you mean {close}?" if (close := closest(word, options, cutoff)) else otherwise
 
 
 def printable(text: str) -> str:
