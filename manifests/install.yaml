@@ -58,7 +58,7 @@ metadata:
     app.kubernetes.io/name: ticker
     app.kubernetes.io/version: 0.2.0
   annotations:
-    # Deleting the CRD would delete every team's Flippers.
+    # Deleting a CRD deletes its objects, such as every team's Flippers, or the history.
     helm.sh/resource-policy: keep
 spec:
   group: ticker.io
@@ -292,6 +292,70 @@ spec:
                       description: The name of the shard's Lease, if --lease-name
                         sets it.
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: restarthistories.ticker.io
+  labels:
+    app.kubernetes.io/name: ticker
+    app.kubernetes.io/version: 0.2.0
+  annotations:
+    # Deleting a CRD deletes its objects, such as every team's Flippers, or the history.
+    helm.sh/resource-policy: keep
+spec:
+  group: ticker.io
+  scope: Namespaced
+  names:
+    kind: RestartHistory
+    plural: restarthistories
+    singular: restarthistory
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: One day of a namespace's restarts. Only ticker writes it, and `ticker history` reads it.
+          properties:
+            spec:
+              type: object
+              # As one value, or the server would note an owner for each field of each entry.
+              x-kubernetes-map-type: atomic
+              x-kubernetes-preserve-unknown-fields: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: teamviews.ticker.io
+  labels:
+    app.kubernetes.io/name: ticker
+    app.kubernetes.io/version: 0.2.0
+  annotations:
+    # Deleting a CRD deletes its objects, such as every team's Flippers, or the history.
+    helm.sh/resource-policy: keep
+spec:
+  group: ticker.io
+  scope: Namespaced
+  names:
+    kind: TeamView
+    plural: teamviews
+    singular: teamview
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The part of ticker's settings that applies to this namespace, for its commands. Only ticker writes it.
+          properties:
+            spec:
+              type: object
+              # As one value, or the server would note an owner for each field of each entry.
+              x-kubernetes-map-type: atomic
+              x-kubernetes-preserve-unknown-fields: true
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -316,9 +380,9 @@ metadata:
     app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  # Whoever may see a namespace's workloads may see their schedules.
+  # Whoever may see a namespace's workloads may see their schedules and their past restarts.
   - apiGroups: [ticker.io]
-    resources: [flippers]
+    resources: [flippers, restarthistories, teamviews]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -381,6 +445,10 @@ rules:
   - apiGroups: [ticker.io]
     resources: [flippers/status]
     verbs: [patch]
+  # Keep the history, and tell each team the settings that apply to it.
+  - apiGroups: [ticker.io]
+    resources: [restarthistories, teamviews]
+    verbs: [get, list, create, update, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from harness.proxy import FaultProxy
 from tests.support import tiers
+from tests.support.crds import install_own
 from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 
@@ -27,6 +28,7 @@ def pytest_runtest_protocol(item):
 @pytest.fixture(scope="session")
 def shared_cluster():
     with Cluster() as cluster:
+        install_own(cluster)
         yield cluster
 
 

@@ -32,7 +32,7 @@ watchChanges: []
 shards: []
 
 crd:
-  # The Flipper CRD, and the ClusterRoles that add Flippers to the admin, edit and view roles.
+  # The CRDs, and the ClusterRoles that add their objects to the admin, edit and view roles.
   install: true
 
 # Render the Namespace too, for `helm template`. With `helm install`, pass --create-namespace instead.

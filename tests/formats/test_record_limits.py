@@ -46,6 +46,7 @@ def longest_record(without=()):
         "pending": "p" * (digests.DIGEST + digests.MOST_TAGS * digests.TAG),
         "carried": "c" * digests.MOST_TAGS * digests.TAG,
         "skipped": "s" * 16,
+        "trigger": "interval",
         "trial": "running",
         "recent": "4000000000 4000000000 4000000000",
         "unwatched": "configmaps and secrets",

@@ -49,7 +49,7 @@ def install(
         kubeconfig=cluster.kubeconfig,
     )
     if values.get("crd", {}).get("install", True):
-        cluster.kubectl("wait", "--for=condition=Established", "crd/flippers.ticker.io")
+        cluster.kubectl("wait", "--for=condition=Established", "crd", "-l=app.kubernetes.io/name=ticker")
 
     user = service_account(namespace)
     kind = values.get("kinds", ["deployments"])[0]

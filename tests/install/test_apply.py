@@ -20,6 +20,8 @@ REPORTING = {
     "events.events.k8s.io": {"create"},
     "flippers.ticker.io": {"list", "watch"},
     "flippers.ticker.io/status": {"patch"},
+    "restarthistories.ticker.io": {"get", "list", "create", "update", "delete"},
+    "teamviews.ticker.io": {"get", "list", "create", "update", "delete"},
 }
 WATCHING = {
     **REPORTING,
@@ -42,6 +44,7 @@ OTHER_KINDS = {
     "widgets.example.test": {*READ, "patch"},
     "controllerrevisions.apps": {"list", "delete"},
 }
+EVERYWHERE = {"namespaces": {"list", "watch"}}
 LEASES = "leases.coordination.k8s.io"
 RESOURCES = [*WATCHING, *DEPLOYMENTS, *OTHER_KINDS, LEASES, "secrets", "configmaps", "namespaces", "pods/exec"]
 
@@ -86,8 +89,8 @@ def test_kustomize_installs_restricted_pods_with_least_privilege(empty_cluster):
     with pytest.raises(ApiError, match="violates PodSecurity"):
         cluster.api.post(f"/api/v1/namespaces/{NAMESPACE}/pods", plain)
 
-    assert rights(cluster, user, "") == WATCHING | DEPLOYMENTS
-    assert rights(cluster, user, NAMESPACE) == WATCHING | DEPLOYMENTS | {LEASES: {"create"}}
+    assert rights(cluster, user, "") == WATCHING | EVERYWHERE | DEPLOYMENTS
+    assert rights(cluster, user, NAMESPACE) == WATCHING | EVERYWHERE | DEPLOYMENTS | {LEASES: {"create"}}
     for name in ["ticker", "ticker-freeze"]:
         assert verbs(cluster, user, "configmaps", NAMESPACE, name) == READ
         assert verbs(cluster, user, "configmaps", "default", name) == set()
@@ -99,6 +102,8 @@ def test_kustomize_installs_restricted_pods_with_least_privilege(empty_cluster):
         cluster.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}", "-n", "default")
         wait_for(lambda r=role, v=expected_verbs: verbs(cluster, r, "flippers.ticker.io", "default") == v, what=role)
         assert verbs(cluster, role, "flippers.ticker.io/status", "default") == set()
+        for own in ("restarthistories.ticker.io", "teamviews.ticker.io"):
+            wait_for(lambda r=role, own=own: verbs(cluster, r, own, "default") == READ, what=f"{role} to read {own}")
 
     cluster.kubectl("delete", "-k", MANIFESTS, "--wait=false")
     wait_for(lambda: rights(cluster, user, "") == {}, what="the rights to go")
@@ -125,7 +130,7 @@ def test_helm_installs_upgrades_and_leaves_the_crd(empty_cluster):
     wait_until_rolled_out(cluster, NAMESPACE, "ticker-eu")
     assert [arg for arg in installed.args if arg.startswith("--kind")] == [f"--kind={kind}" for kind in kinds]
     assert installed.shard_args == {"eu": [*installed.args, "--shard-id=eu"]}
-    assert rights(cluster, user, "") == WATCHING | OTHER_KINDS
+    assert rights(cluster, user, "") == WATCHING | EVERYWHERE | OTHER_KINDS
     assert verbs(cluster, user, LEASES, NAMESPACE, "ticker-eu") == {*READ, "create", "update"}
 
     helm("uninstall", "ticker", "-n", NAMESPACE, kubeconfig=cluster.kubeconfig)

@@ -2,13 +2,29 @@
 
 import json
 
+import yaml
+
 from harness.waiting import wait_for
 from tools.generate import CRD
+from tools.manifests import MANIFESTS
 
 
 def install_flippers(cluster):
     cluster.kubectl("apply", "-f", CRD)
     wait_for(lambda: cluster.kubectl("get", "flippers", check=False).returncode == 0)
+
+
+def install_own(cluster):
+    """The kinds that only ticker writes, and the chart's role by which teams read them."""
+    shipped = {
+        each["metadata"]["name"]: each for each in yaml.safe_load_all((MANIFESTS / "install.yaml").read_text()) if each
+    }
+    for plural in ("restarthistories", "teamviews"):
+        cluster.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", shipped[f"{plural}.ticker.io"])
+    roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
+    cluster.api.post(roles, shipped["ticker-flippers-view"])
+    wait_for(lambda: cluster.kubectl("get", "restarthistories,teamviews", check=False).returncode == 0)
+    wait_for(lambda: "teamviews" in str(cluster.api.get(f"{roles}/edit")["rules"]))
 
 
 def install_syncs(world, group):

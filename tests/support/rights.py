@@ -16,6 +16,8 @@ _RIGHTS = {
     "resourcequotas": ("", "list watch"),
     "events": ("events.k8s.io", "create"),
     "flippers": ("ticker.io", "list watch"),
+    "restarthistories": ("ticker.io", "get list create update delete"),
+    "teamviews": ("ticker.io", "get list create update delete"),
     "configmaps": ("", "get list watch"),
     "secrets": ("", "list watch create"),
     "leases": ("coordination.k8s.io", "get list watch create update"),

@@ -128,6 +128,15 @@ _command(
     flags.connection,
 )
 _command(
+    "history",
+    "Show past restarts.",
+    click.argument("target", nargs=-1, metavar="[deploy/NAME]"),
+    option("--since", metavar="TIME|DURATION", default="30d", show_default=True, help="How far back."),
+    option("-o", "--output", type=click.Choice(["text", "json", "csv"]), default="text", help="The format."),
+    flags.namespaces,
+    flags.connection,
+)
+_command(
     "restart",
     "Request one restart, through the caps and gates.",
     flags.selection,

@@ -11,7 +11,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column
 
 from ticker.cli.inputs.from_cluster import load_rows
-from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, is_terminal, note, say
 from ticker.core.decide.triggers.request import is_open
@@ -106,8 +105,7 @@ async def _holds(session: Session, workloads: Sequence[Workload]) -> list[tuple[
     try:
         rows = await load_rows(session, workloads, neighbours=True) if workloads else []
     except NoSettings:
-        inferred = [(w, infer(w, await load_events(session, w))) for w in workloads[:MOST_NAMED]]
-        return [(w, each.reason, each.message, False) for w, each in inferred if tone(each.reason) in ("held", "bad")]
+        return []
     # The request itself is a change that the workload's controller takes a moment to see.
     real = (row for row in rows if not (row.decision.hold and row.decision.hold.gate.passing))
     return [

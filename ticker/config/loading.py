@@ -74,9 +74,18 @@ def check_config(document: Any) -> tuple[Config, dict[str, Any]]:
             match = _match(freeze.match, check, ("freezes", index, "match"))
             freezes.append(Freeze(freeze.start, freeze.until, freeze.reason, match))
     hooks = parsed.notifications if parsed else _parts(tree, context, model.Notification, "notifications")
+    endpoints = []
     for index, hook in enumerate(hooks):
         if hook is not None and not (hook.url or hook.url_from_env):
             check.complain(("notifications", index), "needs url or urlFromEnv")
+        elif hook is not None:
+            only = (
+                _match(hook.match, check, ("notifications", index, "match"))
+                if "match" in hook.model_fields_set
+                else None
+            )
+            events, headers = frozenset(TOPICS[name] for name in hook.events), tuple(hook.headers_from_env.items())
+            endpoints.append(Endpoint(hook.url, hook.url_from_env, hook.format, events, only, headers))
     if parsed is None or check.problems:
         raise Refused(check.problems)
 
@@ -89,15 +98,18 @@ def check_config(document: Any) -> tuple[Config, dict[str, Any]]:
         tuple(freezes),
         Limits(**dict(parsed.limits)),
         Periods(**dict(parsed.periods)),
-        AlertQuery(parsed.alerts.url, parsed.alerts.query) if parsed.alerts else None,
-        tuple(
-            Endpoint(hook.url, hook.url_from_env, hook.format, frozenset(TOPICS[e] for e in hook.events))
-            for hook in parsed.notifications
-        ),
+        _alerts(parsed.alerts) if parsed.alerts else None,
+        tuple(endpoints),
         context,
         hashlib.sha256(msgspec.json.encode(normal, order="sorted")).hexdigest()[:12],
+        parsed.cluster_name,
+        parsed.history.keep,
     )
     return config, normal
+
+
+def _alerts(parsed: model.Alerts) -> AlertQuery:
+    return AlertQuery(parsed.url, parsed.query, parsed.namespace_label, tuple(parsed.headers_from_env.items()))
 
 
 def _context(tree: Any) -> Context:

@@ -13,13 +13,17 @@ from ticker.config.values import (
     End,
     Format,
     Globs,
+    Header,
+    Keep,
     Kinds,
     LabelKey,
     LabelValue,
     Operator,
     Parsed,
+    PromLabel,
     Rate,
     Second,
+    ShortText,
     Start,
     Switch,
     Text,
@@ -30,6 +34,7 @@ from ticker.config.values import (
     parse_window_list,
 )
 from ticker.core.policy.keys import KEYS
+from ticker.core.policy.settings import Config as CoreConfig
 from ticker.core.policy.settings import Limits as CoreLimits
 from ticker.core.policy.settings import Periods as CorePeriods
 from ticker.core.values.reasons import NEEDS_A_PERSON, Happening
@@ -139,11 +144,23 @@ class Periods(Model):
     status: Brief = Field(_PERIODS.status, description="Write the Flipper statuses that changed.")
 
 
+class History(Model):
+    keep: Keep = Field(CoreConfig().keep_history, description="How long restarts stay on record. never keeps none.")
+
+
+_HEADERS = "Headers to send, each with the environment variable that has its value."
+
+
 class Alerts(Model):
     """Hold restarts while this Prometheus query returns anything, or fails."""
 
     url: Url
     query: Text
+    namespace_label: PromLabel = Field("", description="A result with this label holds only that namespace.")
+    headers_from_env: dict[Header, Variable] = Field({}, description=_HEADERS)
+
+
+_NEWS = (Happening.RESTARTED, Happening.FREEZE_STARTED, Happening.FREEZE_ENDED)
 
 
 class Notification(Model):
@@ -152,16 +169,20 @@ class Notification(Model):
     url: Url = ""
     url_from_env: Variable = ""
     format: Format = "json"
-    events: Topics = [name for name, topic in TOPICS.items() if topic in NEEDS_A_PERSON or topic is Happening.RESTARTED]
+    match: Match = Field(Match.model_construct(), description="Only these workloads' events.")
+    headers_from_env: dict[Header, Variable] = Field({}, description=_HEADERS)
+    events: Topics = [name for name, topic in TOPICS.items() if topic in NEEDS_A_PERSON or topic in _NEWS]
 
 
 class Config(Model):
     """ticker's config."""
 
+    cluster_name: ShortText = Field("", description="Named in notifications.")
     defaults: Defaults = Field(default_factory=Defaults)
     rules: list[Rule] = []
     freezes: list[Freeze] = []
     limits: Limits = Limits.model_construct()
     periods: Periods = Periods.model_construct()
+    history: History = History.model_construct()
     alerts: Alerts | None = None
     notifications: list[Notification] = []

@@ -2,15 +2,29 @@
 
 from contextlib import suppress
 
+from ticker.core.objects import api_types
 from ticker.core.policy.keys import Freeze
+from ticker.core.values import names
+from ticker.core.values.accounts import ROLLING, STOP_KIND, Account, account_id
 from ticker.core.values.durations import NEVER
-from ticker.core.values.instants import parse_instant
-from ticker.core.values.text import Invalid
+from ticker.core.values.instants import format_instant, parse_instant
+from ticker.core.values.text import Invalid, hide_urls
 
 
-def load_stop(data: dict[str, str]) -> Freeze:
+def load_stop(body: api_types.ConfigMap) -> Freeze:
     """An end that cannot be read leaves it in force."""
-    until = NEVER
+    data, made = body.data, body.metadata.creation_timestamp
+    until, since = NEVER, made.timestamp() if made else 0.0
     with suppress(Invalid, KeyError):
         until = parse_instant(data["until"], end=True)
-    return Freeze(0.0, until, data.get("reason", "no reason given")[:200])
+    with suppress(Invalid, KeyError):
+        since = parse_instant(data["since"])
+    return Freeze(0.0, until, data.get("reason", "no reason given")[:200], since=since, by=data.get("by", "")[:100])
+
+
+def stop_account(stop: Freeze) -> Account:
+    """Its line in the history, while it is in force."""
+    since, reason = format_instant(stop.since), hide_urls(stop.reason)
+    return Account(
+        account_id(stop.since, "stop"), since, STOP_KIND, names.FREEZE_MAP, ROLLING, "request", "", "", stop.by, reason
+    )

@@ -12,7 +12,7 @@ from pydantic_core import CoreSchema, core_schema
 from ticker.config.documents import Plain, Seq
 from ticker.core.objects.kinds import KINDS, known_kind
 from ticker.core.policy.keys import KEYS, Context
-from ticker.core.values.durations import format_duration, parse_positive
+from ticker.core.values.durations import DAY, format_duration, parse_or_never, parse_positive
 from ticker.core.values.instants import format_instant, parse_instant, parse_zone
 from ticker.core.values.labels import parse_label_key, parse_label_value
 from ticker.core.values.match import OPERATORS
@@ -150,6 +150,24 @@ def _variable(value: object) -> str:
     return text
 
 
+def _header(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", text := tidy(value)):
+        raise Invalid("is not the name of a header; write one such as Authorization")
+    return text
+
+
+def _prom_label(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.]*", text := tidy(value)):
+        raise Invalid("is not the name of a Prometheus label; write one such as namespace")
+    return text
+
+
+def _keep(value: object) -> float:
+    if (seconds := parse_or_never(value)) < DAY:
+        raise Invalid("is too short, since whole days are kept; use 1d or more, or never to keep none")
+    return seconds
+
+
 def parse_window_list(value: object, context: Context) -> Any:
     # Without quotes, YAML cuts [Sat,Sun 01:00-05:00] at the comma, which would open all of Saturday.
     if isinstance(value, Seq) and value.flow:
@@ -179,6 +197,10 @@ Operator = Annotated[str, _one_of(*OPERATORS)]
 Text = Annotated[str, _plain(_text, type=_SCALAR)]
 Url = Annotated[str, _plain(parse_url, _without_secrets)]
 Variable = Annotated[str, _plain(_variable)]
+Header = Annotated[str, _plain(_header)]
+PromLabel = Annotated[str, _plain(_prom_label)]
+ShortText = Annotated[str, _plain(lambda value: _text(tidy(value)), type=_SCALAR)]
+Keep = Annotated[float, _plain(_keep, format_duration)]
 Format = Annotated[str, _one_of("json", "slack")]
 Topics = Annotated[list[Annotated[str, _one_of(*TOPICS)]], Listed()]
 Switch = Annotated[bool, _plain(parse_bool, type="boolean")]

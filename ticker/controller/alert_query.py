@@ -3,7 +3,8 @@
 import base64
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus, urlencode, urlsplit
 
 import msgspec
@@ -43,10 +44,18 @@ class _Answer(Struct):
     data: _Data | None = None
 
 
-async def ask(alerts: AlertQuery) -> str:
-    """Why restarts are held, or nothing."""
+class Verdict(NamedTuple):
+    """Why restarts are held, if they are."""
+
+    everywhere: str = ""
+    by_namespace: Mapping[str, str] = {}
+
+
+async def ask(alerts: AlertQuery) -> Verdict:
     try:
-        return _verdict(await exchange("GET", _query_url(alerts), TIMEOUT, most=MAX_REPLY), alerts.url)
+        return _verdict(
+            await exchange("GET", _query_url(alerts), TIMEOUT, most=MAX_REPLY, headers=alerts.headers), alerts
+        )
     except NoReply as error:
         return _failed(str(error))
     except Exception as error:
@@ -62,39 +71,46 @@ def _query_url(alerts: AlertQuery) -> str:
     return parts._replace(path=path, query="&".join([*kept, query]), fragment="").geturl()
 
 
-def _verdict(reply: Reply, url: str) -> str:
+def _verdict(reply: Reply, alerts: AlertQuery) -> Verdict:
     if 300 <= reply.status < 400:
         return _failed(f"HTTP {reply.status}, a redirect; set alerts.url to where it leads")
     try:
         answer = msgspec.json.decode(reply.body, type=_Answer)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
         if len(reply.body) >= MAX_REPLY and reply.status == 200:
-            return "The alert query returns very many series."
+            return Verdict("The alert query returns very many series.")
         answer = _Answer("unreadable")
     result = answer.data.result if answer.data else None
     if answer.error:
-        return _failed(_safe(answer.error, url))
+        return _failed(_safe(answer.error, alerts))
     if reply.status != 200 or answer.status != "success" or result is None:
         return _failed(f"HTTP {reply.status} with no Prometheus result")
-    if result:
-        name = result[0].metric.get("alertname") if isinstance(result[0], _Series) else None
-        return f"The alert query returns {quote(_safe(name, url)) if name else 'a result'}."
+    found: dict[str, str] = {}
+    for labels in (series.metric if isinstance(series, _Series) else {} for series in result):
+        if (namespace := labels.get(alerts.namespace_label, "")) not in found:
+            name = labels.get("alertname")
+            found[namespace] = f"The alert query returns {quote(_safe(name, alerts)) if name else 'a result'}."
+    if "" in found:
+        return Verdict(found[""])
     if answer.warnings:
         # Thanos answers so when a store is down, and the alert may be in that store.
-        return _failed(f"the answer may be partial, since it has the warning {quote(_safe(answer.warnings[0], url))}")
-    return ""
+        return _failed(
+            f"the answer may be partial, since it has the warning {quote(_safe(answer.warnings[0], alerts))}"
+        )
+    return Verdict("", found)
 
 
-def _failed(why: str) -> str:
-    return f"The alert query failed: {why}."
+def _failed(why: str) -> Verdict:
+    return Verdict(f"The alert query failed: {why}.")
 
 
-def _safe(text: str, url: str) -> str:
+def _safe(text: str, alerts: AlertQuery) -> str:
     """The endpoint's own words. They go into Events and the Lease, and may repeat any part of the request."""
-    parts = urlsplit(url)
+    parts = urlsplit(alerts.url)
     user, password = parts.username or "", parts.password or ""
     login = base64.b64encode(unquote(f"{user}:{password}").encode("latin-1", "replace")).decode()
     values = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+    values += [word for _, value in alerts.headers for word in value.split()]
     # Hiding the likes of the 1 in `dedup=1` would garble the text.
     others = [part for part in (user, login, *parts.path.removesuffix(_API).split("/"), *values) if len(part) > 3]
     secrets = {spell(part) for part in (password, *others) if part for spell in (str, unquote, unquote_plus)}
@@ -105,7 +121,7 @@ def _safe(text: str, url: str) -> str:
 class AlertWatcher:
     """Asks the config's alert query, and publishes why restarts are held, or nothing."""
 
-    def __init__(self, publish: Callable[[str], None]) -> None:
+    def __init__(self, publish: Callable[[Verdict], None]) -> None:
         self._publish = publish
         self._alerts: AlertQuery | None = None
         self.answered = True
@@ -115,7 +131,7 @@ class AlertWatcher:
         if alerts == self._alerts:
             return False
         self._alerts, self.answered = alerts, alerts is None
-        self._publish(_NOT_ASKED if alerts else "")
+        self._publish(Verdict(_NOT_ASKED if alerts else ""))
         return True
 
     async def poll(self) -> None:

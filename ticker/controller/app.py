@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ticker import __version__
 from ticker.controller import once
-from ticker.controller.alert_query import AlertWatcher
+from ticker.controller.alert_query import AlertWatcher, Verdict
 from ticker.controller.change_watch import ChangeWatch
 from ticker.controller.chores import Chore, Chores
 from ticker.controller.digest_key import DigestKey
@@ -22,6 +22,8 @@ from ticker.controller.options import Options
 from ticker.controller.overview import Overview
 from ticker.controller.readiness import Readiness
 from ticker.controller.reconciler import Reconciler
+from ticker.controller.stop_news import StopNews
+from ticker.controller.team_views import TeamViews
 from ticker.controller.time_ticker import TimeTicker
 from ticker.controller.writer import Writer
 from ticker.core.engine.engine import Engine
@@ -46,6 +48,7 @@ from ticker.kube.lease import Elector
 from ticker.kube.supervisor import Watches
 from ticker.kube.threads import in_thread
 from ticker.report.events import Events
+from ticker.report.historian import Historian
 from ticker.report.listeners import listen, metrics_app, probes_app
 from ticker.report.metrics import Metrics
 from ticker.report.notifications import Notifications
@@ -109,15 +112,30 @@ class App:
         self._metrics = Metrics(scope.shard, lambda: self._overview.vitals())
         self._events = Events(api, identity, lambda: self._writer.running > 0)
         self._notifications = Notifications(self._metrics.dropped.inc)
-        self._reporter = Reporter(self._metrics, self._events, self._notifications, dry_run=options.dry_run)
+        self._historian = Historian(api, scope, home, lambda: self._writer.running > 0, engine.workloads)
+        self._reporter = Reporter(
+            self._metrics, self._events, self._notifications, self._historian, dry_run=options.dry_run
+        )
+        self._stop_news = StopNews(home, self._reporter.report, self._historian.add)
         self._config_notice: Notice | None = None
+        self._retell = False
+        """Teams are to hear of new settings, once those have been gone by."""
         self._ticker: TimeTicker = TimeTicker(
-            engine, self._writer, stream.queue, readiness, self._retuned, self._reporter.report, self._change_watch.wake
+            engine,
+            self._writer,
+            stream.queue,
+            readiness,
+            self._retuned,
+            self._reporter.report,
+            self._turned,
+            self._new_term,
         )
         self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
+        self._team_views = TeamViews(api, engine, options, home, self._statuses.may_write)
+        self._team_chore = Chore("status", self._team_views.write)
         self._alert_chore = Chore("poll", self._alerts.poll)
         chores = Chore("poll", config.poll), Chore("resync", readiness.verify), Chore("status", self._statuses.write)
-        self._chores = Chores(self._alert_chore, Chore("poll", self._reconciler.narrow), *chores)
+        self._chores = Chores(self._alert_chore, self._team_chore, Chore("poll", self._reconciler.narrow), *chores)
         config_map = "" if options.config_file else "/".join(place)
         self._overview: Overview = Overview(
             options, config_map, engine, stream, readiness, self._ticker, self._informers
@@ -142,7 +160,7 @@ class App:
 
     async def _run_parts(self) -> None:
         runners: list[Any] = [*self._informers, *self._sources, self._stream, self._readiness, self._ticker]
-        runners.append(self._reconciler)
+        runners += [self._reconciler, *[self._historian] * (not self._options.dry_run)]
         runners += [self._key, self._change_watch] if self._options.scope.changes else []
         parts = [runner.run() for runner in (*runners, self._chores, self._events)]
         if self._options.once:
@@ -153,7 +171,7 @@ class App:
             done, _ = await asyncio.wait([*tasks, *election], return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
-            await self._statuses.write()
+            await asyncio.gather(self._statuses.write(), self._team_views.write())
         finally:
             self._readiness.stopping = True
             drained = await _until(lambda: not self._writer.running, DRAIN)
@@ -162,7 +180,11 @@ class App:
             if self._elector and drained:
                 await self._elector.release()
             patience = 60.0 if self._options.once else 2.0
-            await asyncio.gather(_until(self._events.idle, patience), self._notifications.close(patience))
+            self._historian.close()
+            written = _until(
+                lambda: self._events.idle() and (self._options.dry_run or self._historian.idle()), patience
+            )
+            await asyncio.gather(written, self._notifications.close(patience))
             await _cancel(tasks)
 
     def _changed(self) -> None:
@@ -176,6 +198,23 @@ class App:
         if self._config_notice and self._readiness.leading():
             self._reporter.publish(self._config_notice)
             self._config_notice = None
+
+    def _turned(self) -> None:
+        self._change_watch.wake()
+        pulse, elector = self._engine.pulse(), self._elector
+        if not self._readiness.not_ready():
+            followed = elector is not None and bool(elector.holder) and not elector.leading()
+            self._stop_news.look(
+                pulse.settings.stop, time.time(), leading=self._readiness.may_report(), followed=followed
+            )
+        if pulse.caught_up and self._retell:
+            self._retell = False
+            self._team_chore.ask()
+
+    def _new_term(self, leading: bool) -> None:
+        self._historian.lead(leading)
+        self._team_views.forget()
+        self._retell = True
 
     def _report_config(self, notice: Notice) -> None:
         """The leader publishes it, once there is one. But without a config nobody leads, and it must not wait."""
@@ -194,14 +233,16 @@ class App:
         if self._elector and not self._elector.leading():
             self._elector.nudge()
 
-    def _alert_changed(self, alert: str) -> None:
-        self._engine.set_alert(alert)
+    def _alert_changed(self, verdict: Verdict) -> None:
+        self._engine.set_alert(*verdict)
         self._ticker.wake()
 
     def _retuned(self, settings: Settings) -> None:
         config = settings.config
         self._chores.retune(config.periods)
-        self._notifications.retune(config.notifications)
+        self._notifications.retune(settings)
+        self._historian.retune(settings)
+        self._retell = True
         self._watches.recheck = config.periods.poll
         if self._alerts.retune(config.alerts):
             self._alert_chore.ask()

@@ -1,5 +1,6 @@
 """The controller as others see it: its health, its gauges, its status page and the note on its Lease. All reads."""
 
+import itertools
 import time
 
 import msgspec
@@ -15,6 +16,9 @@ from ticker.kube.scope import Note
 from ticker.kube.supervisor import Supervisor
 from ticker.report.metrics import Vitals
 from ticker.report.page.data import View
+
+MOST_ALERTS = 500
+"""The note is an annotation, which has a limit."""
 
 
 class Overview(Struct, frozen=True):
@@ -39,6 +43,7 @@ class Overview(Struct, frozen=True):
         if config is None:
             return None
         known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop, pulse.shared
+        alerts = dict(itertools.islice(pulse.around.alerts.items(), MOST_ALERTS))
         return msgspec.json.encode(
             Note(
                 self.options.scope,
@@ -47,6 +52,7 @@ class Overview(Struct, frozen=True):
                 *known,
                 pulse.around.failed[:20],
                 pulse.settings.namespaces_hidden,
+                alerts,
             )
         ).decode()
 

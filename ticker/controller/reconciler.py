@@ -41,7 +41,7 @@ class Reconciler:
             for kind in kinds:
                 shape, put = kind.shape_for(references=bool(scope.changes)), functools.partial(self._put, kind)
                 self._workloads.append(
-                    Informer(watches, kind.resource, namespace, shape, put, engine.forget, self._only())
+                    Informer(watches, kind.resource, namespace, shape, put, self._drop, self._only())
                 )
                 self.informers.append(self._workloads[-1])
             if any(kind.inspect for kind in kinds):
@@ -109,6 +109,9 @@ class Reconciler:
         self._unlabelled = unlabelled
         for informer in self._workloads:
             informer.select(self._only())
+
+    def _drop(self, uid: str) -> None:
+        self._engine.forget(uid, time.time())
 
     def _put(self, kind: Kind, body: api_types.Object) -> bool:
         workload = read_workload(kind, body)

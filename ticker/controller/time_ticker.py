@@ -36,7 +36,9 @@ class TimeTicker:
         retuned: Callable[[Settings], None],
         report: Callable[[Notice], None],
         turned: Callable[[], None],
+        new_term: Callable[[bool], None],
     ) -> None:
+        self._new_term = new_term
         self._engine, self._writer, self._queue, self._readiness = engine, writer, queue, readiness
         self._retuned, self._report, self._turned = retuned, report, turned
         self._term: float | None = None
@@ -90,6 +92,7 @@ class TimeTicker:
             self._give_out()
             self._term = permit.term
             engine.lead(permit.term is not None)
+            self._new_term(permit.term is not None)
             return 0
         if not permit.decide:
             return NEVER

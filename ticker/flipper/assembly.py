@@ -24,6 +24,8 @@ class Assembly:
         self.flippers = {body.metadata.uid: body for body in flippers}
         self.forbidden: list[str] = []
         """Namespaces in which Flippers may not be listed."""
+        self.published: tuple[Flipper, ...] = ()
+        """Those of the controller's namespace, for a team that may not read them."""
         self.namespaces: dict[str, Labels] = {}
         self.namespaces_hidden = False
         self._loaded: dict[str, tuple[object, Flipper]] = {}
@@ -34,8 +36,9 @@ class Assembly:
             basis, known = (body.spec, config.context, config.defaults), before.get(uid)
             self._loaded[uid] = known if known and known[0] == basis else (basis, load_flipper(body, config, home))
         flippers = within_limit((flipper for _, flipper in self._loaded.values()), home)
+        flippers += self.published
         flippers += tuple(unreadable_flippers(namespace, namespace == home) for namespace in self.forbidden)
-        stop = load_stop(self.stop.data) if self.stop else None
+        stop = load_stop(self.stop) if self.stop else None
         version = int(self.stop.metadata.resource_version) if self.stop else 0
         namespaces = self._asked(config, flippers)
         return Settings(config, flippers, home, stop, version, self._opt_in, namespaces, self.namespaces_hidden)
@@ -44,6 +47,7 @@ class Assembly:
         """Only the labels that matter, so that no other's change has every workload decided again."""
         matches = [layer.match for layer in (*config.rules, *(flipper.layer for flipper in flippers))]
         matches += [freeze.match for freeze in config.freezes]
+        matches += [endpoint.match for endpoint in config.notifications if endpoint.match]
         asked = {self._opt_in, f"{self._opt_in.partition('=')[0]}=false"}.union(*(m.namespace_labels for m in matches))
         found = ((name, tuple(sorted(asked.intersection(labels)))) for name, labels in self.namespaces.items())
         return {name: labels for name, labels in found if labels}

@@ -4,17 +4,14 @@ A config that is bad, empty or gone leaves the last good one in force. Until the
 """
 
 import asyncio
-import os
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from ticker.config.problems import Problem, Refused
-from ticker.config.values import parse_url
 from ticker.core.policy.settings import Config, Settings
 from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.core.values.text import Invalid
 from ticker.flipper.assembly import Assembly
+from ticker.flipper.environment import with_environment
 from ticker.kube.threads import in_thread
 
 
@@ -73,7 +70,7 @@ class Stream:
     async def _load(self, load: Callable[[], Config], source: str, subject: Subject | None) -> None:
         self.source = source
         try:
-            config = with_urls(await in_thread(load))
+            config = with_environment(await in_thread(load))
         except Invalid as error:
             if str(error) != self.problem:
                 self.problem = str(error)
@@ -84,15 +81,3 @@ class Stream:
             message = f"In force: {source} (digest {config.digest}, rules: {len(config.rules)})."
             self._report(Notice(Happening.CONFIG_APPLIED, message, subject))
         self.config, self.problem = config, ""
-
-
-def with_urls(config: Config) -> Config:
-    endpoints = list(config.notifications)
-    for index, endpoint in enumerate(endpoints):
-        if endpoint.url_from_env:
-            try:
-                endpoints[index] = replace(endpoint, url=parse_url(os.environ.get(endpoint.url_from_env, "")))
-            except Invalid:
-                message = f"the variable {endpoint.url_from_env} is not set to an http or https URL"
-                raise Refused([Problem(message, path=("notifications", index, "urlFromEnv"))]) from None
-    return replace(config, notifications=tuple(endpoints))

@@ -147,12 +147,12 @@ class Api:
         **params: Any,
     ) -> T:
         """`timeout` is for each try. Pass `retry=False` if the request would be stale after a wait."""
-        headers = {"Accept": accept} if accept else None
+        headers = {"Accept": accept} if accept else {}
         if method != "GET":
             # The server gives up when ticker does, so a write cannot land long after it was called lost.
             params["timeout"] = f"{timeout:.3f}s"
             params |= {"fieldManager": names.FIELD_MANAGER} if method != "DELETE" else {}
-            headers = {"Content-Type": _CONTENT_TYPES.get(method, "application/json")}
+            headers |= {"Content-Type": _CONTENT_TYPES.get(method, "application/json")}
 
         async def once() -> T:
             try:

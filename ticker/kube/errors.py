@@ -19,7 +19,3 @@ class ApiError(Trouble):
 
 class NoSettings(Trouble):
     """The config in force cannot be known from here."""
-
-    def __init__(self, why: str) -> None:
-        super().__init__(f"{why}; ticker explain deploy/NAME works all the same")
-        self.why = why

@@ -51,6 +51,8 @@ class Note(Struct, frozen=True, rename="camel"):
     failed: tuple[str, ...] = ()
     """Some of the workloads whose failures stand."""
     namespaces_hidden: bool = False
+    alerts: Mapping[str, str] = {}
+    """Some of the namespaces that the alert query holds, and why."""
 
 
 def read_note(annotations: Mapping[str, Any]) -> Note | None:

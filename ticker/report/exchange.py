@@ -16,6 +16,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
+from ticker.core.policy.settings import Headers
 from ticker.kube.errors import Trouble
 from ticker.kube.threads import in_thread
 
@@ -78,7 +79,9 @@ class _Session(requests.Session):
         return None
 
 
-async def exchange(method: str, url: str, deadline: float, *, json: Any = None, most: int = 0) -> Reply:
+async def exchange(
+    method: str, url: str, deadline: float, *, json: Any = None, most: int = 0, headers: Headers = ()
+) -> Reply:
     """Reads about `most` bytes of the body at most, and follows no redirect. Fails with NoReply."""
     line = _Line()
 
@@ -87,7 +90,9 @@ async def exchange(method: str, url: str, deadline: float, *, json: Any = None, 
             with _Session() as session:
                 session.mount("http://", line)
                 session.mount("https://", line)
-                with session.request(method, url, json=json, timeout=deadline, stream=True) as response:
+                with session.request(
+                    method, url, json=json, headers=dict(headers), timeout=deadline, stream=True
+                ) as response:
                     return Reply(response.status_code, _body(response, most), _retry_after(response))
         except requests.Timeout:
             raise NoReply("Timeout") from None

@@ -8,12 +8,14 @@ import html
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from ticker.core.policy.settings import Endpoint
+from ticker.core.policy.settings import Endpoint, Settings
 from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Notice
+from ticker.core.values.labels import Labels
+from ticker.core.values.match import Match
+from ticker.core.values.reasons import Notice, Subject
 from ticker.core.values.text import printable
 from ticker.report.exchange import NoReply, exchange
 
@@ -31,7 +33,7 @@ LONGEST_RETRY_AFTER = 3600.0
 Batch = list[tuple[float, Notice]]
 
 
-def as_json(batch: Batch, dropped: int) -> dict[str, object]:
+def as_json(batch: Batch, dropped: int, cluster: str = "") -> dict[str, object]:
     events = [
         {
             "time": format_instant(when),
@@ -41,12 +43,15 @@ def as_json(batch: Batch, dropped: int) -> dict[str, object]:
         }
         for when, notice in batch
     ]
-    return {"source": "ticker", "events": events, "dropped": dropped}
+    return {"source": "ticker", **({"cluster": cluster} if cluster else {}), "events": events, "dropped": dropped}
 
 
-def as_slack(batch: Batch, dropped: int) -> dict[str, object]:
+def as_slack(batch: Batch, dropped: int, cluster: str = "") -> dict[str, object]:
     counts = Counter(notice.topic for _, notice in batch)
-    lines = ["ticker: " + ", ".join(f"{count} {topic}" for topic, count in counts.items())]
+    lines = [
+        f"ticker{cluster and f' on {printable(cluster)}'}: "
+        + ", ".join(f"{count} {topic}" for topic, count in counts.items())
+    ]
     rarest_first = sorted((notice for _, notice in batch), key=lambda notice: counts[notice.topic])
     lines += [f"{n.topic} {n.subject or ''}: {printable(n.message[:300])}" for n in rarest_first[:SLACK_LINES]]
     if more := len(batch[SLACK_LINES:]) + dropped:
@@ -60,6 +65,7 @@ class _Outbox:
 
     def __init__(self, endpoint: Endpoint, name: str, lose: Callable[[int], None]) -> None:
         self.endpoint, self.name, self._lose = endpoint, name, lose
+        self.cluster = ""
         self._batch: Batch = []
         self._dropped = 0
         self._not_before = 0.0
@@ -96,7 +102,7 @@ class _Outbox:
     async def _send(self, batch: Batch, dropped: int) -> str:
         """What went wrong, if anything."""
         try:
-            payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped)
+            payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped, self.cluster)
             for backoff in (0, *BACKOFFS):
                 await self._pause(backoff)
                 failure, again = await self._post(payload)
@@ -113,7 +119,7 @@ class _Outbox:
         # Unlike a backoff, this wait is not cut short by closing: the endpoint would only refuse again.
         await asyncio.sleep(self._not_before - time.monotonic())
         try:
-            reply = await exchange("POST", self.endpoint.url, TIMEOUT, json=payload)
+            reply = await exchange("POST", self.endpoint.url, TIMEOUT, json=payload, headers=self.endpoint.headers)
         except NoReply as error:
             return str(error), True
         if reply.status < 300:
@@ -128,9 +134,11 @@ class Notifications:
     def __init__(self, lose: Callable[[int], None]) -> None:
         self._lose = lose
         self._outboxes: dict[Endpoint, _Outbox] = {}
+        self._namespaces: Mapping[str, Labels] = {}
         self._running: set[asyncio.Task[None]] = set()
 
-    def retune(self, endpoints: Sequence[Endpoint]) -> None:
+    def retune(self, settings: Settings) -> None:
+        endpoints, self._namespaces = settings.config.notifications, settings.namespaces
         for endpoint in self._outboxes.keys() - set(endpoints):
             self._outboxes.pop(endpoint).close()
         for index, endpoint in enumerate(endpoints):
@@ -139,13 +147,23 @@ class Notifications:
                 self._running.add(task := asyncio.create_task(outbox.run()))
                 task.add_done_callback(self._running.discard)
             self._outboxes[endpoint].name = f"notifications[{index}]"
+            self._outboxes[endpoint].cluster = settings.config.cluster_name
 
     def add(self, notice: Notice) -> None:
         for endpoint, outbox in self._outboxes.items():
-            if notice.topic in endpoint.events:
+            if notice.topic in endpoint.events and (
+                endpoint.match is None or self._matches(endpoint.match, notice.subject)
+            ):
                 outbox.add(notice)
 
+    def _matches(self, match: Match, subject: Subject | None) -> bool:
+        """Where a Namespace's labels are not known it does not, since the endpoint may be another team's."""
+        if subject is None or not subject.aliases or not match.reaches(subject.namespace):
+            return False
+        labels = self._namespaces.get(subject.namespace, ())
+        return match.selects(subject.name, subject.aliases, subject.labels) and {*match.namespace_labels} <= {*labels}
+
     async def close(self, timeout: float) -> None:
-        self.retune(())
+        self.retune(Settings())
         if self._running:
             await asyncio.wait(self._running, timeout=timeout)

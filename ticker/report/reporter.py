@@ -1,9 +1,10 @@
-"""The one reporter: each notice becomes a log line, a metric, an Event and a notification here and nowhere else."""
+"""The one reporter: each notice becomes a log line, a metric, an Event, a notification and history here alone."""
 
 import logging
 
 from ticker.core.values.reasons import NEEDS_A_PERSON, Happening, Notice
 from ticker.report.events import Events
+from ticker.report.historian import Historian
 from ticker.report.metrics import Metrics
 from ticker.report.notifications import Notifications
 
@@ -16,8 +17,11 @@ _LOG_ONLY = (Happening.RESYNCED, Happening.ROLLOUT_COMPLETED)
 class Reporter:
     """Passes each notice to all that should hear of it."""
 
-    def __init__(self, metrics: Metrics, events: Events, notifications: Notifications, *, dry_run: bool) -> None:
+    def __init__(
+        self, metrics: Metrics, events: Events, notifications: Notifications, historian: Historian, *, dry_run: bool
+    ) -> None:
         self._metrics, self._events, self._notifications, self._dry_run = metrics, events, notifications, dry_run
+        self._historian = historian
 
     def report(self, notice: Notice) -> None:
         self.record(notice)
@@ -39,5 +43,6 @@ class Reporter:
         """What others see, and so must come from one replica only."""
         if not self._dry_run and not notice.repeat:
             self._notifications.add(notice)
+            self._historian.add(notice)
             if notice.topic not in _LOG_ONLY:
                 self._events.add(notice)

@@ -12,6 +12,10 @@
 - apiGroups: [ticker.io]
   resources: [flippers/status]
   verbs: [patch]
+# Keep the history, and tell each team the settings that apply to it.
+- apiGroups: [ticker.io]
+  resources: [restarthistories, teamviews]
+  verbs: [get, list, create, update, delete]
 {{- end }}
 
 {{- define "ticker.workloadRules" -}}

@@ -1,18 +1,21 @@
 {{- /* A template, because Helm never upgrades what is under crds/. */}}
 {{- if .Values.crd.install }}
-{{- $text := .Files.Get "files/flipper-crd.yaml" }}
+{{- range $file := list "flipper" "history" "team-view" }}
+{{- $text := $.Files.Get (printf "files/%s-crd.yaml" $file) }}
 {{- $crd := fromYaml $text }}
+---
 apiVersion: {{ $crd.apiVersion }}
 kind: {{ $crd.kind }}
 metadata:
   name: {{ $crd.metadata.name }}
   labels:
-    {{- include "ticker.labels" . | nindent 4 }}
+    {{- include "ticker.labels" $ | nindent 4 }}
   annotations:
-    # Deleting the CRD would delete every team's Flippers.
+    # Deleting a CRD deletes its objects, such as every team's Flippers, or the history.
     helm.sh/resource-policy: keep
 {{- /* Copied as text: toYaml folds long lines as Helm's version sees fit, and install.yaml would drift. */}}
-{{ regexFind "(?m)^spec:.*(\\n( .*|\\r)?$)*" $text | trim | required "files/flipper-crd.yaml has no spec" }}
+{{ regexFind "(?m)^spec:.*(\\n( .*|\\r)?$)*" $text | trim | required "a CRD has no spec" }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -36,8 +39,8 @@ metadata:
     {{- include "ticker.labels" . | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-  # Whoever may see a namespace's workloads may see their schedules.
+  # Whoever may see a namespace's workloads may see their schedules and their past restarts.
   - apiGroups: [ticker.io]
-    resources: [flippers]
+    resources: [flippers, restarthistories, teamviews]
     verbs: [get, list, watch]
 {{- end }}

@@ -154,7 +154,7 @@ def test_nothing_is_read_or_kept_beyond_what_workloads_ask_for():
         ("configmap/plain", False),
     }
     assert len(world.maps.asked) == 2
-    world.engine.forget("shop/web")
+    world.engine.forget("shop/web", world.now)
     world.put("api", pod={})
     world.run(1)
     assert world.engine.pulse().around.contents.known == {}

@@ -203,7 +203,7 @@ def test_namespaces_that_come_and_go_leave_nothing_behind():
             for job in jobs(engine, NOON):
                 engine.conclude(job, Failed("denied"), NOON)
             for name in ("held", "web"):
-                engine.forget(f"n{n}/{name}")
+                engine.forget(f"n{n}/{name}", NOON)
             engine.set_budget(f"n{n}/guard")
             engine.set_quota(f"n{n}/team")
         engine.advance(NOON + DAY)

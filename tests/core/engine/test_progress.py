@@ -120,7 +120,7 @@ def evicting_under_a_cap_of_one():
 
 def test_an_eviction_does_not_go_on_after_opting_out_and_in():
     world = evicting_under_a_cap_of_one()
-    world.engine.forget("shop/a")
+    world.engine.forget("shop/a", world.now)
     world.put("a")
     world.run(5)
     assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("superseded", 0)

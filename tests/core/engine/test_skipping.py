@@ -37,7 +37,7 @@ def test_a_skip_passes_over_one_restart_as_status_and_plan_say(schedule, first):
     foreseen = plan(world.engine.snapshot(), world.now, world.now + 4 * DAY).restarts[0].time
     world.take_over()
     assert [run(world, 4 * DAY)[0], row.next_restart, foreseen] == [pytest.approx(first, abs=0.01)] * 3
-    assert sum("as ticker skip asked" in message for message in world.messages) == 1
+    assert sum("ticker skip asked for that" in message for message in world.messages) == 1
     assert len(world.starts) > 1
     assert not {"Missed", "Overdue"} & set(world.topics)
 

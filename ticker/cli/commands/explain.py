@@ -3,18 +3,20 @@
 import time
 from typing import Any
 
+from ticker.cli.inputs.events import load_events
 from ticker.cli.inputs.from_cluster import load_rows
-from ticker.cli.inputs.from_events import infer, load_events
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import format_instant, parse_instant
 from ticker.core.values.labels import label_value
 from ticker.core.values.reasons import Reason
-from ticker.core.views.status import identify, instant_or_none, notes_of, settings_of
+from ticker.core.views.status import identify, notes_of, settings_of
 from ticker.kube.errors import NoSettings
 
 EVENTS_SHOWN = 8
+UNKNOWN = "Unknown"
+"""In place of a reason, where the settings cannot be known."""
 
 
 async def main(session: Session, output: str) -> None:
@@ -36,18 +38,13 @@ async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
     base["events"] = [
         {"time": format_instant(event.time), "reason": event.reason, "message": event.message}
         for event in events[-EVENTS_SHOWN:]
+        if not (session.as_team and "different namespaces" in event.message)  # It names them.
     ]
     session.warn_unattended([workload])
     try:
         (row,) = await load_rows(session, [workload], ahead=True)
     except NoSettings as error:
-        found = infer(workload, events)
-        return base | {
-            "reason": found.reason,
-            "message": found.message,
-            "lastRestart": instant_or_none(workload.record.restarted) if workload.record else None,
-            "notes": [*found.notes, f"This comes from the workload and its Events alone: {error.why}."],
-        }
+        return base | {"reason": UNKNOWN, "message": f"{str(error)[0].upper()}{str(error)[1:]}."}
     return (
         base
         | row.to_json()

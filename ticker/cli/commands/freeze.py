@@ -11,9 +11,9 @@ from ticker.core.objects import api_types
 from ticker.core.policy.keys import EVICT
 from ticker.core.values import names
 from ticker.core.values.durations import format_duration
-from ticker.core.values.instants import format_instant
+from ticker.core.values.instants import format_exact, format_instant
 from ticker.core.values.text import quote
-from ticker.kube.discovery import CONFIG_MAPS
+from ticker.kube.discovery import CONFIG_MAPS, who_am_i
 from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.scope import Note
 
@@ -23,9 +23,13 @@ SLOW = 2.0
 
 async def main(session: Session, reason: str, duration: float | None, timeout: float) -> None:
     until = format_instant(time.time() + duration + 1) if duration else None
+    # The name is only for the history, and must not hold up a stop.
+    asking = asyncio.create_task(who_am_i(session.api))
+    by = asking.result() if (await asyncio.wait([asking], timeout=0.5))[0] else ""
+    asking.cancel()
     body = {
         "metadata": {"name": names.FREEZE_MAP},
-        "data": {"reason": reason, **({"until": until} if until else {})},
+        "data": {"reason": reason, "since": format_exact(time.time()), "by": by, **({"until": until} if until else {})},
     }
     path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
     if earlier := await session.api.get(path, api_types.ConfigMap):
@@ -35,7 +39,7 @@ async def main(session: Session, reason: str, duration: float | None, timeout: f
     await _wait_in_force(session, int(stored.metadata.resource_version), timeout)
     effect = f"no controller of {session.home} starts a restart, in any namespace"
     say(f"Frozen until {until or 'ticker unfreeze'}: {effect}.")
-    if earlier and (stop := load_stop(earlier.data)).until > time.time():
+    if earlier and (stop := load_stop(earlier)).until > time.time():
         say(f"This replaces the stop for {quote(stop.reason)}.")
     if session.where.namespace:
         session.warn("-n does not narrow the stop; to hold one namespace, give it a Flipper with suspend: true")

@@ -32,6 +32,8 @@ def main(
     async def from_cluster(session: Session) -> tuple[Settings, list[Workload], list[Snapshot]]:
         workloads, settings = await session.select(), session.settings()
         session.warn_unattended(workloads)
+        if session.namespace and (session.as_team or any(note.shared for note in session.leaders.alive)):
+            session.warn("this plan leaves out the load of other namespaces, whose restarts can delay these")
         return settings, workloads, await load_snapshots(session, settings, workloads, ahead=True)
 
     if files:

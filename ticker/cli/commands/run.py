@@ -12,7 +12,7 @@ from ticker.controller.options import Options
 from ticker.controller.process import serve
 from ticker.core.values import names
 from ticker.core.values.text import Invalid
-from ticker.flipper.stream import with_urls
+from ticker.flipper.environment import with_environment
 from ticker.kube.errors import Trouble
 from ticker.kube.lease import Timing
 from ticker.kube.scope import Scope
@@ -40,7 +40,7 @@ def main(where: Where, **flags: Any) -> None:
             if where.config_file.exists() and not where.config_file.is_file():
                 raise Trouble(f"{where.config_file}: must be a regular file, since it is read again when it changes")
             # Only a check, so that a bad file ends the start whatever the cluster is like. FileSource applies it.
-            with_urls(read_config(where.config_file))
+            with_environment(read_config(where.config_file))
         serve(options)
     except (Trouble, Invalid) as error:
         log.error("%s", error)

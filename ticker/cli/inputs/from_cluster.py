@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from ticker.cli.inputs.session import Session
-from ticker.core.decide.case import Case
+from ticker.core.decide.case import Case, Question
 from ticker.core.decide.methods import METHODS
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine.snapshots import Snapshot
@@ -16,7 +16,9 @@ from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.quotas import QUOTAS
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.policy.settings import Settings
-from ticker.core.values.durations import NEVER
+from ticker.core.values import names
+from ticker.core.values.durations import MINUTE, NEVER
+from ticker.core.values.reasons import Reason
 from ticker.core.views.status import Row, snapshots, survey
 from ticker.kube.errors import ApiError
 from ticker.kube.looking import Looker
@@ -41,7 +43,7 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
         (snapshot, each.workload, question)
         for snapshot in loaded
         for each in snapshot.tracked
-        if each.workload.uid in uids and (each.due <= now or (ahead and each.due != NEVER))
+        if each.workload.uid in uids and (each.due <= now or each.overdue or (ahead and each.due != NEVER))
         if (
             question := METHODS[each.policy.method].question(
                 Case(each.workload, each.policy, NO_RECORD, snapshot.around, now)
@@ -50,14 +52,22 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
         if not (each.record and each.record.in_flight)
     ]
 
+    views = await session.team_views() if wanted else []
+    obstacles = {found.uid: found for view in views for found in view.spec.holds.obstacles}
+
     def forbidden(resource: Resource) -> None:
-        session.warn(f"you may not list {resource.plural}, so a hold for lack of room may not show")
+        if not session.as_team:
+            session.warn(f"you may not list {resource.plural}, so a hold for lack of room may not show")
 
     looker, waiting = Looker(session.api, forbidden, whole_namespaces=len(wanted) > AT_ONCE), iter(wanted)
 
     async def work() -> None:
         for snapshot, workload, question in waiting:
-            snapshot.around.sightings[workload.uid] = await looker.look(workload, question)
+            seen = await looker.look(workload, question)
+            # Only the controller knows of a refused eviction, and a team may not list the nodes.
+            if (found := obstacles.get(workload.uid)) and (session.as_team or question is Question.EVICTION):
+                seen = found.laid_over(seen)
+            snapshot.around.sightings[workload.uid] = seen
 
     await asyncio.gather(*(work() for _ in range(AT_ONCE)))
 
@@ -84,13 +94,20 @@ async def load_snapshots(
     for note in session.leaders.alive:
         if snapshot := found.get(note.scope.shard):
             all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
-            around = replace(snapshot.around, alert=note.alert, all_halted=all_halted)
+            around = replace(snapshot.around, alert=note.alert, alerts=note.alerts, all_halted=all_halted)
             if all_halted and not snapshot.around.all_halted:
                 around = replace(around, failed=note.failed)
             snapshot.slots.shared |= note.shared
             if session.namespace is not None:
                 snapshot.slots.elsewhere = max(0, note.in_flight - len(snapshot.slots.in_flight))
             found[note.scope.shard] = replace(snapshot, around=around)
+    for view in await session.team_views() if session.as_team and not session.leaders.alive else ():
+        holds, shard = view.spec.holds, view.metadata.labels.get(names.SHARD, "")
+        if snapshot := found.get(shard):
+            around = replace(snapshot.around, alert=holds.alert, all_halted=holds.all_halted)
+            snapshot.slots.shared |= holds.shared
+            snapshot.slots.elsewhere = around.limits.max_concurrent_rollouts * holds.no_slot
+            found[shard] = replace(snapshot, around=replace(around, failed=()) if holds.all_halted else around)
     return list(found.values())
 
 
@@ -101,4 +118,10 @@ async def load_rows(
     loaded = await load_snapshots(session, session.settings(), workloads, ahead=ahead, neighbours=neighbours)
     now = time.time()
     rows = {row.workload.uid: row for snapshot in loaded for row in survey(snapshot, now)}
+    if not session.leaders.readable and any(
+        r.reason is Reason.DUE and r.decision.due.at < now - MINUTE for r in rows.values()
+    ):
+        session.warn(
+            "a restart has been due for a while, and nothing holds it; ask whoever runs ticker whether it is up"
+        )
     return [rows[workload.uid] for workload in workloads if workload.uid in rows]

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
+import msgspec
 from msgspec import Raw
 
 from ticker.cli.flags import Where, parse_name
@@ -17,11 +19,13 @@ from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Settings
 from ticker.core.values.names import DEFAULT_OPT_IN
 from ticker.core.values.text import Invalid, quote
+from ticker.core.views.team import TEAM_VIEWS, TeamView
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.decoding import shaped
 from ticker.kube.discovery import find_home, find_kinds
 from ticker.kube.errors import ApiError, NoSettings, Trouble
+from ticker.kube.scope import Scope
 
 T = TypeVar("T")
 
@@ -38,7 +42,9 @@ def connect(where: Where, work: Callable[["Session"], Awaitable[T]], *, writes: 
             if writes:
                 note(f"Using {api.credentials}.")
             home = await find_home(api, where.home, visitor=True)
-            return await work(Session(api, where, await find_leaders(api, home)))
+            session = Session(api, where, await find_leaders(api, home))
+            await session.learn_scope()
+            return await work(session)
 
     return asyncio.run(main())
 
@@ -51,13 +57,44 @@ class Session:
         self.namespace = None if where.all_namespaces else where.namespace or api.credentials.namespace
         self.quiet = False
         self._warned: set[str] = set()
+        self._scopes: list[Scope] = []
         self.resolver = Resolver(Settings(opt_in=self.opt_in))
         """Under the settings as they were last loaded. Without any, only labels opt workloads in."""
         self._no_settings: Trouble | None = None
+        self._loaded = False
+        self.as_team = False
+        """They are what the leader has published, so nothing is known of other namespaces."""
+        self._views: dict[str | None, list[TeamView]] = {}
 
     @property
     def opt_in(self) -> str:
-        return self.where.opt_in or next((note.scope.opt_in for note in self.leaders.notes), DEFAULT_OPT_IN)
+        return self.where.opt_in or next((scope.opt_in for scope in self.scopes), DEFAULT_OPT_IN)
+
+    @property
+    def scopes(self) -> list[Scope]:
+        """What the controllers look after, as far as that is known."""
+        return [note.scope for note in self.leaders.notes] or self._scopes
+
+    async def learn_scope(self) -> None:
+        """Without the Leases, from what is published. A failure here must not keep ticker freeze from trying."""
+        if not self.leaders.readable and self.namespace:
+            with suppress(ApiError):
+                views = await self.team_views()
+                self._scopes = [msgspec.convert(view.spec.scope, Scope) for view in views if view.spec.scope]
+                self.resolver = Resolver(Settings(opt_in=self.opt_in))
+
+    async def team_views(self, namespace: str | None = None) -> list[TeamView]:
+        """Of the session's namespace, unless another is given. They are read again with the settings."""
+        if (place := namespace or self.namespace) not in self._views:
+            try:
+                found = await self.api.list(TEAM_VIEWS.path(place), TeamView)
+            except ApiError as error:
+                if error.status not in (403, 404):
+                    raise
+                found = []
+            # Several installations may share the namespace.
+            self._views[place] = [view for view in found if view.spec.controller == self.home] or found
+        return self._views[place]
 
     @property
     def place(self) -> str:
@@ -80,6 +117,9 @@ class Session:
             warn(text)
 
     def unattended(self, workload: Workload) -> str:
+        kind = workload.kind.resource.full_name
+        if self._scopes and not any(scope.covers(workload.namespace, kind, workload.shard) for scope in self._scopes):
+            return self.leaders.absent() or f"no controller watches {kind} like it in {workload.namespace}"
         return self.leaders.unattended(workload, self.opt_in)
 
     def warn_unattended(self, workloads: Iterable[Workload]) -> None:
@@ -88,12 +128,15 @@ class Session:
             self.warn(why)
 
     async def kinds(self) -> tuple[Kind, ...]:
-        noted = [kind for note in self.leaders.notes for kind in note.scope.kinds]
+        noted = [kind for scope in self.scopes for kind in scope.kinds]
         return await find_kinds(self.api, dict.fromkeys(self.where.kinds or noted or DEFAULT_KIND.aliases[:1]))
 
     async def load_settings(self) -> None:
         from ticker.cli.inputs.cluster_settings import load_settings  # Its models take a while to import.
 
+        if self._loaded:
+            self._views.clear()
+        self._loaded = True
         try:
             self.resolver, self._no_settings = Resolver(await load_settings(self)), None
         except NoSettings as error:
@@ -164,8 +207,7 @@ class Session:
         return read_workload(kind, shaped(body, self._shape(kind)))
 
     def _shape(self, kind: Kind) -> Any:
-        watched = not self.leaders.readable or any(note.scope.changes for note in self.leaders.notes)
-        return kind.shape_for(references=watched)
+        return kind.shape_for(references=any(scope.changes for scope in self.scopes))
 
 
 def _pairs(targets: Sequence[str]) -> list[tuple[str, str]]:

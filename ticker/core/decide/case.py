@@ -1,5 +1,6 @@
 """What triggers, gates and methods are given, and what they give back."""
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from ticker.core.decide.changes.canaries import Canaries
 from ticker.core.decide.wave_board import WaveBoard
 from ticker.core.objects.budgets import Budgets
 from ticker.core.objects.contents import Contents
+from ticker.core.objects.history import account_of, passed_over
 from ticker.core.objects.pods import PodState
 from ticker.core.objects.quotas import ANY_POD, Cost, Quotas
 from ticker.core.objects.record import Outcome, Record
@@ -18,7 +20,7 @@ from ticker.core.policy.keys import EVICT, ROLLOUT, Policy
 from ticker.core.policy.settings import Limits
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant, round_up
-from ticker.core.values.reasons import Notice, Topic
+from ticker.core.values.reasons import Happening, Notice, Topic
 
 Shares = dict[str, dict[str, tuple[Workload, int]]]
 """By namespace and uid: a workload, and how many pods its restart takes from its budgets."""
@@ -71,6 +73,8 @@ class Surroundings(Struct, frozen=True):
     """Those that wait for several of a budget's disruptions, in their order. Smaller ones would never leave enough."""
     alert: str = ""
     """Why the alert query holds restarts, if it does."""
+    alerts: Mapping[str, str] = {}
+    """The same for single namespaces."""
     halted: frozenset[str] = frozenset()
     """Namespaces with too many standing failures."""
     all_halted: bool = False
@@ -155,7 +159,16 @@ class Case(Struct, frozen=True, gc=False):
 
     def told(self, topic: Topic, message: str, ending: Outcome | None = None, **fields: Any) -> Change:
         """A change with a notice. `ending` is the outcome, if it ends a restart of ticker's."""
-        return Change(replace(self.record, **fields), (Notice(topic, message, self.workload.subject, outcome=ending),))
+        record = replace(self.record, **fields)
+        account = account_of(self.workload, replace(record, outcome=ending)) if ending else None
+        return Change(record, (Notice(topic, message, self.workload.subject, outcome=ending, account=account),))
+
+    def left_out(self, due: float, trigger: str, why: str, *, on_purpose: bool = True) -> Change:
+        """The record is already past a scheduled restart that does not take place."""
+        topic, what = (Happening.SKIPPED, "skipped") if on_purpose else (Happening.MISSED, "missed")
+        account = passed_over(self.workload, due, trigger, self.policy.method, on_purpose=on_purpose, why=why)
+        message = f"The restart due at {format_instant(due)} is {what}: {why}."
+        return Change(self.record, (Notice(topic, message, self.workload.subject, account=account),))
 
 
 class Why(NamedTuple):

@@ -10,8 +10,6 @@ from ticker.core.decide.triggers.base import Due
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER
-from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Happening
 
 
 class Skip(NamedTuple):
@@ -43,5 +41,4 @@ def settle(case: Case) -> Change | None:
         return case.changed(skipped="") if case.record.skipped else None
     if (skip := to_skip(case)) is None or skip.start > case.now:
         return None
-    message = f"The restart due at {format_instant(skip.due.at)} is skipped, as ticker skip asked."
-    return skipped(case, skip).told(Happening.SKIPPED, message)
+    return skipped(case, skip).left_out(skip.due.at, skip.due.trigger.name, "ticker skip asked for that")

@@ -202,6 +202,7 @@ def started(case: Case, trigger: Trigger) -> Record:
         rolled=now,
         restarted=now,
         outcome=Outcome.ROLLING,
+        trigger=trigger.name,
         ended=0.0,
         stopped=0.0,
         updated=0,

@@ -5,17 +5,17 @@ The TimeTicker drives it in real time, the commands load it once, and the tests 
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
-from ticker.core.decide.case import Case, Question, Surroundings
+from ticker.core.decide.case import Case, Question, Sighting, Surroundings
 from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
-from ticker.core.decide.methods import METHODS
+from ticker.core.decide.methods import METHODS, progress
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
@@ -31,6 +31,7 @@ from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.contents import Contents
+from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.policy.resolver import Resolver
@@ -83,11 +84,14 @@ class Engine:
             self._set_caps()
         self._agenda.changed[entry.workload.uid] = None
 
-    def forget(self, uid: str) -> None:
+    def forget(self, uid: str, now: float) -> None:
         if entry := self._entries.pop(uid, None):
             admission, namespace = self._agenda.admission, entry.workload.namespace
             self.reads.drop(namespace, self._agenda.depend(entry, ()))
             self._agenda.remove(entry.workload)
+            if (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
+                gone = "It was deleted or opted out, so ticker no longer follows its restart."
+                self._notices += progress.superseded(entry.case(self._around, now), gone).notices
             self._around.sightings.pop(uid, None)
             if self._failures.put(entry.workload, failed=False):
                 self._count_failures()
@@ -113,9 +117,9 @@ class Engine:
             self._set_caps()
             self._agenda.touch(self._agenda.admission.slots.in_flight)
 
-    def set_alert(self, alert: str) -> None:
-        if alert != self._around.alert:
-            self._around = replace(self._around, alert=alert)
+    def set_alert(self, alert: str, by_namespace: Mapping[str, str] = {}) -> None:
+        if (alert, by_namespace) != (self._around.alert, self._around.alerts):
+            self._around = replace(self._around, alert=alert, alerts=by_namespace)
             self._agenda.touch(self._agenda.dependencies.of(ALERT))
 
     def set_budget(self, budget: api_types.Budget | str) -> None:
@@ -244,6 +248,20 @@ class Engine:
         """How many workloads have each reason, and the reasons of those that are overdue. A snapshot costs far more."""
         entries = self._entries.values()
         return Counter([entry.reason for entry in entries]), [entry.reason for entry in entries if entry.said.overdue]
+
+    def namespaces(self) -> dict[str, bool]:
+        """Those that have workloads, and whether any of these waits for a slot."""
+        waiting = {e.workload.namespace for e in self._entries.values() if e.reason is Reason.WAITING_FOR_SLOT}
+        return {namespace: namespace in waiting for namespace in self._namespaces}
+
+    def obstacles(self) -> list[tuple[Workload, Sighting]]:
+        """What looks at pods and nodes have found in the way of restarts."""
+        found = self._around.sightings.items()
+        return [
+            (self._entries[uid].workload, seen)
+            for uid, seen in found
+            if seen.text and seen.question is not Question.CAUSE
+        ]
 
     def snapshot(self) -> Snapshot:
         self._agenda.touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])

@@ -13,6 +13,7 @@ from ticker.core.engine.ledger import Ledger, WriteState
 from ticker.core.engine.retries import DOUBTFUL_TRIES, NO_RETRIES, Retries
 from ticker.core.engine.said import Said, said
 from ticker.core.engine.snapshots import Tracked
+from ticker.core.objects.history import account_of
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import EVICT, Policy, describe_ignored
@@ -182,7 +183,8 @@ class Entry(Struct, gc=False):
             self.started, self.said = write.record.restarted, self.said.with_reason(None)
         if write.cause and not write.resumes:
             message = f"Restarted by {write.cause}{', by eviction' * (write.record.method == EVICT)}."
-            notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due))
+            account = account_of(write.workload, write.record)
+            notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due, account=account))
         if write.resync_key:
             notices.append(Notice(Happening.RESYNCED, f"Set {write.resync_key}.", subject, now - write.resync_due))
         return notices

@@ -63,6 +63,7 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
     restarted: float = 0.0
     outcome: Outcome | None = None
     ended: float = 0.0
+    trigger: str = ""
     unpruned: bool = False
     request: str = ""
     """The last restart request that was served or ignored."""

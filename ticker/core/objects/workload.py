@@ -149,7 +149,10 @@ class Workload(Struct, frozen=True, gc=False):
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.kind.resource.api_version, self.kind.name, self.namespace, self.name, self.uid)
+        kind = self.kind
+        return Subject(
+            kind.resource.api_version, kind.name, self.namespace, self.name, self.uid, self.labels, kind.aliases
+        )
 
     @property
     def path(self) -> str:

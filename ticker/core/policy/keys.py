@@ -34,6 +34,9 @@ class Freeze(Struct, frozen=True):
     until: float
     reason: str
     match: Match = Match()
+    since: float = 0.0
+    by: str = ""
+    """With `since`, of the emergency stop: who set it and when. It holds whatever the clocks say of that."""
 
 
 class Layer(Struct, frozen=True):

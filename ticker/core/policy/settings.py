@@ -6,10 +6,13 @@ from msgspec import Struct, field
 
 from ticker.core.policy.keys import Context, Freeze, Layer
 from ticker.core.values import names
-from ticker.core.values.durations import MINUTE
+from ticker.core.values.durations import DAY, MINUTE
 from ticker.core.values.labels import Labels
 from ticker.core.values.match import Match
 from ticker.core.values.reasons import Topic
+
+Headers = tuple[tuple[str, str], ...]
+"""Names, each with a variable's name or, in the controller alone, with its value."""
 
 
 class Limits(Struct, frozen=True):
@@ -37,6 +40,9 @@ class AlertQuery(Struct, frozen=True):
 
     url: str
     query: str
+    namespace_label: str = ""
+    headers_from_env: Headers = ()
+    headers: Headers = ()
 
 
 class Endpoint(Struct, frozen=True):
@@ -46,6 +52,9 @@ class Endpoint(Struct, frozen=True):
     url_from_env: str
     format: str
     events: frozenset[Topic]
+    match: Match | None = None
+    headers_from_env: Headers = ()
+    headers: Headers = ()
 
 
 class Config(Struct, frozen=True):
@@ -60,6 +69,9 @@ class Config(Struct, frozen=True):
     notifications: tuple[Endpoint, ...] = ()
     context: Context = Context()
     digest: str = "defaults"
+    cluster_name: str = ""
+    keep_history: float = 35 * DAY
+    """NEVER keeps none."""
 
 
 class Flipper(Struct, frozen=True):

@@ -7,6 +7,7 @@ SUSPEND = "ticker.io/suspend"
 SKIP = "ticker.io/skip"
 SHARD = "ticker.io/shard"
 
+OWNER = "ticker.io/controller"
 STATE = "ticker.io/state"
 REQUEST = "ticker.io/restart-requested-at"
 IGNORE_WINDOWS = "ticker.io/restart-ignores-windows"

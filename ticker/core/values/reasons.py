@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ticker.core.values.accounts import Account
+
 
 class Reason(StrEnum):
     """Why a workload is, or is not, being restarted. Every decision has exactly one."""
@@ -54,6 +56,8 @@ class Happening(StrEnum):
     SETTING_IGNORED = "SettingIgnored"
     WRITE_FAILED = "WriteFailed"
     PRUNE_FAILED = "PruneFailed"
+    FREEZE_STARTED = "FreezeStarted"
+    FREEZE_ENDED = "FreezeEnded"
     CONFIG_APPLIED = "ConfigApplied"
     CONFIG_INVALID = "ConfigInvalid"
 
@@ -102,6 +106,9 @@ class Subject(Struct, frozen=True, gc=False):
     namespace: str
     name: str
     uid: str = ""
+    labels: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
+    """With `labels`, for a match. Only a workload has these."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -119,3 +126,5 @@ class Notice(Struct, frozen=True, gc=False):
     """Set on the one notice that ends a rollout of ticker's."""
     repeat: bool = False
     """The same trouble again: it is counted, but nobody is told twice."""
+    account: Account | None = None
+    """What it adds to the history."""

@@ -97,7 +97,8 @@ def budget(case: Case) -> str:
 
 
 def alert(case: Case) -> str:
-    return case.around.alert and f"{case.around.alert} Held until the query returns nothing."
+    why = case.around.alert or case.around.alerts.get(case.workload.namespace, "")
+    return why and f"{why} Held until the query returns nothing."
 
 
 def failures(case: Case) -> str:

@@ -15,8 +15,6 @@ from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.objects.record import Record
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import format_duration
-from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Happening
 
 
 def mark(policy: Policy) -> str:
@@ -49,21 +47,21 @@ class CronTrigger(Trigger):
             return case.changed(cron=current, since=case.noted if current else 0.0, missed=0.0)
         if not current or not (due := self.due(case)) or due.expires > case.now:
             return None
-        lapsed, what = self._lapsed(case, case.noted), f"The restart due at {format_instant(due.at)}"
+        lapsed = self._lapsed(case, case.noted)
         if (opens := window_opens(case, due.at)) >= due.expires:
             # Cron times outside the windows were never owed, so they lead to no Overdue either.
-            record = self._not_owed(case, due, max(due.at - delay(case), min(lapsed, self._lapsed(case, opens))))
-            skipped = replace(case, record=record).told(
-                Happening.SKIPPED, f"{what} is skipped: it is outside the windows."
-            )
-            rest = self.settle(replace(case, record=record)) if record != case.record else None
+            until = max(due.at - delay(case), min(lapsed, self._lapsed(case, opens)))
+            after = replace(case, record=self._not_owed(case, due, until))
+            skipped = after.left_out(due.at, self.name, "it is outside the windows")
+            rest = self.settle(after) if after.record != case.record else None
             return Change(rest.record, skipped.notices + rest.notices) if rest else skipped
         # The margin is for floating point, which can leave this just short of the cron time that has lapsed.
-        fields = {"missed": float(math.floor(lapsed + 0.001)), "waiting": False, "waited": 0.0}
-        if why := _on_purpose(case, due):
-            return case.told(Happening.SKIPPED, f"{what} is skipped: {why}.", None, **fields)
-        deadline = format_duration(case.policy.starting_deadline)
-        return case.told(Happening.MISSED, f"{what} could not start within {deadline} and is left out.", None, **fields)
+        record = replace(case.record, missed=float(math.floor(lapsed + 0.001)), waiting=False, waited=0.0)
+        purpose, late = (
+            _on_purpose(case, due),
+            f"it could not start within {format_duration(case.policy.starting_deadline)}",
+        )
+        return replace(case, record=record).left_out(due.at, self.name, purpose or late, on_purpose=bool(purpose))
 
     def start(self, case: Case, cause: Trigger) -> Record:
         return replace(case.record, waiting=False, waited=0.0) if case.record.waited else case.record

@@ -1,0 +1,40 @@
+"""Tells of the emergency stop's start and end."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ticker.config.stop import stop_account
+from ticker.core.decide.case import until_text
+from ticker.core.policy.keys import Freeze
+from ticker.core.values import names
+from ticker.core.values.instants import format_instant
+from ticker.core.values.reasons import Happening, Notice, Subject
+from ticker.core.values.text import hide_urls
+
+
+class StopNews:
+    """A standby follows the stop too, so that it does not tell of it again when it takes over."""
+
+    def __init__(self, home: str, report: Callable[[Notice], None], keep: Callable[[Notice], None]) -> None:
+        """What is `keep`t goes into the history alone."""
+        self._subject, self._report, self._keep = Subject("v1", "ConfigMap", home, names.FREEZE_MAP), report, keep
+        self._known: Freeze | None = None
+        self._led = False
+
+    def look(self, stop: Freeze | None, now: float, *, leading: bool, followed: bool) -> None:
+        """`followed`: another replica leads, and tells of it."""
+        if not leading and not followed:
+            return
+        known, stop = self._known, stop if stop and stop.until > now else None
+        if known and (stop is None or stop.since != known.since) and leading:
+            account = replace(stop_account(known), outcome="completed", ended=format_instant(min(now, known.until)))
+            how = "has been replaced" if stop else "has run out" if known.until <= now else "is lifted"
+            self._report(Notice(Happening.FREEZE_ENDED, f"The emergency stop {how}.", self._subject, account=account))
+        is_new = stop is not None and (known is None or stop.since != known.since)
+        if stop and leading and (is_new or not self._led):
+            by = stop.by and f" Set by {stop.by}."
+            message = f"No restart starts{until_text(stop.until)}: {hide_urls(stop.reason)}.{by}"
+            notice = Notice(Happening.FREEZE_STARTED, message, self._subject, account=stop_account(stop))
+            (self._report if is_new else self._keep)(notice)
+        self._known, self._led = stop, leading

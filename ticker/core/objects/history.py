@@ -1,0 +1,110 @@
+"""The history: one object for each namespace, shard and day, and how accounts go into it."""
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from ticker.core.objects.api_types import Object, Shape
+from ticker.core.objects.record import FAILED, Outcome, Record
+from ticker.core.objects.requests import Details, details_of
+from ticker.core.objects.workload import Resource, Workload
+from ticker.core.values.accounts import MISSED, ROLLING, SKIPPED, Account, account_id
+from ticker.core.values.instants import format_instant
+
+HISTORIES = Resource("ticker.io/v1alpha1", "restarthistories", "RestartHistory")
+DAY_LABEL = "ticker.io/day"
+MOST_ENTRIES = 2000
+MOST_BYTES = 900_000
+"""Well below the 1.5 MiB that etcd takes."""
+_TRIGGERS = ("interval", "cron", "request", "change")
+
+
+class Day(Shape):
+    """What one object holds."""
+
+    entries: list[Account] = field(default_factory=list)
+    dropped: int = 0
+
+
+class History(Object):
+    """A RestartHistory."""
+
+    spec: Day = field(default_factory=Day)
+
+
+class Told(Struct, frozen=True, gc=False):
+    """An account on its way into the history."""
+
+    account: Account
+    first: bool
+    """It is news, so it counts as dropped if it does not fit. Otherwise it may have been counted before."""
+
+
+def day_of(time: str) -> str:
+    """As a number, which a label selector can compare."""
+    return time[:10].replace("-", "")
+
+
+def account_of(workload: Workload, record: Record) -> Account:
+    """Of its last restart. Anyone who can edit the workload can have written the record."""
+    outcome = Outcome.FAILED if record.outcome in FAILED else record.outcome or Outcome.COMPLETED
+    details = details_of(workload, record.request) if record.trigger == "request" else Details()
+    return Account(
+        account_id(record.restarted, workload.uid),
+        format_instant(record.restarted),
+        workload.kind.name,
+        workload.name,
+        outcome.value,
+        record.trigger if record.trigger in _TRIGGERS else "",
+        "evict" if record.method else "rollout",
+        format_instant(record.ended) if record.ended else "",
+        details.by,
+        details.reason,
+    )
+
+
+def passed_over(workload: Workload, due: float, trigger: str, method: str, *, on_purpose: bool, why: str) -> Account:
+    when, outcome = format_instant(due), SKIPPED if on_purpose else MISSED
+    return Account(
+        account_id(due, workload.uid, "-"),
+        when,
+        workload.kind.name,
+        workload.name,
+        outcome,
+        trigger,
+        method,
+        reason=why,
+    )
+
+
+def updated(earlier: Account, later: Account) -> Account:
+    """The first outcome stands: a restart that failed has done so, even if its pods recover."""
+    if earlier.outcome != ROLLING:
+        return earlier
+    return replace(earlier, outcome=later.outcome, ended=later.ended)
+
+
+def merged(day: Day, news: Iterable[Told], dropped: int = 0) -> Day:
+    """When it is full, a restart takes the place of one that was skipped, or a busy cron could hide every restart."""
+    entries, size = {entry.id: entry for entry in day.entries}, len(msgspec.json.encode(day.entries))
+    skipped = [entry for entry in day.entries if entry.outcome == SKIPPED]
+    for told in news:
+        account = told.account
+        if account.id in entries:
+            entries[account.id] = updated(entries[account.id], account)
+            continue
+        needs = len(msgspec.json.encode(account))
+        while (
+            (full := len(entries) >= MOST_ENTRIES or size + needs > MOST_BYTES)
+            and skipped
+            and account.outcome != SKIPPED
+        ):
+            size, dropped = size - len(msgspec.json.encode(entries.pop(skipped.pop().id))), dropped + 1
+        if full:
+            dropped += told.first
+        else:
+            entries[account.id], size = account, size + needs
+            skipped += [account] * (account.outcome == SKIPPED)
+    return Day([entries[key] for key in sorted(entries)], day.dropped + dropped)

@@ -1,0 +1,78 @@
+"""The custom resources that only ticker writes. Their CRDs may be absent, and ticker then runs on without them."""
+
+import logging
+import math
+import time
+from typing import Any, TypeVar
+
+from ticker.core.objects import api_types
+from ticker.core.objects.workload import Resource
+from ticker.core.values import names
+from ticker.kube.api import METADATA, METADATA_LIST, Api
+from ticker.kube.errors import ApiError
+from ticker.kube.scope import Scope
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class OwnObjects:
+    """One shard's objects of one such resource."""
+
+    def __init__(self, api: Api, resource: Resource, scope: Scope, home: str, effect: str) -> None:
+        """`effect`: what is lost while they cannot be written, for the log."""
+        self.api, self._resource, self._shard, self._effect = api, resource, scope.shard, effect
+        self._places: list[str | None] = [*dict.fromkeys([*scope.namespaces, home])] if scope.namespaces else [None]
+        # Two installations may share a namespace, with different opt-in labels or kinds.
+        self._owner = {names.OWNER: home} | ({names.SHARD: scope.shard} if scope.shard else {})
+        self._complained = dict[int, float]()
+        self._suffix = "".join(f".{part}" for part in (scope.shard, home * (home != names.SYSTEM_NAMESPACE)) if part)
+
+    def path(self, namespace: str, stem: str) -> str:
+        return self._resource.path(namespace, stem + self._suffix)
+
+    async def listed(self, selector: str = "") -> list[api_types.Meta]:
+        """A namespace in which they may not be listed is left out, unless that goes for all."""
+        own = [*(f"{key}={value}" for key, value in self._owner.items()), *[f"!{names.SHARD}"] * (not self._shard)]
+        found, refused = [], []
+        for place in self._places:
+            try:
+                query = {"labelSelector": ",".join(filter(None, [*own, selector])), "accept": METADATA_LIST}
+                found += [
+                    each.metadata for each in await self.api.list(self._resource.path(place), api_types.Object, **query)
+                ]
+            except ApiError as error:
+                refused.append(error)
+                if error.status != 403 or len(refused) == len(self._places):
+                    raise
+        return found
+
+    async def put(self, namespace: str, stem: str, version: str, spec: object, **metadata: dict[str, str]) -> str:
+        """On condition of its `version`, or of there being none yet. Returns the new version."""
+        meta: dict[str, Any] = {
+            **metadata,
+            "name": stem + self._suffix,
+            "labels": self._owner | metadata.get("labels", {}),
+        }
+        meta |= {"resourceVersion": version} if version else {}
+        body = {"apiVersion": self._resource.api_version, "kind": self._resource.kind, "metadata": meta, "spec": spec}
+        method, path = ("PUT", self.path(namespace, stem)) if version else ("POST", self._resource.path(namespace))
+        return (await self.api.call(method, path, api_types.Object, body, accept=METADATA)).metadata.resource_version
+
+    async def delete(self, namespace: str, name: str) -> None:
+        try:
+            await self.api.call("DELETE", self._resource.path(namespace, name), api_types.Shape)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+
+    def complain(self, error: ApiError) -> None:
+        """A missing CRD or right is said once an hour, and other trouble once a minute."""
+        if "being terminated" in str(error) or "namespaces " in str(error)[:12] or error.status == 409:
+            return
+        if time.monotonic() > self._complained.get(error.status, -math.inf) + (
+            3600 if error.status in (403, 404) else 60
+        ):
+            self._complained[error.status] = time.monotonic()
+            why = "the CRD is not installed" if error.status == 404 else error
+            log.warning("Cannot write %s, so %s: %s", self._resource.full_name, self._effect, why)
