@@ -12,6 +12,7 @@ from ticker.report.page.data import View
 from ticker.report.page.server import page_app
 from ticker.sandbox.ports import LOOPBACK, Port
 
+HOSTILE = "<img src=/x onerror=alert(1)><b id=planted>"
 FLEET = {
     "defaults": {"interval": "24h", "jitter": "4h", "timezone": "Europe/Berlin"},
     "rules": [
@@ -41,13 +42,13 @@ def view_of(workloads, config=FLEET, *, stop=None, problem="", not_ready="", rol
 
 
 @contextmanager
-def served(view):
+def served(view, history=None):
     """Gives the origin. `view` is called for each answer that is computed."""
     loop, port, stack = asyncio.new_event_loop(), Port(), AsyncExitStack()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
-        listener = listen(page_app(view), (LOOPBACK, port.number), "--ui-bind-address")
+        listener = listen(page_app(view, history), (LOOPBACK, port.number), "--ui-bind-address")
         asyncio.run_coroutine_threadsafe(stack.enter_async_context(listener), loop).result()
         yield port.url("http")
     finally:

@@ -7,20 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.waiting import wait_for
-from tests.report.page.synthetic import fleet, served, view_of
+from tests.report.page.locators import lanes, rows
+from tests.report.page.synthetic import HOSTILE, fleet, served, view_of
 from tests.support.states import DAY, workload
 from tests.support.world import REQUEST, rfc3339
 
-HOSTILE = "<img src=/x onerror=alert(1)><b id=planted>"
 WEBHOOK = "http://127.0.0.1:1/hooks/hunter2"
-
-
-def rows(page, table):
-    return page.locator(f"#{table} tbody tr")
-
-
-def lanes(page):
-    return page.locator(".lane:has(.track)")
 
 
 def test_it_follows_a_rollout_and_says_why_others_are_held(world, visit):
@@ -129,7 +121,7 @@ def test_it_says_what_kind_of_controller_this_is(visit):
         expect(page.locator("#role .tag")).to_contain_text(["dry run", "shard blue", "not ready"])
         expect(page.locator("#banners .banner")).to_contain_text(["waiting for deployments", "writes nothing"])
         expect(page.get_by_label("Filter")).to_have_value(HOSTILE)
-        expect(page.locator("#lanes")).to_contain_text("No matching workload")
+        expect(page.locator("#timeline .lanes")).to_contain_text("No matching workload")
 
 
 @pytest.mark.slow

@@ -1,11 +1,10 @@
 """A plan laid out in lanes and columns, for the terminal and the status page alike."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from msgspec import Struct
 
 from ticker.core.engine.snapshots import Tracked
-from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.views.plan import Plan
 from ticker.core.views.status import schedule_text
@@ -21,37 +20,69 @@ class Lane(Struct):
     restarts: list[int]
     """A count for each column."""
     missed: list[int]
+    skipped: list[int]
     windows: list[tuple[float, float]]
     freezes: list[tuple[float, float]]
 
 
-def lanes(members: Iterable[Tracked], plan: Plan, start: float, end: float, columns: int) -> list[Lane]:
-    """A lane for each workload while they are few, else for each schedule, with the rarest in one last lane."""
-    busy = {planned.workload.uid for planned in (*plan.restarts, *plan.missed)}
-    shown = [(w, t.policy) for t in members if (w := t.workload).uid in busy or (t.policy.scheduled and w.kind.inspect)]
-    groups: dict[Hashable, list[tuple[Workload, Policy]]] = {}
-    few = len(shown) <= MOST_LANES
-    for workload, policy in shown:
-        calendar = (policy.interval, policy.cron, policy.method, policy.windows.spans, policy.timezone, policy.freezes)
-        groups.setdefault(workload.uid if few else calendar, []).append((workload, policy))
-    ordered = sorted(groups.values(), key=lambda group: (-len(group), group[0][0].namespace, group[0][0].name))
-    rest = [member for group in ordered[MOST_LANES:] for member in group]
+class Group(Struct):
+    """The workloads of one lane."""
 
+    label: str
+    members: list[Tracked]
+    policy: Policy
+    """Whose windows and freezes are drawn."""
+    named: bool = False
+    """The label is a workload's name, not a schedule."""
+
+
+def lanes(members: Iterable[Tracked], plan: Plan, start: float, end: float, columns: int) -> list[Lane]:
+    return lay_out(groups(members, plan), plan, start, end, columns)
+
+
+def calendar_of(policy: Policy) -> Hashable:
+    return policy.interval, policy.cron, policy.method, policy.windows.spans, policy.timezone, policy.freezes
+
+
+def groups(members: Iterable[Tracked], plan: Plan, alike: Callable[[Policy], Hashable] = calendar_of) -> list[Group]:
+    """One for each workload while they are few, else for each schedule, with the rarest in one last group."""
+    busy = {planned.workload.uid for planned in (*plan.restarts, *plan.missed)}
+    shown = [t for t in members if t.workload.uid in busy or (t.policy.scheduled and t.workload.kind.inspect)]
+    if len(shown) <= MOST_LANES:
+        return [alone(each) for each in sorted(shown, key=by_name)]
+    found: dict[Hashable, list[Tracked]] = {}
+    for each in shown:
+        found.setdefault(alike(each.policy), []).append(each)
+    ordered = sorted(found.values(), key=lambda group: (-len(group), by_name(group[0])))
+    result = [Group(_label(group[0].policy), group, group[0].policy) for group in ordered[:MOST_LANES]]
+    rest = [each for group in ordered[MOST_LANES:] for each in group]
+    return [*result, Group("others", rest, Policy())] if rest else result
+
+
+def alone(tracked: Tracked) -> Group:
+    return Group("/".join(by_name(tracked)), [tracked], tracked.policy, named=True)
+
+
+def by_name(tracked: Tracked) -> tuple[str, str]:
+    return tracked.workload.namespace, tracked.workload.name
+
+
+def lay_out(drawn: Iterable[Group], plan: Plan, start: float, end: float, columns: int) -> list[Lane]:
     result: list[Lane] = []
     lane_of: dict[str, Lane] = {}
-    for group in [*ordered[:MOST_LANES], *([rest] if rest else [])]:
-        workload, policy = group[0][0], Policy() if group is rest else group[0][1]
-        label = f"{workload.namespace}/{workload.name}" if few else "others" if group is rest else _label(policy)
+    for group in drawn:
+        policy = group.policy
         freezes = [
             (max(f.start, start), min(f.until, end)) for f in policy.freezes if f.start < end and f.until > start
         ]
         windows = policy.windows.between(start, end, policy.timezone)
-        result.append(Lane(label, len(group), [0] * columns, [0] * columns, windows, freezes))
-        lane_of.update({workload.uid: result[-1] for workload, _ in group})
-    for happenings, missed in ((plan.restarts, False), (plan.missed, True)):
-        for planned in happenings:
-            if start <= planned.time < end and (lane := lane_of.get(planned.workload.uid)):
-                (lane.missed if missed else lane.restarts)[int((planned.time - start) / (end - start) * columns)] += 1
+        lane = Lane(group.label, len(group.members), [0] * columns, [0] * columns, [0] * columns, windows, freezes)
+        result.append(lane)
+        lane_of.update({each.workload.uid: lane for each in group.members})
+    for what in ("restarts", "missed", "skipped"):
+        for planned in getattr(plan, what):
+            if start <= planned.time < end and (own := lane_of.get(planned.workload.uid)):
+                getattr(own, what)[int((planned.time - start) / (end - start) * columns)] += 1
     return result
 
 

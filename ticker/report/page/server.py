@@ -1,72 +1,29 @@
-"""The read-only status page: one document, and the two JSON answers that it polls."""
+"""The read-only status page: one document, and the JSON answers that it polls."""
 
-import asyncio
 import base64
 import hashlib
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from importlib import resources
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from ticker.core.policy.settings import Settings
-from ticker.kube.threads import in_thread
-from ticker.report.page.data import PAGE_SIZES, SPANS, Json, View, status, timeline
+from ticker.report.page.answers import Answers
+from ticker.report.page.data import View
+from ticker.report.page.history import Histories, History
+from ticker.report.page.tables import PAGE_SIZES, status
+from ticker.report.page.timeline import SPANS, Asked, timeline
+from ticker.report.page.workload import details
 
-LONGEST_FILTER = 400
-MOST_KEPT = 16
-SHORTEST_KEEP, LONGEST_KEEP = 0.5, 30.0
-KEEP_PER_COST = 20
-"""An answer is kept for this many times the CPU that it took, so that a page left open costs little at any size."""
-
-
-class _Answers:
-    """Computes one answer at a time, off the event loop, and keeps only its bytes."""
-
-    def __init__(self, view: Callable[[], View]) -> None:
-        self._view = view
-        self._turn = asyncio.Lock()
-        self._kept: dict[Hashable, tuple[float, bytes]] = {}
-        self._settings: Settings | None = None
-
-    async def get(self, request: web.Request, key: Hashable, compute: Callable[[View, float], Json]) -> web.Response:
-        body = self._fresh(key)
-        if body is None:
-            async with self._turn:
-                # Each key typed into the filter abandons a request, and the last would wait for them all.
-                if request.transport is None:
-                    raise web.HTTPRequestTimeout
-                body = self._fresh(key) or await self._compute(key, compute)
-        return web.Response(body=body, content_type="application/json")
-
-    def _fresh(self, key: Hashable) -> bytes | None:
-        expires, body = self._kept.get(key, (0.0, b""))
-        return body if time.monotonic() < expires else None
-
-    async def _compute(self, key: Hashable, compute: Callable[[View, float], Json]) -> bytes:
-        view, now = self._view(), time.time()
-        # Or the timeline would go on promising restarts under the banner of an emergency stop.
-        if view.settings is not self._settings:
-            self._settings, self._kept = view.settings, {}
-
-        def work() -> tuple[bytes, float]:
-            began = time.thread_time()
-            return msgspec.json.encode(compute(view, now)), time.thread_time() - began
-
-        body, cost = await in_thread(work)
-        self._kept.pop(key, None)
-        self._kept[key] = time.monotonic() + min(max(SHORTEST_KEEP, cost * KEEP_PER_COST), LONGEST_KEEP), body
-        if len(self._kept) > MOST_KEPT:
-            del self._kept[next(iter(self._kept))]
-        return body
+LONGEST_PARAMETER = 400
+LONGEST_LANE = 2000
+SCRIPTS = ("dom.js", "times.js", "feeds.js", "parts.js", "overview.js", "timeline.js", "workload.js", "page.js")
 
 
-def page_app(view: Callable[[], View]) -> web.Application:
-    answers = _Answers(view)
+def page_app(view: Callable[[], View], history: History | None = None) -> web.Application:
+    answers, histories = Answers(view), Histories(view, history)
     document, headers = _document()
 
     async def get_document(_: web.Request) -> web.Response:
@@ -78,14 +35,28 @@ def page_app(view: Callable[[], View]) -> web.Application:
         return await answers.get(request, key, lambda view, now: status(view, now, words, pages))
 
     async def get_timeline(request: web.Request) -> web.Response:
-        words, span = _words(request), _span(request)
-        return await answers.get(request, ("timeline", words, span), lambda view, now: timeline(view, now, words, span))
+        lane, pages = _text(request, "lane", LONGEST_LANE), (_page(request, "members"), _page(request, "coming"))
+        asked = Asked(_words(request), _text(request, "workload"), _span(request), lane, *pages)
+        return await answers.get(request, asked, lambda view, now: timeline(view, now, asked))
+
+    async def get_workload(request: web.Request) -> web.Response:
+        address = _text(request, "workload")
+        return await answers.get(request, ("workload", address), lambda view, now: details(view, now, address))
+
+    async def get_history(request: web.Request) -> web.Response:
+        return web.json_response(await histories.get(_text(request, "workload"), _page(request, "past")))
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(headers)
 
     app = web.Application(middlewares=[_check_host])
-    routes = {"/": get_document, "/api/status": get_status, "/api/timeline": get_timeline}
+    routes = {
+        "/": get_document,
+        "/api/status": get_status,
+        "/api/timeline": get_timeline,
+        "/api/workload": get_workload,
+        "/api/history": get_history,
+    }
     app.add_routes(web.get(path, handler, allow_head=False) for path, handler in routes.items())
     app.on_response_prepare.append(add_headers)
     return app
@@ -97,8 +68,8 @@ def _document() -> tuple[bytes, dict[str, str]]:
     html = folder.joinpath("page.html").read_text("utf-8")
     policy = ["default-src 'none'", "connect-src 'self'", "img-src data:", "base-uri 'none'", "form-action 'none'"]
     policy += ["frame-ancestors 'none'", "require-trusted-types-for 'script'", "trusted-types 'none'"]
-    for tag, name in (("style", "page.css"), ("script", "page.js")):
-        text = folder.joinpath(name).read_text("utf-8")
+    for tag, start, names in (("style", "", ("page.css",)), ("script", '"use strict";\n', SCRIPTS)):
+        text = start + "\n".join(folder.joinpath(name).read_text("utf-8") for name in names)
         html = html.replace(f"<{tag}></{tag}>", f"<{tag}>{text}</{tag}>")
         policy.append(f"{tag}-src 'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'")
     return html.encode(), {
@@ -132,11 +103,15 @@ def _address(text: str) -> IPv4Address | IPv6Address | None:
     return (isinstance(address, IPv6Address) and address.ipv4_mapped) or address
 
 
+def _text(request: web.Request, name: str, longest: int = LONGEST_PARAMETER) -> str:
+    text = request.query.get(name, "")
+    if len(text) > longest:
+        raise web.HTTPBadRequest(text=f"{name}: is longer than {longest} characters\n")
+    return text
+
+
 def _words(request: web.Request) -> tuple[str, ...]:
-    text = request.query.get("filter", "")
-    if len(text) > LONGEST_FILTER:
-        raise web.HTTPBadRequest(text=f"filter: is longer than {LONGEST_FILTER} characters\n")
-    return tuple(sorted(set(text.lower().split())))
+    return tuple(sorted(set(_text(request, "filter").lower().split())))
 
 
 def _page(request: web.Request, table: str) -> int:
