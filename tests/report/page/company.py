@@ -24,6 +24,7 @@ def config(now):
         "limits": {"maxConcurrentRollouts": 20, "rolloutTimeout": "2h"},
         "rules": [
             {"name": "storefront", "match": {"namespaces": ["shop"]}, "interval": "12h", "optIn": True},
+            {"name": "mesh", "match": {"namespaces": ["mesh"]}, "interval": "48h", "locked": True},
             {"name": "nightly", "match": {"namespaces": ["data", "team-1*"]}, "cron": cron, "timezone": "UTC"},
             {"name": "weekends", "match": {"namespaces": ["team-2*"]}, "windows": ["Mon-Fri 22:00-04:00", "Sat,Sun"]},
         ],
@@ -45,7 +46,7 @@ def asking(name, at, details=""):
 
 
 def workloads(now):
-    """420 in all: 360 plain ones, 35 suspended, 16 rolling, and 9 with names."""
+    """422 in all: 360 plain ones, 35 suspended, 16 rolling, and 11 with names."""
     return [
         *(workload(f"app-{n:03}", f"team-{n % 30:02}", labels=OPTED_IN) for n in range(360)),
         *(workload(f"old-{n:02}", "legacy", labels=OPTED_IN | SUSPENDED) for n in range(35)),
@@ -56,6 +57,8 @@ def workloads(now):
         workload("ledger", spec={"strategy": {"type": "Recreate"}}),
         workload("search", settings={"restart-on": "configmaps", "settle-time": "1h"}),
         workload("vault", settings={"restart-on": "secrets"}),
+        workload("sick", status={"availableReplicas": 1}),
+        workload("proxy", "mesh", labels=OPTED_IN, settings={"interval": "1h"}),
         workload("db", "data", labels=OPTED_IN, settings={"wave": "1"}),
         workload("api", "data", labels=OPTED_IN, settings={"wave": "2"}),
         workload("report", "team-10", labels=OPTED_IN, spec={"paused": True}),

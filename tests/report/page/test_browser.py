@@ -60,7 +60,7 @@ def test_the_timeline_draws_the_plan_and_the_filter_narrows_everything(world, vi
 
     nightly = lanes(page).filter(has_text="nightly")
     expect(nightly.locator(".restart")).to_have_count(5)
-    expect(nightly.locator(".missed")).to_have_count(2)
+    expect(nightly.locator(".skipped")).to_have_count(2)
     expect(nightly.locator(".freeze")).to_have_attribute("title", re.compile("Freeze: Launch"))
     expect(lanes(page).filter(has_text="weekend").locator(".window").first).to_be_attached()
     planned = world.json("plan", "--for=7d")

@@ -69,7 +69,7 @@ def hold_back(page, path):
 def test_next_goes_on_to_the_last_page_of_every_table(show, usual):
     page = show()
     held = sum(row.held for row in survey(usual.snapshot, time.time()))
-    for table, size, total in (("rolling", 5, 16), ("held", 10, held), ("all", 50, 420)):
+    for table, size, total in (("rolling", 5, 16), ("held", 10, held), ("all", 50, 422)):
         part, seen = page.locator(f"#{table}"), []
         for first in range(1, total + 1, size):
             if seen:
@@ -97,6 +97,11 @@ def test_what_holds_a_workload_at_rest_is_said_and_counted_once(show, usual):
     expect(rows(page, "all")).to_have_text([re.compile("team-10/report.*Paused.*resume")])
     expect(lanes(page)).to_have_text([re.compile("team-10/report Paused")])
     expect(page.locator("#timeline .summary")).to_contain_text("1 matching workload held")
+    expect(page.locator("#timeline .coming li").first).to_contain_text("team-10/report missed")
+    expect(lanes(page).locator(".missed").first).to_be_visible()
+
+    page.get_by_label("Filter").fill("shop/sick")
+    expect(rows(page, "all")).to_have_text([re.compile("NotDue.*if due: Unhealthy.*Were it due now")])
 
 
 def test_the_freezes_box_has_the_emergency_stop_and_every_scope(show, views):
@@ -104,8 +109,8 @@ def test_the_freezes_box_has_the_emergency_stop_and_every_scope(show, views):
     page = show()
     expect(page.locator("#freezes p")).to_have_text(
         [
-            re.compile("Emergency stop: Incident 7 in force.*Until further notice.*Scope: everything . 420 workloads"),
-            re.compile(r"Winter sale.* to .*Scope: namespaces shop and team-0\*; kinds deployment . 124 workloads"),
+            re.compile("Emergency stop: Incident 7 in force.*Until further notice.*Scope: everything . 422 workloads"),
+            re.compile(r"Winter sale.* to .*Scope: namespaces shop and team-0\*; kinds deployment . 125 workloads"),
         ]
     )
     expect(page.locator("#role")).to_contain_text("emergency stop")
@@ -220,6 +225,7 @@ def test_changes_warnings_waves_and_skips_are_shown(show):
     for mark, says in (
         ("Changed", "shop/search.*configmap/synonyms"),
         ("ChangeNotWatched", "shop/vault.*does not watch secrets"),
+        ("SettingIgnored", "mesh/proxy.*ticker.io/interval.*locked"),
         ("Skipping", "billing/cart-worker.*will be skipped"),
     ):
         page.get_by_label("Filter").fill(f"reason:{mark}")
@@ -312,11 +318,11 @@ def test_what_people_wrote_stays_text_and_loses_its_secrets(show, views):
     async def history(*_):
         return past(1, requestedBy=HOSTILE, reason="with token=hunter2", extra="hunter2")
 
-    stop = Freeze(0, NEVER, "<b>Leak</b> of password: hunter2")
+    stop = Freeze(0, NEVER, "<b>Leak of password: hunter2")
     views.append(company(stop=stop, change=lambda fleet: [*fleet, asking("asking", format_instant(time.time()))]))
     page = show("#workload=shop/deploy/asking", history)
     for part in ("#banners", "#why", "#about"):
-        expect(page.locator(part)).to_contain_text("<b>Leak</b> of <hidden>")
+        expect(page.locator(part)).to_contain_text("<b>Leak of <hidden>")
     expect(page.locator("#history")).to_contain_text(HOSTILE)
     assert "hunter2" not in page.content()
     page.goto(f"{page.url.partition('#')[0]}#workload={HOSTILE}")

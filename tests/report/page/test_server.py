@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from tests.report.page.company import OPTED_IN, asking, company, past
+from tests.report.page.company import asking, company, past
 from tests.report.page.synthetic import fleet, served, view_of
 from tests.support.states import DAY, HOUR, workload
 from ticker.core.objects.requests import Details
@@ -129,8 +129,9 @@ def test_a_filter_takes_the_names_that_kubectl_prints(text, found):
 
 @pytest.mark.parametrize("paused", [False, True])
 def test_a_filter_does_not_change_what_a_wave_waits_for(paused):
-    first = workload("db", "data", labels=OPTED_IN, settings={"wave": "1"}, spec={"paused": paused})
-    view, now = company(change=lambda fleet: [first, *(w for w in fleet if w.name == "api")]), time.time()
+    first = workload("db", "data", settings={"wave": "1"}, spec={"paused": paused})
+    view = view_of([first, workload("api", "data", settings={"wave": "2"})], {"defaults": {"interval": "24h"}})
+    now = time.time()
 
     def restarts(**asked):
         lanes = timeline.timeline(view, now, timeline.Asked(span=7 * DAY, **asked))["lanes"]

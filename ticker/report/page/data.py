@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from ticker.core.decide import skipping
+from ticker.core.decide.gates import lasting_hold
 from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.requests import details_of
 from ticker.core.policy.settings import Settings
-from ticker.core.values.reasons import tone
+from ticker.core.values.reasons import Reason, tone
 from ticker.core.values.text import hide_secrets, hide_urls, printable
 from ticker.core.views.status import Row, schedule_text
+from ticker.report.page.search import MARKS, marks_of
 
 Json = dict[str, object]
 T = TypeVar("T")
@@ -43,13 +44,14 @@ def paged(items: Sequence[T], page: int, size: int, show: Callable[[Sequence[T]]
 
 def shown_row(row: Row) -> Json:
     policy, record = row.policy, row.decision.record
+    looming = lasting_hold(row.decision.case) if row.reason is Reason.NOT_DUE else None
     return row.to_json() | {
         "message": said_of(row, row.message),
         **({"changed": text(record.changes)} if record.changed else {}),
-        "warning": text(row.warning),
         "tone": tone(row.reason),
         "held": row.held,
-        "skips": skipping.is_open(row.workload, record),
+        "marks": [{"mark": mark, "tone": MARKS[mark]} for mark in marks_of(row)],
+        "wouldHold": looming and looming.gate.reason,
         "schedule": schedule_text(policy),
         "windows": str(policy.windows) if policy.windows.spans else "",
         "timezone": str(policy.timezone) if policy.cron or policy.windows.spans else "",

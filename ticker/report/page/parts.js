@@ -12,12 +12,7 @@ function link(workload) {
     span("dim", `${namespace}/`), name, kind !== "Deployment" && span("dim", ` ${kind}`));
 }
 
-const marks = (row) => present([
-  row.overdue && tag("bad", "Overdue"),
-  row.warning && tag("bad", "ChangeNotWatched"),
-  row.changed && tag("busy", "Changed"),
-  row.skips && tag("quiet", "Skipping"),
-]);
+const marks = (row) => present([row.marks.map(({mark, tone}) => tag(tone, mark)), row.wouldHold && tag("held", `if due: ${row.wouldHold}`)]);
 const reasonTags = (row) => span("tags", tag(row.tone, row.reason), marks(row));
 
 function why(row) {

@@ -6,14 +6,20 @@ from ticker.core.objects.workload import Workload
 from ticker.core.values.reasons import Happening
 from ticker.core.views.status import Row
 
-CHANGED, SKIPPING = "Changed", "Skipping"
-MARKS = {Happening.OVERDUE: "bad", Happening.CHANGE_NOT_WATCHED: "bad", CHANGED: "busy", SKIPPING: "quiet"}
+MARKS: dict[str, str] = {
+    Happening.OVERDUE: "bad",
+    Happening.CHANGE_NOT_WATCHED: "bad",
+    Happening.SETTING_IGNORED: "held",
+    "Changed": "busy",
+    "Skipping": "quiet",
+}
 """What a workload can be besides its reason, with the tone of each."""
 
 
 def marks_of(row: Row) -> list[str]:
     record = row.decision.record
-    found = (row.decision.overdue, row.warning, record.changed, skipping.is_open(row.workload, record))
+    skips = skipping.is_open(row.workload, record)
+    found = (row.decision.overdue, row.unwatched, row.policy.ignored, record.changed, skips)
     return [mark for mark, has in zip(MARKS, found, strict=True) if has] if any(found) else []
 
 
