@@ -131,7 +131,7 @@ def test_a_filter_takes_the_names_that_kubectl_prints(text, found):
 def test_a_filter_does_not_change_what_a_wave_waits_for(paused):
     first = workload("db", "data", settings={"wave": "1"}, spec={"paused": paused})
     view = view_of([first, workload("api", "data", settings={"wave": "2"})], {"defaults": {"interval": "24h"}})
-    now = time.time()
+    now = time.time() + DAY + HOUR
 
     def restarts(**asked):
         lanes = timeline.timeline(view, now, timeline.Asked(span=7 * DAY, **asked))["lanes"]
