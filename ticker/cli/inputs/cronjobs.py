@@ -1,0 +1,64 @@
+"""CronJobs, and the workloads that they may restart, from a cluster or from manifests."""
+
+import asyncio
+import io
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ticker.cli.flags import Where
+from ticker.cli.inputs import files
+from ticker.cli.inputs.from_manifests import Checked
+from ticker.cli.inputs.session import Session
+from ticker.cli.output.terminal import count, warn
+from ticker.config import manifests
+from ticker.config.cronjobs_types import CRON_JOBS, CronJob
+from ticker.config.streams import MAX_MANIFEST_BYTES, text_of
+from ticker.core.objects.kinds import KINDS
+from ticker.core.objects.workload import Workload
+from ticker.core.policy.settings import Settings
+from ticker.core.views.plan import as_healthy
+from ticker.kube.errors import Trouble
+
+
+async def list_cronjobs(session: Session) -> list[CronJob]:
+    jobs = await session.api.list(CRON_JOBS.path(session.namespace), CronJob)
+    return [job for job in jobs if not job.metadata.deletion_timestamp]
+
+
+async def list_workloads(session: Session, kinds: Iterable[str]) -> list[Workload]:
+    wanted = {*kinds}
+    lists = (session.listed(kind, session.namespace, "") for kind in KINDS if kind.name in wanted)
+    return [workload for found in await asyncio.gather(*lists) for workload in found]
+
+
+def read_cronjobs(where: Where, paths: Sequence[Path]) -> tuple[list[CronJob], Settings, list[Workload]]:
+    """With all workloads, opted in or not, as if healthy. It refuses all that `check` does."""
+    jobs = [job for path in files.expand(paths, _pass_over) for job in _cronjobs_in(path, path in paths)]
+    for job in jobs:
+        job.metadata.namespace = job.metadata.namespace or where.namespace or "default"
+    checked = Checked(where, paths)
+    if checked.findings.errors:
+        # Its warnings alone are left unsaid, since they do not know of the Flippers that are to come.
+        checked.findings.tell()
+        raise Trouble(f"nothing is imported, because the files have {count(checked.findings.errors, 'error')}")
+    workloads = {each.workload.uid: each.workload for each in checked.found.workloads if each.workload.kind.inspect}
+    return jobs, checked.resolver.settings, [as_healthy(workload) for workload in workloads.values()]
+
+
+def _pass_over(path: Path, why: str) -> None:
+    warn(f"{path} is passed over: {why}")
+
+
+def _cronjobs_in(path: Path, named: bool) -> Iterator[CronJob]:
+    data = files.read(path, MAX_MANIFEST_BYTES)
+    if str(path) == "-":
+        sys.stdin = io.TextIOWrapper(io.BytesIO(data))  # It is read again, for the workloads.
+    with files.naming(path):
+        if CRON_JOBS.kind not in text_of(data):
+            return
+        if not named and files.is_chart_template(path):
+            return _pass_over(path, "a chart's template; pipe in what helm template makes of it")
+        for document in manifests.read_objects(data):
+            if document["kind"] == CRON_JOBS.kind and str(document["apiVersion"]).startswith("batch/"):
+                yield manifests.shaped(document, CronJob)
