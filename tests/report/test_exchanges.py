@@ -10,13 +10,18 @@ from contextlib import contextmanager, suppress
 from email.utils import formatdate
 
 import pytest
+from msgspec.structs import replace
 
 from harness.waiting import wait_for
+from tests.core.engine.scripted import Scripted
+from tests.support.states import HOUR, settings, workload
+from ticker.config.problems import Refused
 from ticker.controller import alert_query
-from ticker.core.policy.settings import AlertQuery, Endpoint
+from ticker.core.policy.settings import AlertQuery, Config, Endpoint, Settings
 from ticker.core.values.reasons import Happening, Notice
+from ticker.flipper.environment import with_environment
 from ticker.report import notifications
-from ticker.report.exchange import exchange
+from ticker.report.exchange import Reply, exchange
 from ticker.sandbox.ports import LOOPBACK
 
 EMPTY = {"status": "success", "data": {"resultType": "vector", "result": []}}
@@ -66,7 +71,7 @@ def endpoint(*replies, trickle=False):
 
 
 def ask(url):
-    return asyncio.run(alert_query.ask(AlertQuery(url, "up > 0")))
+    return asyncio.run(alert_query.ask(AlertQuery(url, "up > 0"))).everywhere
 
 
 def notify(url):
@@ -75,7 +80,7 @@ def notify(url):
 
     async def send():
         outboxes = notifications.Notifications(lost.append)
-        outboxes.retune([Endpoint(url, "", "json", frozenset([Happening.RESTARTED]))])
+        outboxes.retune(Settings(Config(notifications=(Endpoint(url, "", "json", frozenset([Happening.RESTARTED])),))))
         outboxes.add(Notice(Happening.RESTARTED, "Restarted.", None))
         await outboxes.close(30)
 
@@ -173,3 +178,79 @@ def test_a_fault_of_tickers_own_is_logged_and_counts_as_a_failure(monkeypatch, c
         assert notify(f"http://{address}") == 1
         assert ask(f"http://{address}") == "The alert query failed: an unexpected ZeroDivisionError."
     assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [ZeroDivisionError] * 2
+
+
+def firing(*labels, **more):
+    return reply(200, {"status": "success", "data": {"result": [{"metric": each} for each in labels]}, **more})
+
+
+@pytest.mark.parametrize(
+    ("answer", "starts"),
+    [
+        (firing({"ns": "shop", "alertname": "Slow"}), ["far"]),
+        (firing({"ns": "shop"}, {"namespace": "shop"}), []),
+        (firing({"ns": ""}), []),
+        (firing({"ns": "shop"}, warnings=["store down"]), []),
+        (firing(), ["far", "web"]),
+    ],
+)
+def test_a_result_with_the_namespace_label_holds_only_that_namespace(answer, starts):
+    world = Scripted()
+    with endpoint(answer) as (address, _):
+        world.engine.set_alert(*asyncio.run(alert_query.ask(AlertQuery(f"http://{address}", "up", "ns"))))
+    world.put("web")
+    world.put("far", namespace="other")
+    world.run(HOUR + 1)
+    assert sorted(name for name, _ in world.starts) == starts
+
+
+def test_headers_come_from_the_environment_and_show_nowhere(monkeypatch):
+    headers = {"headersFromEnv": {"Authorization": "PROM_LOGIN"}}
+    with endpoint(reply(401, {"status": "error", "error": "who is opensesame"})) as (address, received):
+        config = settings({"alerts": {"url": f"http://{address}", "query": "up", **headers}}).config
+        for value in ("", "two\nopensesame"):
+            monkeypatch.setenv("PROM_LOGIN", value)
+            with pytest.raises(Refused, match="the variable PROM_LOGIN is not set to one line") as refused:
+                with_environment(config)
+            assert "opensesame" not in str(refused.value)
+        monkeypatch.setenv("PROM_LOGIN", "Basic opensesame\n")
+        verdict = asyncio.run(alert_query.ask(with_environment(config).alerts))
+    assert b"\r\nAuthorization: Basic opensesame\r\n" in received[0][1]
+    assert verdict.everywhere == "The alert query failed: who is <hidden>."
+
+
+@pytest.mark.parametrize(
+    ("match", "names"),
+    [
+        ({"namespace": "sh*"}, ["web", "db"]),
+        ({"kinds": ["sts"]}, ["db"]),
+        ({"labels": {"tier": "api"}}, ["far"]),
+        ({"namespaceLabels": {"team": "b"}}, ["far"]),
+        (None, ["web", "db", "far", None]),
+    ],
+)
+def test_an_endpoint_gets_the_events_of_the_workloads_that_it_matches(match, names, monkeypatch):
+    sent = []
+
+    async def post(_method, _url, _deadline, *, json, headers):
+        sent.append((json["cluster"], headers, [event["name"] for event in json["events"]]))
+        return Reply(200, b"", 0)
+
+    async def send():
+        hook = {
+            "url": "http://hook.invalid",
+            "headersFromEnv": {"X-Team": "TEAM"},
+            **({"match": match} if match else {}),
+        }
+        found = settings({"clusterName": "prod-eu", "notifications": [hook]}, namespaces={"other": ("team=b",)})
+        outboxes = notifications.Notifications(print)
+        outboxes.retune(replace(found, config=with_environment(found.config)))
+        for each in (workload(), workload("db", kind="StatefulSet"), workload("far", "other", labels={"tier": "api"})):
+            outboxes.add(Notice(Happening.RESTARTED, "Restarted.", each.subject))
+        outboxes.add(Notice(Happening.CONFIG_INVALID, "Bad."))
+        await outboxes.close(30)
+
+    monkeypatch.setenv("TEAM", "a")
+    monkeypatch.setattr(notifications, "exchange", post)
+    asyncio.run(send())
+    assert sent == [("prod-eu", (("X-Team", "a"),), names)]

@@ -102,7 +102,7 @@ def settings_of(policy: Policy) -> dict[str, dict[str, object]]:
     unused |= {"resyncAnnotation"} if policy.resync_interval == NEVER else set()
     unused |= set() if policy.restart_on else {"restartOnExcept", "settleTime", "changesIgnoreWindows"}
     return {
-        name: {"value": key.show(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
+        name: {"value": key.as_written(getattr(policy, key.attribute)), "source": policy.sources.get(name, "built-in")}
         for name, key in KEYS.items()
         if name not in unused
     }

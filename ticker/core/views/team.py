@@ -125,7 +125,7 @@ def rules_for(settings: Settings, namespace: str) -> Rules:
         return match if whole else replace(match, namespaces=(namespace,) * (namespace in match.namespaces))
 
     def layer(each: Layer) -> _Layer:
-        values = {name: KEYS[name].show(value) for name, value in each.values.items()}
+        values = {name: KEYS[name].as_written(value) for name, value in each.values.items()}
         return _Layer(each.source, values, cut(each.match), each.locked, each.opt_in)
 
     def freeze(each: Freeze) -> _Freeze:
