@@ -35,7 +35,7 @@ def test_the_demo_runs_from(source, tmp_path):
     venv = tmp_path / "venv"
     python = venv / "bin" / "python"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
-    pip = ["nice", sys.executable, "-m", "pip", f"--python={python}"]
+    pip = [sys.executable, "-m", "pip", f"--python={python}"]
     run(*pip, "install", "--no-compile", f"--constraint={versions}", f"kube-ticker[sandbox] @ {url}", cwd=tmp_path)
 
     assert run(python, "-c", "import ticker; print(ticker.__file__)", **outside).startswith(str(venv))
