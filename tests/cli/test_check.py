@@ -123,6 +123,8 @@ ERRORS = {
     "old, by a Flipper": ([{**web(opted_in=False), "apiVersion": "apps/v1beta2"}, flipper(optIn=True)], "not served"),
     "lower case": ([{**web(), "kind": "deployment"}], "write Deployment of apps/v1"),
     "no apiVersion": ([edited(web(), "apiVersion: apps/v1\n", ""), web("b")], "has no apiVersion"),
+    "misspelt kind": ([{**web(kind="StatefulSet"), "kind": "StatefullSet"}], "write StatefulSet of apps/v1"),
+    "no name": ([edited(web(), "  name: web\n", "")], "has no metadata.name"),
     "no kind": ([edited(web(), "kind: Deployment\n", "")], "has no kind"),
     "Flipper": ([flipper(intervall="1h")], "Flipper shop/f: spec.intervall"),
     "Flipper's version": ([flipper("ticker.io/v1", interval="1h")], "ticker.io/v1alpha1"),
@@ -298,6 +300,18 @@ def test_which_config_the_rest_is_read_under(run):
     result = run("check", "all")
     assert result.code == 0 and "choose with --config" in result.err
     assert "minInterval" in run("check", "all", "--config", "all/b.yaml").err
+
+
+def test_a_configmap_that_is_given_as_the_config_is_one_whatever_it_holds(run):
+    path = save("web.yaml", web())
+    assert run(*PLAN, path, "--config", save("map.yaml", config_map("{}", "restarts"))).code == 0
+    assert "not a key" in run(*PLAN, path, "--config", save("map.yaml", config_map("port: 80", "restarts"))).err
+
+
+def test_the_output_in_the_docs_is_what_is_printed(run):
+    save("deploy/config.yaml", "defaults:\n  interval: 24h\n  timezone: Etc/GMT+2\n")
+    save("deploy/web.yaml", web(cron="0 25 * * *"))
+    assert f"$ ticker check deploy/\n{run('check', 'deploy/').err}```" in (ROOT / "docs/checking.md").read_text()
 
 
 def test_another_opt_in_label(run):

@@ -21,6 +21,9 @@ from ticker.core.values.match import WILDCARD, Match, is_glob, matcher
 from ticker.core.values.text import fold
 from ticker.core.values.zone_names import zone_caution
 
+_MOST_COMPARED = 100
+"""Matches with one freeze's. The next is taken to overlap, or the time would grow with rules times freezes."""
+
 _of_cron = functools.lru_cache(maxsize=1024)(Cron.cautions)
 
 
@@ -74,7 +77,11 @@ def of_freezes(
             continue
         scope = freeze.match.namespaces
         near = zoned if not scope or any(map(is_glob, scope)) else (x for n in (*scope, "*") for x in by_namespace[n])
-        maybe = ((each.values["timezone"], each.source) for each in near if _may_overlap(freeze.match, each.match))
+        maybe = (
+            (each.values["timezone"], each.source)
+            for tried, each in enumerate(itertools.islice(near, _MOST_COMPARED + 1))
+            if tried == _MOST_COMPARED or _may_overlap(freeze.match, each.match)
+        )
         for zone, source in itertools.chain(maybe, reached.get(freeze, {}).items()):
             if _moves(freeze, start, until, zone):
                 message = (

@@ -69,6 +69,6 @@ def chart_values(tree: Map, *, expected: bool = False) -> Map | None:
     for values, likely in ((inside(tree, "ticker"), True), (tree, expected)):
         if is_config(values.get("config")) or values.keys() & _ONLY_IN_OUR_CHART:
             return values
-        if likely and values and 2 * len(values.keys() & CHART_VALUES) >= len(values) and not has_section(values):
+        if likely and 2 * len(values.keys() & CHART_VALUES) > len(values) and not has_section(values):
             return values
     return None

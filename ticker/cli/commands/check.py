@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ticker.cli.flags import Where
 from ticker.cli.inputs import files
-from ticker.cli.inputs.from_manifests import Checked
+from ticker.cli.inputs.checked import Checked
 from ticker.cli.output.terminal import count, print_json, say
 from ticker.kube.errors import Trouble
 

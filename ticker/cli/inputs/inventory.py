@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from ticker.config.manifests import Written
 from ticker.config.problems import Problem, Refused
 from ticker.config.streams import MAX_MANIFEST_BYTES, read_stream, text_of
 from ticker.core.objects import api_types
-from ticker.core.objects.kinds import KINDS, read_workload, resync_kind
+from ticker.core.objects.kinds import DEFAULT_KIND, KINDS, read_workload, resync_kind
 from ticker.core.objects.workload import Kind, Resource, Workload
 from ticker.core.values import names
 from ticker.core.values.labels import Labels, pack_labels
@@ -107,7 +108,7 @@ class Inventory:
         passed = False
         for document in manifests.unlisted(documents):
             if manifests.is_manifest(document):
-                self._manifest(path, document)
+                self._manifest(path, document, path == self._where.config_file and documents == [document])
             else:
                 with self._findings.catching(path):
                     passed |= not self._other(path, document, named and len(documents) == 1, alone)
@@ -140,7 +141,7 @@ class Inventory:
             message = "is checked only in a manifest; pipe in what helm template or kustomize build makes of this"
             self._findings.add(path, [Problem(message, found[1], (found[0],), warning=True)])
 
-    def _manifest(self, path: Path, document: Map) -> None:
+    def _manifest(self, path: Path, document: Map, given_as_config: bool) -> None:
         self.objects += 1
         kind, meta = document["kind"], self._meta(document)
         place = (
@@ -148,7 +149,7 @@ class Inventory:
         )
         about = f"{_shown(kind)} {place}{_shown(meta.name)}".strip()
         with self._findings.catching(path, about, document.line):
-            if manifests.is_config_map(document):
+            if manifests.is_config_map(document) or (given_as_config and kind == "ConfigMap"):
                 written = manifests.check_config_map(document)
                 self.configs.append(FoundConfig(path, written, manifests.has_our_name(document)))
                 self.config_objects += 1
@@ -200,6 +201,9 @@ class Inventory:
 
     def _workload(self, path: Path, document: Map, about: str, meta: api_types.Meta, later: list[Problem]) -> None:
         version, kind = str(document["apiVersion"]), _RESTARTED.get(document["kind"].lower())
+        if not kind and version.startswith(f"{DEFAULT_KIND.resource.group}/"):
+            # That group has no other kinds, so it is a slip for one of these.
+            kind = _RESTARTED.get(closest(document["kind"], _RESTARTED, 0.7), DEFAULT_KIND)
         body: Any = api_types.Object()
         if kind and "." not in version.rpartition("/")[0]:
             try:
@@ -210,6 +214,8 @@ class Inventory:
             kind = resync_kind(Resource(version, f"{document['kind'].lower()}s", document["kind"]))
         else:
             return
+        if not meta.name and kind.inspect:
+            later.append(Problem("has no metadata.name, so kubectl will refuse it", document.line))
         body.metadata = meta
         workload = read_workload(kind, body)
         if workload.pods.unreadable and not meta.fault:
@@ -238,7 +244,7 @@ def _lacks_its_type(document: Any) -> bool:
 
 
 def _is_meant_as_flipper(document: Map) -> bool:
-    kind, ours = document["kind"], str(document["apiVersion"]).startswith(FLIPPERS.group)
+    kind, ours = unicodedata.normalize("NFKC", document["kind"]), str(document["apiVersion"]).startswith(FLIPPERS.group)
     return bool(kind == FLIPPERS.kind or (ours and not kind.endswith("List") and closest(kind, [FLIPPERS.kind], 0.8)))
 
 
