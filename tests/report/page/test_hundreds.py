@@ -240,6 +240,7 @@ def test_changes_warnings_waves_and_skips_are_shown(show):
     expect(fact(page, "Opted in by")).to_have_text("its label")
 
 
+@pytest.mark.slow
 def test_the_focus_stays_on_its_workload_when_the_data_changes(show, views):
     page = show()
     link = rows(page, "held").get_by_role("link", name="legacy/old-01")
@@ -274,7 +275,7 @@ def test_exact_times_are_in_plain_sight_and_all_in_one_zone(show, views):
     expect(page.locator("#updated")).to_contain_text("Asia/Tokyo")
 
 
-@pytest.mark.parametrize("cause", ["span", "stop"])
+@pytest.mark.parametrize("cause", ["span", pytest.param("stop", marks=pytest.mark.slow)])
 def test_an_old_plan_is_marked_until_the_new_one_has_come(show, views, cause):
     page = show()
     timeline, summary = page.locator("#timeline"), page.locator("#timeline .summary")
@@ -293,6 +294,7 @@ def test_an_old_plan_is_marked_until_the_new_one_has_come(show, views, cause):
     expect(timeline).to_have_attribute("aria-busy", "false")
 
 
+@pytest.mark.slow
 def test_the_header_stops_saying_leader_when_the_data_is_stale(show):
     page = show()
     role = page.locator("#role")
