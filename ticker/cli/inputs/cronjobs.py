@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ticker.cli.flags import Where
 from ticker.cli.inputs import files
-from ticker.cli.inputs.from_manifests import Checked
+from ticker.cli.inputs.checked import Checked
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, warn
 from ticker.config import manifests
