@@ -11,8 +11,8 @@ from typing import Self
 
 import yaml
 
-from bench.waiting import until
 from ticker.core.values import names
+from ticker.kube.own_objects import definitions
 from ticker.sandbox import flags, samples, users
 from ticker.sandbox.client import Json
 from ticker.sandbox.cluster import Cluster
@@ -38,14 +38,13 @@ class Stage(Cluster):
         super().__enter__()
         try:
             self.add_namespaces([names.SYSTEM_NAMESPACE])
-            self.quiet_api.post(
-                "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", yaml.safe_load(CRD.read_text())
-            )
+            self.define(yaml.safe_load(CRD.read_text()), f"{FLIPPERS}/flippers")
+            for resource, definition in definitions().items():
+                self.define(definition, resource.path())
             self.quiet_api.post(
                 samples.path("ConfigMap", names.SYSTEM_NAMESPACE), {"metadata": {"name": names.CONFIG_MAP}}
             )
             self.configure()
-            until(lambda: self._serves(f"{FLIPPERS}/flippers"), "the Flipper CRD", every=0.05)
         except BaseException:
             self.__exit__()
             raise

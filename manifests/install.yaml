@@ -310,19 +310,19 @@ spec:
     plural: restarthistories
     singular: restarthistory
   versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema:
-          type: object
-          description: One day of a namespace's restarts. Only ticker writes it, and `ticker history` reads it.
-          properties:
-            spec:
-              type: object
-              # As one value, or the server would note an owner for each field of each entry.
-              x-kubernetes-map-type: atomic
-              x-kubernetes-preserve-unknown-fields: true
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One day of a namespace's restarts, which `ticker history` reads.
+          Only ticker writes it.
+        properties:
+          spec:
+            type: object
+            x-kubernetes-map-type: atomic
+            x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -342,19 +342,19 @@ spec:
     plural: teamviews
     singular: teamview
   versions:
-    - name: v1alpha1
-      served: true
-      storage: true
-      schema:
-        openAPIV3Schema:
-          type: object
-          description: The part of ticker's settings that applies to this namespace, for its commands. Only ticker writes it.
-          properties:
-            spec:
-              type: object
-              # As one value, or the server would note an owner for each field of each entry.
-              x-kubernetes-map-type: atomic
-              x-kubernetes-preserve-unknown-fields: true
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: The part of ticker's settings that applies to this namespace,
+          for its commands. Only ticker writes it.
+        properties:
+          spec:
+            type: object
+            x-kubernetes-map-type: atomic
+            x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

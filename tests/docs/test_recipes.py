@@ -67,12 +67,12 @@ def test_the_recipes(own_world, tmp_path):
     launch(world, installed)
 
     tenant = f"--kubeconfig={tenant_kubeconfig(world, shop, 'view')}"
-    assert "did you mean ticker.io/interval?" in ticker("explain", "deploy/search", tenant).stdout
+    wait_for(lambda: "did you mean ticker.io/interval?" in ticker("explain", "deploy/search", tenant).stdout)
     brokers = world.api.get(samples.path("Pod", shop), labelSelector="app=broker")["items"]
     recipes = [block for block in blocks("recipes.md") if block not in blocks("recipes.md", CVE)]
     outputs = [run(world, block) for block in (*recipes, *blocks("operations.md"))]
 
-    single, weekly, _, volume, restart, evict, why, stop, by_hand, _ = outputs
+    single, weekly, _, volume, restart, evict, why, stop, by_hand = outputs
     assert "3 restarts of 1 workload" in single
     assert "4 restarts of 2 workloads" in weekly
     (evidence,) = tmp_path.glob("restarts-*.json")

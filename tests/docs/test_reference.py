@@ -48,7 +48,7 @@ def test_config_keys_and_defaults():
         assert (None if (name, shown) == ("cron", "none") else key.parse(shown, Context())) == getattr(
             Policy(), key.attribute
         ), name
-    actual = model.Config().model_dump(mode="json", by_alias=True, include={"limits", "periods"})
+    actual = model.Config().model_dump(mode="json", by_alias=True, include={"limits", "periods", "history"})
     assert rows == {f"{part}.{key}": str(value).lower() for part in actual for key, value in actual[part].items()}
     assert set(table("config.md", "Match key")) == {field.alias for field in model.Match.model_fields.values()}
     keys = {value for value in vars(names).values() if isinstance(value, str) and re.search(r"\.io/[^=]+$", value)}

@@ -5,6 +5,7 @@ import json
 import yaml
 
 from harness.waiting import wait_for
+from ticker.kube.own_objects import definitions
 from tools.generate import CRD
 from tools.manifests import MANIFESTS
 
@@ -19,11 +20,10 @@ def install_own(cluster):
     shipped = {
         each["metadata"]["name"]: each for each in yaml.safe_load_all((MANIFESTS / "install.yaml").read_text()) if each
     }
-    for plural in ("restarthistories", "teamviews"):
-        cluster.api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", shipped[f"{plural}.ticker.io"])
+    for resource in definitions():
+        cluster.define(shipped[resource.full_name], resource.path())
     roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
     cluster.api.post(roles, shipped["ticker-flippers-view"])
-    wait_for(lambda: cluster.kubectl("get", "restarthistories,teamviews", check=False).returncode == 0)
     wait_for(lambda: "teamviews" in str(cluster.api.get(f"{roles}/edit")["rules"]))
 
 

@@ -12,6 +12,9 @@ from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.core.values.text import hide_urls
 
+TOLD_AFTER = 60.0
+"""Until then the leader may have died without telling of it."""
+
 
 class StopNews:
     """A standby follows the stop too, so that it does not tell of it again when it takes over."""
@@ -20,13 +23,19 @@ class StopNews:
         """What is `keep`t goes into the history alone."""
         self._subject, self._report, self._keep = Subject("v1", "ConfigMap", home, names.FREEZE_MAP), report, keep
         self._known: Freeze | None = None
-        self._led = False
+        self._latest: Freeze | None = None
+        self._moved = 0.0
+        """When the stop last changed, unless that was before this process began."""
+        self._looked = self._led = False
 
     def look(self, stop: Freeze | None, now: float, *, leading: bool, followed: bool) -> None:
         """`followed`: another replica leads, and tells of it."""
-        if not leading and not followed:
-            return
         known, stop = self._known, stop if stop and stop.until > now else None
+        if stop != self._latest:
+            self._latest, self._moved = stop, now * self._looked
+        self._looked = True
+        if not leading and not (followed and now >= self._moved + TOLD_AFTER):
+            return
         if known and (stop is None or stop.since != known.since) and leading:
             account = replace(stop_account(known), outcome="completed", ended=format_instant(min(now, known.until)))
             how = "has been replaced" if stop else "has run out" if known.until <= now else "is lifted"

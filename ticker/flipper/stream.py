@@ -28,7 +28,13 @@ class Stream:
         self._report, self._changed = report, changed
         self._offered: tuple[Callable[[], Config], str, Subject | None] | None = None
         self._stale = asyncio.Event()
-        self._working = False
+        self._working = self._begun = False
+
+    def begin(self) -> None:
+        """Every source has delivered what it has. Settings from before then would have workloads listed twice."""
+        if not self._begun:
+            self._begun = True
+            self.refresh()
 
     @property
     def reading(self) -> bool:
@@ -38,7 +44,7 @@ class Stream:
     @property
     def settled(self) -> bool:
         """All that the sources have delivered is on the queue."""
-        return self.config is not None and not self._stale.is_set() and not self.reading
+        return self._begun and self.config is not None and not self._stale.is_set() and not self.reading
 
     def offer(self, load: Callable[[], Config], source: str, subject: Subject | None = None) -> None:
         """`load` runs off the event loop, where it holds up no watch or Lease. A later offer replaces this one."""
@@ -62,7 +68,7 @@ class Stream:
             if offered := self._offered:
                 self._offered = None
                 await self._load(*offered)
-            if self.config and (settings := self.assembly.settings(self.config)) != published:
+            if self._begun and self.config and (settings := self.assembly.settings(self.config)) != published:
                 self.queue.put_nowait(published := settings)
             self._working = False
             self._changed()

@@ -6,8 +6,10 @@ import time
 from typing import Any, TypeVar
 
 from ticker.core.objects import api_types
+from ticker.core.objects.history import HISTORIES
 from ticker.core.objects.workload import Resource
 from ticker.core.values import names
+from ticker.core.views.team import TEAM_VIEWS
 from ticker.kube.api import METADATA, METADATA_LIST, Api
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import Scope
@@ -76,3 +78,29 @@ class OwnObjects:
             self._complained[error.status] = time.monotonic()
             why = "the CRD is not installed" if error.status == 404 else error
             log.warning("Cannot write %s, so %s: %s", self._resource.full_name, self._effect, why)
+
+
+def definitions() -> dict[Resource, dict[str, Any]]:
+    """Their CRDs, for the chart and the demo."""
+    purposes = {
+        HISTORIES: "One day of a namespace's restarts, which `ticker history` reads.",
+        TEAM_VIEWS: "The part of ticker's settings that applies to this namespace, for its commands.",
+    }
+    return {resource: _definition(resource, f"{text} Only ticker writes it.") for resource, text in purposes.items()}
+
+
+def _definition(resource: Resource, description: str) -> dict[str, Any]:
+    # Atomic, or the server would note an owner for each field of each entry.
+    spec = {"type": "object", "x-kubernetes-map-type": "atomic", "x-kubernetes-preserve-unknown-fields": True}
+    schema = {"openAPIV3Schema": {"type": "object", "description": description, "properties": {"spec": spec}}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": resource.full_name},
+        "spec": {
+            "group": resource.group,
+            "scope": "Namespaced",
+            "names": {"kind": resource.kind, "plural": resource.plural, "singular": resource.kind.lower()},
+            "versions": [{"name": resource.version, "served": True, "storage": True, "schema": schema}],
+        },
+    }

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -155,6 +156,15 @@ class Cluster:
     def add_claim(self, namespace: str, name: str, access_modes: Sequence[str] = ("ReadWriteOnce",)) -> Json:
         """Add a PersistentVolumeClaim that is bound to a volume of its own, and return it."""
         return add_bound_claim(self.quiet_api, namespace, name, access_modes)
+
+    def define(self, definition: Json, path: str) -> None:
+        """Add a CRD, and return once its `path` is served."""
+        self.quiet_api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
+        deadline = time.monotonic() + 60
+        while not self._serves(path):
+            if time.monotonic() > deadline:
+                raise SandboxError(f"the API server does not serve {path}")
+            time.sleep(0.05)
 
     def stop_apiserver(self) -> None:
         """Kill the API server. The controllers go and return with it, or their backoff would stall later rollouts."""

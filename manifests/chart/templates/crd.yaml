@@ -1,6 +1,6 @@
 {{- /* A template, because Helm never upgrades what is under crds/. */}}
 {{- if .Values.crd.install }}
-{{- range $file := list "flipper" "history" "team-view" }}
+{{- range $file := list "flipper" "restarthistory" "teamview" }}
 {{- $text := $.Files.Get (printf "files/%s-crd.yaml" $file) }}
 {{- $crd := fromYaml $text }}
 ---

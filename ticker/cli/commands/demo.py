@@ -22,6 +22,7 @@ from ticker.cli.output.terminal import count, is_terminal, print_lines, say
 from ticker.core.values import names
 from ticker.core.values.reasons import Happening
 from ticker.kube.errors import Trouble
+from ticker.kube.own_objects import definitions
 from ticker.sandbox import samples
 from ticker.sandbox.binaries import SandboxError
 from ticker.sandbox.client import Json
@@ -114,6 +115,8 @@ def main(duration: float | None, empty: bool) -> None:
 def _set_up(cluster: Cluster) -> str:
     for namespace in (names.SYSTEM_NAMESPACE, SHOP):
         cluster.api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
+    for resource, definition in definitions().items():
+        cluster.define(definition, resource.path())
     config = {"metadata": {"name": names.CONFIG_MAP}, "data": {names.CONFIG_KEY: CONFIG}}
     cluster.api.post(samples.path("ConfigMap", names.SYSTEM_NAMESPACE), config)
     cluster.api.post(samples.path("Secret", SHOP), {"metadata": {"name": "db"}, "stringData": {"password": "first"}})
