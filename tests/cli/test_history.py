@@ -11,8 +11,11 @@ from harness.waiting import wait_for
 from tests.report.test_neighbours import webhook
 from tests.support.crds import install_own
 from tests.support.rights import tenant_kubeconfig
+from tests.support.states import DAY, NOON
 from tests.support.world import SHORT_LEASE, instant, rfc3339
+from ticker.controller.stop_news import StopNews
 from ticker.core.objects.history import HISTORIES
+from ticker.core.policy.keys import Freeze
 from ticker.sandbox import samples
 
 
@@ -29,9 +32,10 @@ def test_every_restart_is_listed_once_and_outlives_its_workload(world):
     world.configure(limits={"rolloutTimeout": "2s"})
     world.create("web", "bad", namespace=team, replicas=2)
     world.create("private")
-    world.start()
+    controller = world.start()
     wait_for(lambda: world.record("web", namespace=team))
     world.cli("restart", "web", "--reason", '=HYPERLINK("x"), \x1b[2J', "--wait", namespace=team)
+    wait_for(lambda: "completed" in controller.get("ui", f"/api/history?workload={team}/Deployment/web").text)
     world.cluster.pods.set_readiness(team, "crash")
     world.annotate("bad", "ticker.io/interval", "1s", namespace=team)
     world.wait_outcome("bad", "failed", namespace=team)
@@ -131,3 +135,28 @@ def test_without_the_crd_ticker_runs_on_and_catches_up_once_it_is_there(own_worl
     world.cli("restart", "web", "--wait")
     assert controller.stop() == 0
     assert len(world.json("history")) == 1
+
+
+@pytest.mark.slow
+def test_a_namespace_that_refuses_its_history_holds_up_no_other_and_loses_nothing(world, proxy):
+    team = world.add_namespace()
+    world.create("web")
+    world.create("api", namespace=team)
+    world.start(kubeconfig=proxy.kubeconfig)
+    for count, status in enumerate((500, 403), 1):
+        with proxy.answer(lambda _, path: f"{team}/{HISTORIES.plural}" in path, status, times=None):
+            for name, namespace in (("api", team), ("web", world.ns)):
+                wait_for(lambda name=name, namespace=namespace: world.record(name, namespace=namespace))
+                world.cli("restart", name, "--wait", namespace=namespace)
+            wait_history(world, [("web", "request", "completed")] * count)
+    wait_history(world, [("api", "request", "completed")] * 2, namespace=team)
+
+
+@pytest.mark.parametrize(("takeover", "told"), [(10, ["FreezeStarted"]), (600, [])])
+def test_a_new_leader_tells_of_a_stop_that_the_old_one_may_not_have(takeover, told):
+    notices, kept = [], []
+    news, stop = StopNews("home", notices.append, kept.append), Freeze(0, NOON + DAY, "incident", since=NOON)
+    for now, seen in ((NOON - 1, None), (NOON, stop), (NOON + takeover - 1, stop)):
+        news.look(seen, now, leading=False, followed=True)
+    news.look(stop, NOON + takeover, leading=True, followed=False)
+    assert ([each.topic for each in notices], len(notices + kept)) == (told, 1)

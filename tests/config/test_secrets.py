@@ -50,7 +50,8 @@ def shows(secret, text):
 def test_the_error_names_the_key_and_not_its_value():
     result = ticker("check", "-", input="alerts: {url: 'http://x', query: up, bearerTokn: SECRET}", expect=1)
     assert result.stdout + result.stderr == (
-        "standard input: line 1: alerts.bearerTokn: is not a key here; use one of url, query\n"
+        "standard input: line 1: alerts.bearerTokn: is not a key here; use one of "
+        "url, query, namespaceLabel, headersFromEnv\n"
     )
 
 

@@ -173,3 +173,13 @@ def test_suspend_until(world, text, label):
     world.cli("suspend", "web", "--until", text)
     assert world.get("web")["metadata"]["labels"]["ticker.io/suspend"] == label
     assert "has passed" in world.cli("suspend", "web", "--until", "2020-01-01", expect=1).stderr
+
+
+def test_resuming_many_goes_wave_by_wave(world):
+    for name, wave in (("app", "3"), ("cache", "2"), ("db", "1")):
+        world.create(name, settings={"wave": wave}, labels={"ticker.io/suspend": "true"}, wait=False)
+    assert world.cli("resume", "-l", "ticker.io/suspend").stdout.split()[::2] == [
+        "deploy/db",
+        "deploy/cache",
+        "deploy/app",
+    ]

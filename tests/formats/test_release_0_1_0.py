@@ -18,6 +18,7 @@ from msgspec.structs import asdict
 from ticker.config.flippers import check_flipper, load_flipper
 from ticker.config.loading import check_config, load_config, only_document
 from ticker.config.stop import load_stop
+from ticker.core.objects import api_types
 from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
 from ticker.core.policy.keys import Context, Freeze
 from ticker.core.policy.settings import AlertQuery, Config
@@ -215,7 +216,7 @@ def test_the_leases_note_opens_and_says_nothing_of_the_stop():
 
 
 def test_the_emergency_stop_stays_in_force():
-    assert {name: load_stop(body["data"]) for name, body in stored("stops").items()} == {
+    assert {name: load_stop(api_types.ConfigMap(data=body["data"])) for name, body in stored("stops").items()} == {
         "open-ended": Freeze(0, math.inf, "incident"),
         "timed": Freeze(0, NOON + HOUR, "release"),
     }

@@ -1,7 +1,8 @@
 """Sets labels or annotations on many workloads, for the commands that do, without rolling any."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Raw
@@ -31,22 +32,32 @@ async def patch_all(
     done: str,
     otherwise: str = BY_STATUS,
     landed: Callable[[Workload], None] = lambda _: None,
+    *,
+    in_waves: bool = False,
 ) -> None:
     """Goes on past failures, so that one refusal does not leave the rest undone.
 
-    `otherwise` is the way out where a webhook would roll the pods.
+    `otherwise` is the way out where a webhook would roll the pods. With `in_waves`, for a change that lets a restart
+    start, a higher wave is changed only after the lower ones.
     """
 
     async def send(path: str, body: object, **params: Any) -> Raw:
         return await session.api.call("PATCH", path, Raw, body, **params)
 
-    marker, waiting, failures = Marker(session.api, send), iter(workloads), list[Trouble]()
+    marker, failures, stopped = Marker(session.api, send), list[Trouble](), dict[str, int]()
 
-    async def work() -> None:
+    def wave(workload: Workload) -> int:
+        return (session.resolver.policy(workload).wave or 0) if in_waves else 0
+
+    async def work(waiting: Iterator[Workload]) -> None:
         for workload in waiting:
             try:
+                if wave(workload) > stopped.get(workload.namespace, wave(workload)):
+                    raise Trouble("it is left as it is, since a lower wave could not be changed")
                 changed = await _patch(session, marker, workload, change)
-            except (ApiError, TemplateAtRisk) as error:
+            except Trouble as error:
+                if in_waves and session.resolver.policy(workload).wave is not None:
+                    stopped.setdefault(workload.namespace, wave(workload))
                 note(f"error: {session.name(workload)}: {error}")
                 failures.append(error)
             else:
@@ -54,7 +65,9 @@ async def patch_all(
                 if done:
                     say(f"{session.name(workload)} {done if changed else 'unchanged'}")
 
-    await asyncio.gather(*(work() for _ in range(AT_ONCE)))
+    for _, group in itertools.groupby(sorted(workloads, key=wave), wave):
+        waiting = iter(list(group))
+        await asyncio.gather(*(work(waiting) for _ in range(AT_ONCE)))
     if failures:
         way_out = f"; {otherwise}" * any(isinstance(error, TemplateAtRisk) for error in failures)
         raise Trouble(f"{len(failures)} of {len(workloads)} could not be changed{way_out}")

@@ -50,7 +50,7 @@ def load_flipper(body: api_types.Custom, config: Config, home: str) -> Flipper:
     try:
         layer, _ = check_flipper({} if body.spec is None else body.spec, config, source)
     except Refused as refused:
-        layer, problem = Layer(source, match=_readable_match(body.spec, meta.namespace)), str(refused)[:900]
+        layer, problem = replace(_readable_reach(body.spec, meta.namespace), source=source), str(refused)[:900]
     reach: Match | None = layer.match
     overreach = ""
     if meta.namespace != home:
@@ -74,13 +74,16 @@ def _mentions_suspend(spec: Any) -> bool:
     return isinstance(spec, dict) and any(suggest(key, ["suspend"], "") for key in list(spec)[:50])
 
 
-def _readable_match(spec: Any, namespace: str) -> Match:
-    """The match of a Flipper that has problems. If that is among them, even by its spelling, its own namespace."""
+def _readable_reach(spec: Any, namespace: str) -> Layer:
+    """The match and `optIn` of a Flipper that has problems, so that it holds its workloads and does not drop them.
+
+    If they are among the problems, even by their spelling, it holds its own namespace and opts nothing in.
+    """
     with suppress(Refused):
         if isinstance(spec, dict):
-            matches = {key: value for key, value in list(spec.items())[:50] if suggest(key, _MATCH_WORDS, "")}
-            return check_flipper(matches, Config())[0].match
-    return Match(namespaces=(namespace,))
+            parts = {key: value for key, value in list(spec.items())[:50] if suggest(key, (*_MATCH_WORDS, "optIn"), "")}
+            return check_flipper(parts, Config())[0]
+    return Layer("", match=Match(namespaces=(namespace,)))
 
 
 def within_limit(flippers: Iterable[Flipper], home: str) -> tuple[Flipper, ...]:

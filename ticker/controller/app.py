@@ -43,6 +43,7 @@ from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.discovery import LEASES, find_home, find_kinds
+from ticker.kube.history import read_history
 from ticker.kube.informer import Informer, named
 from ticker.kube.lease import Elector
 from ticker.kube.supervisor import Watches
@@ -103,9 +104,7 @@ class App:
             self._informers.append(Informer(watches, LEASES, home, api_types.Lease, heard, heard, only))
 
         self._alerts = AlertWatcher(self._alert_changed)
-        self._readiness = readiness = Readiness(
-            stream, watches, self._elector, self._alerts, needed, lambda: self._reconciler.behind
-        )
+        self._readiness = readiness = Readiness(stream, watches, self._elector, self._alerts, needed)
         self._writer = Writer(
             watches, scope, self._reconciler.selects, options.workers, readiness.time_left, dry_run=options.dry_run
         )
@@ -147,7 +146,7 @@ class App:
             for app, address, flag in (
                 (probes, options.probes, "--health-probe-bind-address"),
                 (metrics_app(self._metrics.registry), options.metrics, "--metrics-bind-address"),
-                (page_app(self._overview.view), options.page, "--ui-bind-address"),
+                (page_app(self._overview.view, self._history_of), options.page, "--ui-bind-address"),
             ):
                 if address:
                     await listeners.enter_async_context(listen(app, address, flag))
@@ -200,6 +199,9 @@ class App:
         if self._config_notice and self._readiness.leading():
             self._reporter.publish(self._config_notice)
             self._config_notice = None
+
+    async def _history_of(self, namespace: str, kind: str, name: str) -> list[dict[str, object]]:
+        return (await read_history(self._api, namespace, 0, name, kind)).rows()[::-1]
 
     def _turned(self) -> None:
         self._change_watch.wake()

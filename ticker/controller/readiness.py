@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -37,10 +36,8 @@ class Readiness:
         elector: Elector | None,
         alerts: AlertWatcher,
         needed: list[Supervisor],
-        behind: Callable[[], bool],
     ) -> None:
-        """`behind`: workloads that have just been opted in are still being listed."""
-        self._behind, self._started = behind, False
+        self._started = False
         self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
         self._informers, self._workloads = needed, [informer for informer in needed if informer.primary]
         self.stopping = False
@@ -65,7 +62,7 @@ class Readiness:
         self.changed.set()
 
     def _complete(self) -> bool:
-        return self._stream.settled and self._stream.queue.empty() and not self._behind()
+        return self._stream.settled and self._stream.queue.empty()
 
     def not_ready(self) -> str:
         if self._stream.config is None:

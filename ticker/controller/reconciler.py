@@ -55,7 +55,6 @@ class Reconciler:
         self._unlisted: set[str | None] = set()
         """Namespaces in which more workloads may be opted in than are cached. None stands for all."""
         self._asked = asyncio.Event()
-        self.behind = False
 
     def check_rights(self) -> None:
         self._engine.set_forbidden(
@@ -76,7 +75,6 @@ class Reconciler:
                     for informer in self._workloads:
                         informer.remove(workload.uid)
             self._unlisted |= places or {None}
-            self.behind = True
             self._asked.set()
 
     async def narrow(self) -> None:
@@ -98,8 +96,6 @@ class Reconciler:
                 self._unlisted |= places
                 await asyncio.sleep(RETRY)
                 self._asked.set()
-            self.behind = self._asked.is_set()
-            self._watches.changed()
             await asyncio.sleep(time.monotonic() - began)
 
     def _only(self) -> dict[str, str]:

@@ -62,15 +62,16 @@ class OwnObjects:
         return (await self.api.call(method, path, api_types.Object, body, accept=METADATA)).metadata.resource_version
 
     async def delete(self, namespace: str, name: str) -> None:
+        """A failure is only logged, and the next list finds the object again."""
         try:
             await self.api.call("DELETE", self._resource.path(namespace, name), api_types.Shape)
         except ApiError as error:
             if error.status != 404:
-                raise
+                self.complain(error)
 
     def complain(self, error: ApiError) -> None:
         """A missing CRD or right is said once an hour, and other trouble once a minute."""
-        if "being terminated" in str(error) or "namespaces " in str(error)[:12] or error.status == 409:
+        if namespace_gone(error) or error.status == 409:
             return
         if time.monotonic() > self._complained.get(error.status, -math.inf) + (
             3600 if error.status in (403, 404) else 60
@@ -78,6 +79,10 @@ class OwnObjects:
             self._complained[error.status] = time.monotonic()
             why = "the CRD is not installed" if error.status == 404 else error
             log.warning("Cannot write %s, so %s: %s", self._resource.full_name, self._effect, why)
+
+
+def namespace_gone(error: ApiError) -> bool:
+    return "being terminated" in str(error) or (error.status == 404 and str(error).startswith("namespaces "))
 
 
 def definitions() -> dict[Resource, dict[str, Any]]:

@@ -9,23 +9,37 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ticker.config.stop import stop_account
-from ticker.core.objects.history import DAY_LABEL, HISTORIES, Day, History, Told, account_of, day_of, merged, updated
+from ticker.core.objects.history import (
+    DAY_LABEL,
+    HISTORIES,
+    MOST_ENTRIES,
+    Day,
+    History,
+    Told,
+    account_of,
+    day_of,
+    merged,
+    updated,
+)
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Freeze
 from ticker.core.policy.settings import Settings
 from ticker.core.values.accounts import ROLLING, STOP_KIND
-from ticker.core.values.durations import NEVER
+from ticker.core.values.durations import DAY, HOUR, NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
-from ticker.kube.own_objects import OwnObjects
+from ticker.kube.own_objects import OwnObjects, namespace_gone
 from ticker.kube.scope import Scope
 
 GATHER = 0.5
 LONGEST_YIELD = 10.0
 MOST_QUEUED = 10_000
 TRIES = 3
+BATCH = 500
+PATIENCE = HOUR
+"""How long a namespace may refuse its history before that counts as dropped."""
 _Place = tuple[str, str]
 """A namespace and a day."""
 
@@ -46,6 +60,8 @@ class Historian:
         self._keep, self._recheck = NEVER, 15.0
         self._queued: dict[_Place, dict[str, Told]] = {}
         self._count, self._dropped = 0, Counter[_Place]()
+        self._refused: dict[_Place, tuple[float, float]] = {}
+        """When it first was, and when to try again."""
         self._unrecorded: list[Workload] = []
         """Their last restarts may be missing: the leader before may have died between a restart and its account."""
         self._stop: Freeze | None = None
@@ -80,7 +96,7 @@ class Historian:
     async def run(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), self._recheck)
+                await asyncio.wait_for(self._woken.wait(), 1 if self._queued else self._recheck)
             self._working = bool(self._woken.is_set() or self._queued)
             began = time.monotonic()
             await self._pause(GATHER)
@@ -94,6 +110,7 @@ class Historian:
                 # Without the CRD or the right nothing piles up. The records stand in for it later.
                 if error.status in (403, 404):
                     self._queued.clear()
+                    self._refused.clear()
                     self._count, self._usable, self._unrecorded = 0, False, []
                 self._working = False
                 await self._pause(self._recheck if error.status in (403, 404) else 1)
@@ -108,7 +125,7 @@ class Historian:
         waiting = self._queued.setdefault(place, {})
         if earlier := waiting.get(account.id):
             waiting[account.id] = replace(earlier, account=updated(earlier.account, account))
-        elif self._count < MOST_QUEUED:
+        elif self._count < MOST_QUEUED and len(waiting) < MOST_ENTRIES:
             waiting[account.id], self._count = told, self._count + 1
         else:
             self._dropped[place] += told.first
@@ -128,31 +145,39 @@ class Historian:
             await self._end_other_stops()
             self._stops_checked = True
         self._unrecorded.sort(key=lambda each: each.namespace)
-        while self._queued or self._unrecorded:
+        await self._flush(oldest)
+        while self._unrecorded:
+            for workload in self._unrecorded[-BATCH:]:
+                if workload.record:
+                    self._queue(workload.namespace, Told(account_of(workload, workload.record), first=False))
+            del self._unrecorded[-BATCH:]
             await self._flush(oldest)
-            while self._unrecorded and self._count < 500:
-                if record := (workload := self._unrecorded.pop()).record:
-                    self._queue(workload.namespace, Told(account_of(workload, record), first=False))
-            if self._woken.is_set() and not self._unrecorded:
-                return
 
     async def _flush(self, oldest: str) -> None:
+        """A quota or a webhook in one namespace must not hold up the others."""
         for place in list(self._queued):
+            began, not_before = self._refused.get(place, (time.monotonic(), 0.0))
+            if time.monotonic() < not_before and not self._closing.is_set():
+                continue
             news, dropped = list(self._queued[place].values()), self._dropped[place]
             try:
-                if oldest <= place[1] <= day_of(format_instant(time.time() + 86400)):
+                if oldest <= place[1] <= day_of(format_instant(time.time() + DAY)):
                     await self._write(*place, news, dropped)
+                self._dropped -= Counter({place: dropped})
             except ApiError as error:
-                if error.status not in (400, 403, 404, 409, 413, 422):
+                if not error.status or (error.status == 404 and not namespace_gone(error)):
                     raise
-                self._own.complain(error)  # A quota or a webhook in one namespace must not hold up the others.
-                self._usable &= error.status != 404 or "namespaces" in str(error)
+                self._own.complain(error)
+                if not namespace_gone(error):
+                    if (waited := time.monotonic() - began) < PATIENCE:
+                        self._refused[place] = began, time.monotonic() + min(1 + waited, 60)
+                        continue
+                    self._dropped[place] += sum(told.first for told in news)
+            self._refused.pop(place, None)
             waiting = self._queued[place]
-            for told in news:
-                if waiting[told.account.id] is told:
-                    del waiting[told.account.id]
-                    self._count -= 1
-            self._dropped -= Counter({place: dropped})
+            for told in (told for told in news if waiting[told.account.id] is told):
+                del waiting[told.account.id]
+                self._count -= 1
             if not waiting:
                 del self._queued[place]
 

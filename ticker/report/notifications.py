@@ -154,7 +154,7 @@ class Notifications:
             if notice.topic in endpoint.events and (
                 endpoint.match is None or self._matches(endpoint.match, notice.subject)
             ):
-                outbox.add(notice)
+                outbox.add(notice if endpoint.match is None else notice.for_team())
 
     def _matches(self, match: Match, subject: Subject | None) -> bool:
         """Where a Namespace's labels are not known it does not, since the endpoint may be another team's."""

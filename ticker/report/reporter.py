@@ -45,4 +45,4 @@ class Reporter:
             self._notifications.add(notice)
             self._historian.add(notice)
             if notice.topic not in _LOG_ONLY:
-                self._events.add(notice)
+                self._events.add(notice.for_team())

@@ -6,8 +6,9 @@ import pytest
 
 from tests.core.engine.scripted import Scripted
 from tests.core.engine.test_changes import STUCK, fail, finish_all, started
-from tests.support.states import DAY, HOUR, NOON, budget, env_from
-from ticker.core.values.instants import format_exact
+from tests.support.states import DAY, HOUR, NOON, budget, env_from, settings, workload
+from ticker.core.decide.calendar import share
+from ticker.core.values.instants import format_exact, format_instant
 from ticker.core.views.plan import plan
 
 WAVES = {"db": "1", "proxy": "2", "app": "3"}
@@ -191,3 +192,48 @@ def test_waves_canaries_budgets_and_caps_never_deadlock(seed):
     assert {name: world.reason(name) for name in fleet} == dict.fromkeys(fleet, "NotDue")
     finish_all(world)
     assert all(world.records[name].restarted > NOON for name in asked)
+
+
+def test_a_held_lower_wave_holds_the_higher_whatever_the_jitter():
+    low, high = sorted(["one", "two"], key=lambda name: share(workload(name)))
+    world = Scripted(cron="0 13 * * *", jitter="10m")
+    world.put(low, settings={"wave": "1"}, spec={"paused": True})
+    world.put(high, settings={"wave": "2"})
+    world.run(4 * HOUR)
+    assert [(name, format_instant(when)) for name, when in world.starts] == []
+
+
+def test_plan_knows_that_a_lower_wave_will_be_held():
+    world = Scripted(cron="0 13 * * *")
+    world.put("db", settings={"wave": "1"}, spec={"strategy": {"type": "Recreate"}})
+    world.put("app", settings={"wave": "2"})
+    world.run(1)
+    foreseen = plan(world.engine.snapshot(), world.now, world.now + 3 * DAY)
+    world.run(3 * DAY)
+    assert [each.workload.name for each in foreseen.restarts] == started(world)
+
+
+def test_a_cron_time_that_a_lower_wave_never_owed_holds_nobody():
+    world = Scripted(cron="0 13 * * *")
+    world.put("db", settings={"wave": "1", "windows": "Sat"})
+    world.put("app", settings={"wave": "2"})
+    world.run(3 * HOUR)
+    assert (started(world), world.topics.count("Missed")) == (["app"], 0)
+
+
+@pytest.mark.parametrize("edit", ["suspension lifted", "interval shortened"])
+def test_waves_keep_their_order_when_new_settings_are_gone_by_in_slices(edit):
+    lifted = edit == "suspension lifted"
+    world = Scripted(cron="0 13 * * *", suspend=True) if lifted else Scripted(interval="1d")
+    world.put("db", settings={"wave": "-1"})
+    for n in range(20):
+        world.put(f"idle{n}", settings={"interval": "30d"})
+    world.put("app", settings={} if lifted else {"wave": "2"})
+    world.run(HOUR + 60)
+    world.config["defaults"] = {"cron": "0 13 * * *"} if lifted else {"interval": "1h"}
+    world.engine.retune(settings(world.config))
+    for _ in range(200):  # As TimeTicker._turn does, with a slice that has room for one decision.
+        world.engine.advance(world.now, iter([True, False]).__next__)
+        while job := world.engine.next_job(world.now, lambda _: True):
+            world.do(job)
+    assert started(world) == ["db"]

@@ -71,3 +71,17 @@ def test_the_owner_is_told_once_of_an_annotation_that_a_lock_overrides():
     world.run(2 * HOUR)
     said = "Its annotation ticker.io/windows is ignored, because rule mesh is locked."
     assert (world.messages.count(said), said in row(world).message) == (1, True)
+
+
+def test_an_event_names_nothing_of_other_namespaces():
+    world = Scripted()
+    world.config["limits"]["maxFailedRollouts"] = 1
+    world.take_over()
+    world.put("prototype", namespace="skunkworks")
+    world.put("web", settings={"interval": "3h"})
+    world.run(2 * HOUR)
+    for alert in ("", "The alert query returns skunkworks-down."):
+        world.engine.set_alert(alert)
+        world.engine.advance(world.now + HOUR + 5)
+        (notice,) = (each for each in world.engine.take_notices() if each.subject.name == "web")
+        assert ("skunkworks" in notice.message, "skunkworks" in notice.for_team().message) == (True, False)

@@ -38,7 +38,6 @@ async def _answer(session: Session, workload: Workload) -> dict[str, Any]:
     base["events"] = [
         {"time": format_instant(event.time), "reason": event.reason, "message": event.message}
         for event in events[-EVENTS_SHOWN:]
-        if not (session.as_team and "different namespaces" in event.message)  # It names them.
     ]
     session.warn_unattended([workload])
     try:

@@ -1,9 +1,7 @@
 """`ticker restart`: it only asks. The controller restarts, through the same caps and gates as on a schedule."""
 
 import asyncio
-import itertools
 import time
-from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -134,9 +132,8 @@ async def _request(session: Session, order: Order, workloads: list[Workload], re
     details = Details(request, (await who_am_i(session.api))[:LONGEST_NAME], order.reason or "")
     patch = {"annotations": annotations | {names.REQUEST_DETAILS: details.encoded()}}
     otherwise = f"{BY_STATUS}, and a Flipper can set a schedule"
-    for wave in _by_wave(session, new):
-        done = "" if quiet else "restart requested"
-        await patch_all(session, wave, lambda _: patch, done, otherwise, tracker.note_requested)
+    done = "" if quiet else "restart requested"
+    await patch_all(session, new, lambda _: patch, done, otherwise, tracker.note_requested, in_waves=True)
     if not order.wait:
         await report_holds(tracker, None)
         return
@@ -145,15 +142,6 @@ async def _request(session: Session, order: Order, workloads: list[Workload], re
     except asyncio.CancelledError:
         note("The requests stand. To withdraw them, run the command with --cancel in place of --wait.")
         raise
-
-
-def _by_wave(session: Session, workloads: list[Workload]) -> Iterable[list[Workload]]:
-    """A higher wave is asked only once the lower ones have been, or it could start before them."""
-
-    def wave(workload: Workload) -> int:
-        return session.resolver.policy(workload).wave or 0
-
-    return [list(group) for _, group in itertools.groupby(sorted(workloads, key=wave), wave)]
 
 
 def _as_requested(workload: Workload, annotations: dict[str, str | None]) -> Workload:

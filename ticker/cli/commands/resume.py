@@ -14,7 +14,7 @@ from ticker.core.values.labels import label_value
 
 async def main(session: Session) -> None:
     otherwise = "remove the label with its next deploy, which rolls it anyway, and suspend by a Flipper from then on"
-    await patch_all(session, await session.select_some(), _release, "resumed", otherwise)
+    await patch_all(session, await session.select_some(), _release, "resumed", otherwise, in_waves=True)
 
 
 def _release(workload: Workload) -> dict[str, Any]:

@@ -13,8 +13,7 @@ from ticker.kube.errors import NoSettings, Trouble
 
 
 async def main(session: Session, cancel: bool) -> None:
-    if not (workloads := await session.select()):
-        raise Trouble(session.nothing_selected())
+    workloads = await session.select_some(settings=True)
     if not cancel:
         _check(session, workloads)
     label = None if cancel else format_compact(time.time())

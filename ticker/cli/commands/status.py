@@ -158,7 +158,7 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-", "-"]
         if row:
             upcoming = "overdue" if row.decision.overdue else relative(row.next_restart, now)
-            schedule = schedule_text(row.policy) + f" ({Happening.CHANGE_NOT_WATCHED})" * row.unwatched
+            schedule = schedule_text(row.policy, zone=True) + f" ({Happening.CHANGE_NOT_WATCHED})" * row.unwatched
             outcome = f" ({row.last_outcome})" * (row.last_outcome in (Outcome.FAILED, Outcome.SUPERSEDED))
             cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now) + outcome, upcoming
             cells[8] = row.decision.record.changes or "-"

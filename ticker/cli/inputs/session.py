@@ -183,9 +183,11 @@ class Session:
         found = [workload for workload in found if opted_in in (None, self.opted_in(workload))]
         return sorted(found, key=lambda workload: (workload.namespace, workload.kind.name, workload.name))
 
-    async def select_some(self) -> list[Workload]:
-        if not (workloads := await self.select(settings=not self.where.targets)):
+    async def select_some(self, *, settings: bool = False) -> list[Workload]:
+        if not (workloads := await self.select(settings=settings or len(self.where.targets) != 1)):
             raise Trouble(self.nothing_selected())
+        if self._no_settings and not self.where.targets:
+            self.warn(f"only workloads with the label {self.opt_in} are selected: {self._no_settings}")
         return workloads
 
     async def listed(self, kind: Kind, namespace: str | None, selector: str) -> list[Workload]:

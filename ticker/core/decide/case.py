@@ -177,6 +177,8 @@ class Why(NamedTuple):
     message: str
     until: float = NEVER
     """When time alone ends the hold."""
+    discreet: str = ""
+    """The message for those who may see only this namespace, if it tells of others."""
 
 
 def until_text(instant: float) -> str:

@@ -81,10 +81,13 @@ class Decision(Struct, frozen=True, gc=False):
         if case.policy.wave is None or case.policy.suspend > case.now or not case.workload.pods.replicas:
             return False
         unfinished = self.record.outcome is Outcome.ROLLING or self.record.outcome in FAILED
+        unfinished |= waves.missed_until(case) > case.now
         return unfinished or self.owed <= case.now or bool(case.policy.restart_on and followed.unread(case))
 
     def is_moving(self) -> bool:
         """Its restart is under way, or waits only for its time, a slot or another restart."""
+        if self.owed > self.case.now < waves.missed_until(self.case):
+            return False
         return self.record.in_flight or self.hold is None or self.hold.gate.queues or self.hold.gate.passing
 
     def evictions(self) -> Sequence[PodState]:
@@ -130,7 +133,7 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
             instants += (asked.at, asked.expires, asked.overdue)
             expiring |= asked.at <= now and asked.expires != NEVER
             if policy.wave is not None:
-                instants.append(owed := min(owed, asked.at - asked.lead if asked.at != NEVER else NEVER))
+                instants.append(owed := min(owed, waves.owed_from(case, asked)))
             overdue = asked.overdue if asked.overdue < overdue else overdue
             # Of those that are due, one that may skip the windows wins, and otherwise the first.
             if asked.at < due.at > now or (asked.any_time and asked.at <= now):
@@ -156,6 +159,8 @@ def decide(workload: Workload, policy: Policy, record: Record | None, around: Su
             again = decide(workload, policy, moved, around, now)
             return replace(again, notices=notices + again.notices)
         instants.append(waves.confirm_at(case))
+    if record.missed:
+        instants.append(waves.missed_until(case))
     if record.reverts:
         instants.append(reverts.row_ends(record))
 

@@ -15,8 +15,8 @@ class Wave(Struct, gc=False):
     stuck: dict[str, str] = {}
     """With `moving`, the names by uid of those that higher waves wait for."""
 
-    def state(self) -> tuple[bool, bool]:
-        return bool(self.moving), bool(self.stuck)
+    def is_owed(self) -> bool:
+        return bool(self.moving or self.stuck)
 
     def names(self, most: int) -> tuple[list[str], int]:
         """Some of those, and how many there are."""
@@ -30,6 +30,8 @@ class WaveBoard:
     def __init__(self) -> None:
         self._waves: dict[str, dict[int, Wave]] = {}
         self._places: dict[str, int] = {}
+        self._lowest: dict[str, int] = {}
+        """By namespace: the lowest wave that anyone waits for."""
 
     def __bool__(self) -> bool:
         return bool(self._places)
@@ -41,7 +43,9 @@ class WaveBoard:
         """True if higher waves may now get another answer."""
         uid, waves = workload.uid, self._waves.setdefault(workload.namespace, {})
         concerned = {each for each in (self._places.get(uid), number) if each is not None}
-        before = [waves.setdefault(each, Wave()).state() for each in concerned]
+        before = (found := self.lowest(workload.namespace)) and (found[0], bool(found[1].moving))
+        for each in concerned:
+            waves.setdefault(each, Wave())
         if (earlier := self._places.pop(uid, None)) is not None:
             wave = waves[earlier]
             wave.members -= 1
@@ -51,31 +55,33 @@ class WaveBoard:
             wave.members += 1
             if owed:
                 (wave.moving if moving else wave.stuck)[uid] = workload.name
-        changed = before != [waves[each].state() for each in concerned]
         for each in concerned:
             if not waves[each].members:
                 del waves[each]
         if not waves:
             del self._waves[workload.namespace]
-        return changed
+        lowest = self._lowest.pop(workload.namespace, None)
+        if lowest is not None and lowest in waves and waves[lowest].is_owed():
+            self._lowest[workload.namespace] = min(lowest, number) if owed and number is not None else lowest
+        elif (lowest is not None or owed) and (numbers := [each for each, wave in waves.items() if wave.is_owed()]):
+            self._lowest[workload.namespace] = min(numbers)
+        return before != ((found := self.lowest(workload.namespace)) and (found[0], bool(found[1].moving)))
+
+    def lowest(self, namespace: str) -> tuple[int, Wave] | None:
+        number = self._lowest.get(namespace)
+        return None if number is None else (number, self._waves[namespace][number])
 
     def is_owed(self, workload: Workload) -> bool:
         number = self._places.get(workload.uid)
         wave = None if number is None else self._waves[workload.namespace][number]
         return wave is not None and (workload.uid in wave.moving or workload.uid in wave.stuck)
 
-    def below(self, workload: Workload, number: int) -> list[tuple[int, Wave]]:
-        """Lowest first. The wave that the workload itself has just left is not among them."""
-        waves, own = self._waves.get(workload.namespace, {}), self._places.get(workload.uid)
-        return [
-            (each, waves[each])
-            for each in sorted(waves)
-            if each < number and not (each == own and waves[each].members == 1)
-        ]
+    def has_lower(self, namespace: str, number: int) -> bool:
+        return any(each < number for each in self._waves.get(namespace, ()))
 
     def copy(self) -> "WaveBoard":
         other = WaveBoard()
-        other._places = dict(self._places)
+        other._places, other._lowest = dict(self._places), dict(self._lowest)
         for namespace, waves in self._waves.items():
             other._waves[namespace] = {n: Wave(w.members, dict(w.moving), dict(w.stuck)) for n, w in waves.items()}
         return other

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
+from ticker.core.decide.calendar import window_opens
 from ticker.core.decide.case import Case, Why
-from ticker.core.decide.wave_board import Wave
+from ticker.core.decide.triggers.base import Due
 from ticker.core.objects.record import Outcome, Record
 from ticker.core.values.durations import MINUTE, NEVER
 
@@ -12,16 +13,12 @@ GATHER = 2.0
 _NAMED = 5
 
 
-def _lower(case: Case) -> list[tuple[int, Wave]]:
-    # A restart that has begun waits for no wave: a lower one may be waiting for it, as its canary.
-    if case.workload.namespace not in case.around.waves or case.record.outcome is Outcome.ROLLING:
-        return []
-    return case.around.waves.below(case.workload, case.policy.wave or 0)
-
-
 def _awaited(case: Case, *, moving: bool) -> str:
-    number, wave = next(((n, wave) for n, wave in _lower(case) if wave.moving or wave.stuck), (0, None))
-    if wave is None or bool(wave.moving) != moving:
+    # A restart that has begun waits for no wave: a lower one may be waiting for it, as its canary.
+    if not (found := case.around.waves.lowest(case.workload.namespace)) or case.record.outcome is Outcome.ROLLING:
+        return ""
+    number, wave = found
+    if number >= (case.policy.wave or 0) or bool(wave.moving) != moving:
         return ""
     names, count = wave.names(_NAMED)
     *first, last = [*names, f"{count - len(names):,} more"] if count > len(names) else names
@@ -39,9 +36,23 @@ def behind_stuck(case: Case) -> str:
 
 def gathering(case: Case) -> Why | str:
     until = case.policy.requested + GATHER
-    if not case.policy.requested <= case.now < until or not _lower(case):
+    if not case.policy.requested <= case.now < until:
+        return ""
+    if not case.around.waves.has_lower(case.workload.namespace, case.policy.wave or 0):
         return ""
     return Why("It waits a moment, in case a lower wave was asked to restart too.", until)
+
+
+def owed_from(case: Case, due: Due) -> float:
+    """From when higher waves wait for it. A cron time outside the windows is never owed."""
+    return NEVER if due.at == NEVER or window_opens(case, due.at) >= due.expires != NEVER else due.at - due.lead
+
+
+def missed_until(case: Case) -> float:
+    """Having missed a cron time, it holds up higher waves until their jitter has let them miss it too."""
+    record, policy = case.record, case.policy
+    unserved = policy.wave is not None and policy.jitter and record.missed >= max(record.clock, record.since, 1)
+    return record.missed + policy.starting_deadline + policy.jitter + 1 if unserved else 0.0
 
 
 def patience(case: Case) -> float:

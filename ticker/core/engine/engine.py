@@ -61,6 +61,8 @@ class Engine:
         self._backlog = Backlog()
         self.reads = Reads(contents, self._agenda, self._entries)
         self._unretuned: list[str] = []
+        self._sets_waves = False
+        """If so, nothing starts until all are decided under new settings, or a higher wave could go first."""
         self._unannounced: dict[str, set[str]] = {}
         """By namespace: those in line that have not been told WaitingForSlot."""
         self._failures = Failures()
@@ -111,6 +113,8 @@ class Engine:
     def retune(self, settings: Settings) -> None:
         self._settings, self._resolver, self._epoch = settings, Resolver(settings), self._epoch + 1
         self._unretuned, self._changes = list(self._entries), self._changes + 1
+        layers = (settings.config.defaults, *settings.config.rules, *(each.layer for each in settings.flippers))
+        self._sets_waves = any("wave" in layer.values for layer in layers)
         if (limits := settings.config.limits) != self._around.limits:
             self._around = replace(self._around, limits=limits)
             self._count_failures()
@@ -197,7 +201,7 @@ class Engine:
     def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
         """Restarts first, then the backlog. `has_room` is asked about a namespace; `spare` allows bookkeeping."""
         # Those due at one instant must all be in line before the first is picked, or the order would be chance.
-        if self._adopting or self.next_wake() <= now:
+        if self._adopting or self.next_wake() <= now or (self._unretuned and (self._sets_waves or self._around.waves)):
             return None
         if decision := self._agenda.start_next(now, has_room):
             entry = self._entries[decision.case.workload.uid]

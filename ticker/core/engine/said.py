@@ -46,6 +46,8 @@ class Said(Struct, frozen=True, gc=False):
         overdue = decision.overdue and bool(self.overdue or reason or failing or not due or decision.record.reverts)
         if overdue and not self.overdue:
             notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), workload.subject))
+        if hold and hold.discreet:
+            notices = [replace(n, discreet=n.message.replace(hold.message, hold.discreet)) for n in notices]
         return said(reason, overdue, self.ignored), notices
 
 

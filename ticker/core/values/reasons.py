@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticker.core.values.accounts import Account
 
@@ -128,3 +129,8 @@ class Notice(Struct, frozen=True, gc=False):
     """The same trouble again: it is counted, but nobody is told twice."""
     account: Account | None = None
     """What it adds to the history."""
+    discreet: str = ""
+    """The message for the workload's own team, where that must leave out other namespaces."""
+
+    def for_team(self) -> "Notice":
+        return replace(self, message=self.discreet) if self.discreet else self

@@ -119,7 +119,10 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         if follows or item.inputs:
             agenda.depend(item, decision.inputs if follows else ())
         agenda.line_up(decision, decision.reason is Reason.DUE)
-        agenda.set_timer(item, NEVER if stays_held else decision.wake)
+        agenda.set_timer(
+            item,
+            NEVER if stays_held and item.policy.wave is None and not (hold and hold.gate.awaits) else decision.wake,
+        )
         return decision
 
     def roll(item: _Item, record: Record) -> None:

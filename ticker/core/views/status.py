@@ -83,8 +83,8 @@ def instant_or_none(instant: float) -> str | None:
     return None if instant in (0, NEVER) else format_instant(instant)
 
 
-def schedule_text(policy: Policy, *, resyncs: bool = True) -> str:
-    parts = [f"cron {policy.cron}"] if policy.cron else []
+def schedule_text(policy: Policy, *, resyncs: bool = True, zone: bool = False) -> str:
+    parts = [f"cron {policy.cron}" + f" ({policy.timezone})" * zone] if policy.cron else []
     parts += [f"every {format_duration(policy.interval)}"] if policy.interval != NEVER else []
     parts += ["on change"] if policy.restart_on else []
     parts += [policy.method] if parts and policy.method != ROLLOUT else []

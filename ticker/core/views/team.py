@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.decide.case import Sighting
+from ticker.core.decide.gates.of_cluster import ALERT_EVERYWHERE
 from ticker.core.objects.api_types import Object
 from ticker.core.objects.workload import Resource
 from ticker.core.policy.keys import KEYS, Context, Freeze, Layer
@@ -21,7 +22,6 @@ from ticker.core.values.match import Match
 from ticker.core.values.text import hide_urls
 
 TEAM_VIEWS = Resource("ticker.io/v1alpha1", "teamviews", "TeamView")
-_ALERT = "The alert query holds restarts in every namespace."
 
 
 class _Part(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -108,8 +108,7 @@ def obstacle_of(uid: str, seen: Sighting) -> Obstacle:
 
 
 def alert_for(everywhere: str, own: str) -> str:
-    """An alert that holds all may be about any namespace, and a failure may name the server."""
-    return _ALERT if everywhere else own
+    return ALERT_EVERYWHERE if everywhere else own
 
 
 def rules_for(settings: Settings, namespace: str) -> Rules:

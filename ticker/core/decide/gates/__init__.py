@@ -63,6 +63,7 @@ class Hold(Struct, frozen=True, gc=False):
     gate: Gate
     message: str
     until: float = NEVER
+    discreet: str = ""
 
 
 def _always(_: Case) -> bool:

@@ -3,13 +3,16 @@
 import itertools
 
 from ticker.core.decide import room
-from ticker.core.decide.case import Case, Question, Shares
+from ticker.core.decide.case import Case, Question, Shares, Why
 from ticker.core.decide.gates.of_workload import goes_down
 from ticker.core.decide.methods import METHODS
 from ticker.core.decide.triggers import expects_restart
 from ticker.core.objects.budgets import BUDGETS, Budget
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
+
+ALERT_EVERYWHERE = "The alert query holds restarts in every namespace."
+"""Its result may be about any namespace, and a failure may name the server."""
 
 
 def no_room(case: Case) -> str:
@@ -96,18 +99,20 @@ def budget(case: Case) -> str:
     return ""
 
 
-def alert(case: Case) -> str:
-    why = case.around.alert or case.around.alerts.get(case.workload.namespace, "")
-    return why and f"{why} Held until the query returns nothing."
+def alert(case: Case) -> Why | str:
+    until = "Held until the query returns nothing."
+    if why := case.around.alert:
+        return Why(f"{why} {until}", discreet=f"{ALERT_EVERYWHERE} {until}")
+    return (why := case.around.alerts.get(case.workload.namespace, "")) and f"{why} {until}"
 
 
-def failures(case: Case) -> str:
+def failures(case: Case) -> Why | str:
     around, namespace = case.around, case.workload.namespace
+    until = "Held until those recover, are redeployed or are suspended."
     if around.all_halted:
-        what = f"Restarts of {some_of(around.failed) or 'workloads'} failed in different namespaces, so all others wait"
-    elif namespace in around.halted:
-        names = [name.partition("/")[2] for name in around.failed if name.startswith(f"{namespace}/")]
-        what = f"Restarts of {some_of(names)} failed in {namespace}, so the rest of {namespace} waits"
-    else:
+        what = "Restarts of {} failed in different namespaces, so all others wait. " + until
+        return Why(what.format(some_of(around.failed) or "workloads"), discreet=what.format("workloads"))
+    if namespace not in around.halted:
         return ""
-    return f"{what}. Held until those recover, are redeployed or are suspended."
+    names = [name.partition("/")[2] for name in around.failed if name.startswith(f"{namespace}/")]
+    return f"Restarts of {some_of(names)} failed in {namespace}, so the rest of {namespace} waits. {until}"
