@@ -41,7 +41,7 @@ def test_odd_objects_stop_nobody_else(own_world):
         world.kubectl("create", "--raw", f"/apis/ticker.io/v1alpha1/namespaces/{tenant}/flippers", "-f-", input=flipper)
 
     wait_for(
-        lambda: "larger than 4096 bytes" in first.output() and "more than 20 ticker.io/ annotations" in first.output()
+        lambda: "larger than 4096 bytes" in first.output() and "more than 30 ticker.io/ annotations" in first.output()
     )
     before = len(first.logs("Restarted", "web"))
     wait_for(lambda: len(first.logs("Restarted", "web")) >= before + 2)

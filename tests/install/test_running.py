@@ -60,6 +60,9 @@ def test_a_restart_a_prune_and_a_failover_with_no_403(own_world, mode):
         for event in cluster.audit() + cluster.audit("ResponseStarted")
         if event["user"].get("username") == f"system:serviceaccount:{installed.namespace}:ticker"
     ]
+    if mode != "as shipped":
+        # No Role can grant the Namespaces' labels. ticker asks for them, and goes on without.
+        calls = [event for event in calls if event["requestURI"].partition("?")[0] != "/api/v1/namespaces"]
     assert not [event["requestURI"] for event in calls if event["responseStatus"]["code"] == 403]
     pruned = {event["objectRef"]["resource"] for event in calls if event["verb"] == "delete"}
     assert pruned == ({"replicasets"} if mode == "as shipped" else {"replicasets", "controllerrevisions"})
