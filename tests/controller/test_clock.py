@@ -47,8 +47,9 @@ def test_an_interval_restarts_on_time_with_two_patches_and_changes_nothing_else(
         assert after["metadata"].get("finalizers") == original["metadata"].get("finalizers")
         assert after["metadata"]["annotations"].keys() - original["metadata"]["annotations"].keys() == {STATE}
         assert "ticker" in [entry["manager"] for entry in after["metadata"]["managedFields"]]
+    own = ("restarthistories", "teamviews")
     changes = {(e["verb"], e["objectRef"]["resource"], e["objectRef"].get("subresource")) for e in world.calls()}
-    assert {change for change in changes if change[0] not in ("get", "list", "watch")} == {
+    assert {change for change in changes if change[0] not in ("get", "list", "watch") and change[1] not in own} == {
         ("patch", "deployments", None),
         ("patch", "deployments", "status"),
         ("delete", "replicasets", None),

@@ -72,7 +72,6 @@ def test_healthz_fails_when_a_part_is_stuck(world, serve, monkeypatch, owner, na
     monkeypatch.setattr(owner, name, stall)
     monkeypatch.setattr(module, "STUCK_AFTER", 0.5)
     get = serve(str(world.cluster.kubeconfig), world.ns)
-    wait_for(lambda: module is supervisor or get("/readyz") == "ok")
     assert wait_for(lambda: answer in (get("/healthz") or ""))
 
 

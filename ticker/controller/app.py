@@ -189,7 +189,7 @@ class App:
     def _changed(self) -> None:
         for source in self._sources:
             source.check()
-        if all(each.listed or each.error for source in self._sources for each in source.informers):
+        if all(each.listed or each.forbidden for source in self._sources for each in source.informers):
             self._stream.begin()
         self._reconciler.check_rights()
         self._change_watch.check_rights()

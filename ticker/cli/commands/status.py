@@ -82,7 +82,7 @@ def _why_empty(session: Session, listing: Listing, question: Question) -> str:
         return f"Checked {count(listing.selected, 'workload')}: none has a pod older than {limit}.{oldest}"
     if question.unmanaged:
         matching = f" with {session.where.selector}" if session.where.selector else ""
-        return f"No workload {session.place}{matching} has yet to opt in."
+        return f"No workload {session.place}{matching} lacks the label {session.opt_in} or another opt-in."
     return f"N{session.nothing_selected()[1:]}."
 
 
@@ -169,7 +169,9 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         rows.append(cells)
     more = []
     if len(rows) >= most_lines:
-        rows = sorted(rows, key=lambda cells: tone(cells[2]) == "quiet")[: max(1, most_lines - 2)]
+        rows = sorted(rows, key=lambda cells: (tone(cells[2]) == "quiet", cells[2] == Reason.SCALED_TO_ZERO))[
+            : max(1, most_lines - 2)
+        ]
         more = [f"and {len(workloads) - len(rows):,} more"]
 
     def lay_out() -> list[str]:
