@@ -90,3 +90,14 @@ def test_a_hold_on_purpose_skips_and_a_long_one_is_still_overdue(hold, topic):
         topic,
         topic,
     ]
+
+
+def test_a_plan_passes_over_a_long_freeze_at_once():
+    world = Scripted(cron="* * * * *")
+    world.config["freezes"] = [{"from": "2027-01-01", "until": "2036-12-31"}]
+    world.take_over()
+    world.put("web")
+    world.run(1)
+    found = plan(world.engine.snapshot(), world.now, at("2037-01-01T00:02:30"))
+    assert [each.time - at("2037-01-01T00:00") for each in found.restarts] == [0, 60, 120]
+    assert (len(found.skipped) < 100, found.missed) == (True, [])

@@ -99,7 +99,7 @@ def _troubles(result: Plan) -> list[str]:
     lines = []
     for label, found in (
         ("Missed: {} past startingDeadline", result.missed),
-        ("Skipped: {} in a freeze, outside the windows, or as asked", result.skipped),
+        ("Skipped: at least {} in a freeze, outside the windows, or as asked", result.skipped),
         ("Pushed back: {} still waiting for a slot when a window closes or a freeze begins", result.pushed),
     ):
         if found:

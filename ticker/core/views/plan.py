@@ -25,6 +25,8 @@ from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Happening, Reason
 from ticker.core.views.status import identify
 
+MOST_SKIPS = 50
+
 
 class Planned(Struct, frozen=True, gc=False):
     """Something that happens to a workload."""
@@ -47,6 +49,7 @@ class Plan(Struct):
     pushed: list[Planned] = []
     """Restarts that are still waiting for a slot when their window closes or a freeze begins."""
     skipped: list[Planned] = []
+    """Past MOST_SKIPS in a row, the rest of a freeze, a suspension or a closed window counts as one."""
     held: dict[str, tuple[Workload, Decision]] = {}
     """By uid: workloads held by something that time alone does not end."""
 
@@ -60,6 +63,8 @@ class _Item(Struct, gc=False):
     decision: Decision | None = None
     wake: float = NEVER
     inputs: tuple[str, ...] = ()
+    skips: int = 0
+    """Since its last restart."""
 
 
 def as_healthy(workload: Workload) -> Workload:
@@ -103,6 +108,7 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
                 result.missed.append(Planned(now, workload))
             elif notice.topic is Happening.SKIPPED:
                 result.skipped.append(Planned(now, workload))
+                item.skips += 1
         queued = hold is not None and hold.gate.queues
         waited = before and (before.reason is Reason.DUE or (before.hold and before.hold.gate.queues))
         if hold and not (queued or hold.gate.awaits or hold.gate.passing) and waited:
@@ -119,13 +125,14 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
         if follows or item.inputs:
             agenda.depend(item, decision.inputs if follows else ())
         agenda.line_up(decision, decision.reason is Reason.DUE)
-        agenda.set_timer(
-            item,
-            NEVER if stays_held and item.policy.wave is None and not (hold and hold.gate.awaits) else decision.wake,
-        )
+        alone = item.policy.wave is None and not (hold and hold.gate.awaits)
+        # A cron of every minute would otherwise cost as much in a freeze as when it runs.
+        dormant = stays_held or (item.skips >= MOST_SKIPS and hold and hold.gate.deliberate)
+        agenda.set_timer(item, hold.until if hold and dormant and alone else decision.wake)
         return decision
 
     def roll(item: _Item, record: Record) -> None:
+        item.skips = 0
         agenda.depend(item, ())
         agenda.changed.pop(item.workload.uid, None)
         item.record, item.decision = method_of(record).rehearsed(item.workload, record), None
