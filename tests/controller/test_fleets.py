@@ -89,7 +89,9 @@ def test_with_roles_only_what_namespace_labels_might_match_is_held(world):
     controller = world.start(kubeconfig=Account(world).kubeconfig)
     message = world.wait_event("web", "InvalidSetting")["message"]
     world.wait_stamps("api")
-    assert ("may not list Namespaces" in message, world.json("status", "web")[0]["message"]) == (True, message)
+    assert "may not list Namespaces" in message
+    # The Lease tells the command, and may do so only from its first renewal.
+    wait_for(lambda: world.json("status", "web")[0]["message"] == message, what="status to agree")
     assert world.stamps("web") == []
     assert not [line for line in controller.logs() if "namespaces" in line["message"] and line["level"] == "warning"]
 
