@@ -92,7 +92,7 @@ def test_500_workloads_none_due_get_no_write_from_a_restart_or_a_failover(world)
     world.once()
     wait_for(lambda: len(world.writes()) == 500)
     first, second = world.start(), world.start(lead=False)
-    assert first.metric("ticker_workloads", reason="NotDue") == 500
+    wait_for(lambda: first.metric("ticker_workloads", reason="ScaledToZero") == 500)
     first.stop()
     second.wait_leading()
     world.let_pass()

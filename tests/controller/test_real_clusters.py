@@ -188,8 +188,10 @@ def test_a_failure_gives_its_cause_and_a_halt_names_the_workloads(world, corner)
         assert causes[name] in world.wait_event(name, "RolloutFailed", namespace)["message"]
         wait_for(lambda n=name, ns=namespace: causes[n] in world.json("status", n, namespace=ns)[0]["message"])
     world.request("later")
-    message = world.wait_event("later", "TooManyFailures")["message"]
-    assert all(f"{namespace}/{name}" in message for name, namespace in places.items())
+    assert "failed in different namespaces" in world.wait_event("later", "TooManyFailures")["message"]
+    names = [f"{namespace}/{name}" for name, namespace in places.items()]
+    wait_for(lambda: all(name in world.json("status", "later")[0]["message"] for name in names), what="their names")
+    assert all(name in world.controllers[0].logs("TooManyFailures", "later")[-1]["message"] for name in names)
 
 
 @pytest.mark.slow

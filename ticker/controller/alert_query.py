@@ -10,6 +10,7 @@ from urllib.parse import unquote, unquote_plus, urlencode, urlsplit
 import msgspec
 from msgspec import Struct
 
+from ticker.core.decide.gates.of_cluster import ALERT_FAILED
 from ticker.core.policy.settings import AlertQuery
 from ticker.core.values.text import HIDDEN, hide_secrets, printable, quote
 from ticker.report.exchange import NoReply, Reply, exchange
@@ -101,7 +102,7 @@ def _verdict(reply: Reply, alerts: AlertQuery) -> Verdict:
 
 
 def _failed(why: str) -> Verdict:
-    return Verdict(f"The alert query failed: {why}.")
+    return Verdict(f"{ALERT_FAILED}: {why}.")
 
 
 def _safe(text: str, alerts: AlertQuery) -> str:

@@ -34,7 +34,7 @@ class OwnObjects:
         return self._resource.path(namespace, stem + self._suffix)
 
     async def listed(self, selector: str = "") -> list[api_types.Meta]:
-        """A namespace in which they may not be listed is left out, unless that goes for all."""
+        """A namespace in which they cannot be listed is left out, unless that goes for all."""
         own = [*(f"{key}={value}" for key, value in self._owner.items()), *[f"!{names.SHARD}"] * (not self._shard)]
         found, refused = [], []
         for place in self._places:
@@ -45,7 +45,7 @@ class OwnObjects:
                 ]
             except ApiError as error:
                 refused.append(error)
-                if error.status != 403 or len(refused) == len(self._places):
+                if not error.status or len(refused) == len(self._places):
                     raise
         return found
 

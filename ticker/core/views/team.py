@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.decide.case import Sighting
-from ticker.core.decide.gates.of_cluster import ALERT_EVERYWHERE
+from ticker.core.decide.gates.of_cluster import discreet_alert
 from ticker.core.objects.api_types import Object
 from ticker.core.objects.workload import Resource
 from ticker.core.policy.keys import KEYS, Context, Freeze, Layer
@@ -108,7 +108,7 @@ def obstacle_of(uid: str, seen: Sighting) -> Obstacle:
 
 
 def alert_for(everywhere: str, own: str) -> str:
-    return ALERT_EVERYWHERE if everywhere else own
+    return discreet_alert(everywhere) if everywhere else own
 
 
 def rules_for(settings: Settings, namespace: str) -> Rules:

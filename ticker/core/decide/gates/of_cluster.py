@@ -11,8 +11,7 @@ from ticker.core.objects.budgets import BUDGETS, Budget
 from ticker.core.policy.keys import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
 
-ALERT_EVERYWHERE = "The alert query holds restarts in every namespace."
-"""Its result may be about any namespace, and a failure may name the server."""
+ALERT_FAILED = "The alert query failed"
 
 
 def no_room(case: Case) -> str:
@@ -99,10 +98,15 @@ def budget(case: Case) -> str:
     return ""
 
 
+def discreet_alert(why: str) -> str:
+    """Of one that holds all. Its result may be about any namespace, and a failure may name the server."""
+    return f"{ALERT_FAILED}." if why.startswith(ALERT_FAILED) else "The alert query holds restarts in every namespace."
+
+
 def alert(case: Case) -> Why | str:
     until = "Held until the query returns nothing."
     if why := case.around.alert:
-        return Why(f"{why} {until}", discreet=f"{ALERT_EVERYWHERE} {until}")
+        return Why(f"{why} {until}", discreet=f"{discreet_alert(why)} {until}")
     return (why := case.around.alerts.get(case.workload.namespace, "")) and f"{why} {until}"
 
 
