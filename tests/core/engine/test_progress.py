@@ -131,3 +131,16 @@ def test_an_eviction_whose_pods_cannot_be_read_frees_its_slot_at_the_timeout():
     world.failure = Failed("500")
     world.run(700)
     assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("rolling", 0)
+
+
+def test_a_leader_that_adopts_a_restart_under_a_budget_with_only_old_pods_left_goes_on():
+    world, steps = Scripted(interval="1m"), iter(range(1000))
+    world.engine.set_budget(budget({}, 2, expectedPods=4, desiredHealthy=2))
+    world.put("a", spec=strategy(maxUnavailable=1))
+    world.run(61)
+    world.seen = {"until": NEVER, "text": "An old pod is stopping."}
+    world.finish("a")
+    world.run(1)
+    world.engine.lead(False)
+    world.engine.lead(True)
+    assert not world.engine.advance(world.now, lambda: next(steps, None) is not None), "it decides for ever"

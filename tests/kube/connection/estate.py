@@ -15,6 +15,7 @@ from tests.kube.connection.network import BASIC, MADE_UP, Gateway, Issuer, Tunne
 from ticker.cli.main import cli
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
+from ticker.kube.own_objects import definitions
 from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.ports import LOOPBACK, Port
 
@@ -69,6 +70,8 @@ class Estate:
         self.cluster = cluster = stack.enter_context(
             Cluster(controllers=False, apiserver_flags=[f"--client-ca-file={root_file}"])
         )
+        for resource, definition in definitions().items():
+            cluster.define(definition, resource.path())
         self._populate()
         middle, carol = Certificate("middle", self.root, authority=True), Certificate("carol", self.root)
         serving = Certificate("gateway", middle, hosts=(LOOPBACK, EVERYWHERE, MADE_UP)).write(folder / "gateway")

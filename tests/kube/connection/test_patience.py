@@ -48,9 +48,13 @@ def test_a_try_that_may_have_landed_leaves_the_call_uncertain(proxy):
 
 def test_freeze_waits_out_a_429(world, proxy):
     world.configure()
-    proxy.answer(lambda method, _: method != "GET", 429, headers={"Retry-After": "1"})
+
+    def is_the_stop(method, path):
+        return method != "GET" and "/configmaps" in path
+
+    proxy.answer(is_the_stop, 429, headers={"Retry-After": "1"})
     world.cli("freeze", "--reason=storm", kubeconfig=proxy.kubeconfig)
-    refused, taken = [when for when, method, _ in proxy.requests if method != "GET"][:2]
+    refused, taken = [when for when, method, path in proxy.requests if is_the_stop(method, path)][:2]
     assert taken - refused >= 1
     assert "storm" in world.kubectl("get", "configmaps", "-o=yaml").stdout
 

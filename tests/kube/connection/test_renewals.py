@@ -46,7 +46,7 @@ def test_the_lease_outlives_a_plugins_certificates_and_a_failed_renewal_is_logge
     two_lifetimes_on = rfc3339(time.time() + 10)
     wait_for(lambda: lease()["renewTime"] > two_lifetimes_on, what="the Lease to be renewed with later certificates")
     assert lease()["acquireTime"] == first["acquireTime"]
-    assert [line for line in controller.logs() if line["level"] != "info" and "CRD" not in line["message"]] == []
+    assert [line for line in controller.logs() if line["level"] != "info"] == []
 
     (tmp_path / "issued").unlink()
     wait_for(lambda: any("its exec plugin failed: sh exited" in line["message"] for line in controller.logs()))

@@ -383,7 +383,9 @@ class Engine:
         return decision
 
     def _adopt(self, entry: Entry, case: Case) -> None:
-        self._agenda.take(case)
+        # Only once: to reserve again what it has given back would wake its budget's readers, itself too, for ever.
+        if case.workload.uid not in self._agenda.admission.slots.in_flight:
+            self._agenda.take(case)
         entry.started = case.record.restarted
 
     def _wait_unwatched(self, entry: Entry, now: float) -> None:
