@@ -35,7 +35,7 @@ def namespaces(run: Run) -> Iterator[Figure]:
     seed(stage, Group("rest", size, namespaces=inside.namespaces, opted_in=False))
     beside = [_use(stage, size, _BY_NAMESPACE) for _ in range(run.repeats)]
 
-    def compared(name: str, field: str, unit: str, target: Target) -> Figure:
+    def compared(name: str, field: str, unit: str, target: Target | None) -> Figure:
         own, through = ([getattr(use, field) for use in uses] for uses in zip(*turns, strict=True))
         other, note = median(_BY_LABEL, size, own, unit), f"{inside.namespaces} Namespaces"
         return median(f"Namespaces: {name}", size, through, unit, other, target, note)
@@ -43,7 +43,7 @@ def namespaces(run: Run) -> Iterator[Figure]:
     yield (peak := compared("peak memory through start", "peak", "MiB", Target(1.1, of_ratio=True)))
     yield (ready := compared("start to ready", "ready", "s", Target(1.1, of_ratio=True)))
     yield compared("open watches", "watches", "", Target(1, of_ratio=True, any_size=True))
-    yield compared("list calls for workloads", "pages", "", Target(1, of_ratio=True))
+    yield compared("list calls for workloads", "pages", "", None)
     added = [use.peak - peak.value for use in beside]
     # As for `unmanaged`: no more than two equal runs can differ by.
     yield median("Namespaces: added peak memory of as many again outside", size, added, "MiB", target=Target(2))

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from harness.running import ticker
 from harness.waiting import wait_for
 from tests.controller.scenes import POLL, start
 from tests.support.rights import Account
@@ -185,3 +186,15 @@ def test_resuming_many_goes_wave_by_wave(world):
         "deploy/cache",
         "deploy/app",
     ]
+
+
+@pytest.mark.slow
+def test_a_start_in_all_namespaces_has_what_their_labels_and_the_rules_opt_in(own_world):
+    world, labelled, ruled = own_world, own_world.add_namespace(), own_world.add_namespace()
+    label_namespace(world, labelled, **{ENABLED: "true"})
+    for namespace in (labelled, ruled):
+        world.create("web", namespace=namespace, opted_in=False)
+    for rules, expected in (([], [True, False]), ([{"match": {"namespace": ruled}, "optIn": True}], [True, True])):
+        world.configure(defaults={"interval": "1h"}, rules=rules)
+        ticker("run", "--once", *world.flags()[:2])
+        assert [bool(world.record("web", namespace=namespace)) for namespace in (labelled, ruled)] == expected

@@ -42,7 +42,7 @@ from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
-from ticker.kube.discovery import LEASES, find_home, find_kinds
+from ticker.kube.discovery import LEASES, find_home, find_kinds, labelled_namespaces
 from ticker.kube.history import read_history
 from ticker.kube.informer import Informer, named
 from ticker.kube.lease import Elector
@@ -69,13 +69,14 @@ async def run(options: Options) -> None:
         home = await find_home(api, options.home, visitor=False)
         kinds = await find_kinds(api, options.scope.kinds)
         scope = replace(options.scope, kinds=tuple(kind.resource.full_name for kind in kinds))
-        await App(api, replace(options, scope=scope), home, kinds).run()
+        labelled = [] if scope.namespaces else await labelled_namespaces(api, scope.opt_in)
+        await App(api, replace(options, scope=scope), home, kinds, labelled).run()
 
 
 class App:
     """One controller: its parts, and what each is told of the others."""
 
-    def __init__(self, api: Api, options: Options, home: str, kinds: tuple[Kind, ...]) -> None:
+    def __init__(self, api: Api, options: Options, home: str, kinds: tuple[Kind, ...], labelled: list[str]) -> None:
         self._api, self._options, scope = api, options, options.scope
         identity, self._began = f"{socket.gethostname()}_{secrets.token_hex(4)}", time.time()
         self._engine = engine = Engine(self._began if options.once else NEVER, scope.changes)
@@ -90,7 +91,7 @@ class App:
             StopSource(watches, stream, home),
             config,
         ]
-        self._reconciler = Reconciler(watches, engine, scope, kinds)
+        self._reconciler = Reconciler(watches, engine, scope, kinds, labelled)
         needed = [*(informer for part in self._sources for informer in part.informers), *self._reconciler.informers]
         self._change_watch = ChangeWatch(watches, engine, scope, lambda: not self._readiness.not_ready())
         self._key = DigestKey(watches, home, engine.reads.set_key, dry_run=options.dry_run)
@@ -130,7 +131,7 @@ class App:
             self._new_term,
         )
         self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
-        self._team_views = TeamViews(api, engine, options, home, self._statuses.may_write)
+        self._team_views = TeamViews(api, engine, options, home, readiness.may_report)
         self._team_chore = Chore("status", self._team_views.write)
         self._alert_chore = Chore("poll", self._alerts.poll)
         chores = Chore("poll", config.poll), Chore("resync", readiness.verify), Chore("status", self._statuses.write)

@@ -34,11 +34,11 @@ class Statuses:
         self._done_for: object = None
         self._failure = 0
 
-    def may_write(self) -> bool:
+    def _may_write(self) -> bool:
         return not self._dry_run and self._readiness.may_report() and self._engine.pulse().caught_up
 
     async def write(self) -> None:
-        if not self.may_write():
+        if not self._may_write():
             return
         bodies = list(self._assembly.flippers.values())
         found = {
@@ -56,7 +56,7 @@ class Statuses:
         flippers = {(flipper.namespace, flipper.name): flipper for flipper in pulse.settings.flippers}
         for body in bodies:
             flipper = flippers.get((body.metadata.namespace, body.metadata.name))
-            if flipper is None or not self.may_write():
+            if flipper is None or not self._may_write():
                 self._done_for = None
                 continue
             meta, (_, old) = body.metadata, found[body.metadata.uid]

@@ -32,9 +32,13 @@ RETRY = 2.0
 class Reconciler:
     """The informers whose objects go into the engine."""
 
-    def __init__(self, watches: Watches, engine: Engine, scope: Scope, kinds: Sequence[Kind]) -> None:
+    def __init__(
+        self, watches: Watches, engine: Engine, scope: Scope, kinds: Sequence[Kind], labelled: Sequence[str]
+    ) -> None:
+        """`labelled`: the Namespaces that are opted in, by which the first list goes until there are settings."""
         self._watches, self._engine, self._scope = watches, engine, scope
-        self._resolver, self._unlabelled = Resolver(Settings(opt_in=scope.opt_in)), False
+        guess = Settings(opt_in=scope.opt_in, namespaces=dict.fromkeys(labelled, (scope.opt_in,)))
+        self._resolver, self._unlabelled, self._tuned = Resolver(guess), bool(labelled), False
         self._workloads: list[Informer[api_types.Object]] = []
         self.informers: list[Supervisor] = []
         for namespace in scope.namespaces or [None]:
@@ -67,6 +71,7 @@ class Reconciler:
     def retune(self, settings: Settings) -> None:
         """Those that are no longer opted in go at once. Those that now are take a list."""
         before, self._resolver = self._resolver.settings, Resolver(settings)
+        first, self._tuned = not self._tuned, True
         if not self._unlabelled:
             self._filter(unlabelled=reaches_unlabelled(settings))
         elif (places := differing(before, settings)) != set():
@@ -74,8 +79,13 @@ class Reconciler:
                 if (places is None or workload.namespace in places) and not self.selects(workload):
                     for informer in self._workloads:
                         informer.remove(workload.uid)
-            self._unlisted |= places or {None}
-            self._asked.set()
+            if first:
+                # Before anything starts, so that every restart in flight is counted.
+                for informer in self._workloads:
+                    informer.reopen()
+            else:
+                self._unlisted |= places or {None}
+                self._asked.set()
 
     async def narrow(self) -> None:
         """Only now and then, since no restart starts while a watch reopens, and a tenant could keep asking for that."""

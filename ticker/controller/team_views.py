@@ -37,7 +37,7 @@ class TeamViews:
 
     def __init__(self, api: Api, engine: Engine, options: Options, home: str, may_write: Callable[[], bool]) -> None:
         self._own = OwnObjects(api, TEAM_VIEWS, options.scope, home, "teams cannot see their schedules")
-        self._engine, self._home, self._may_write = engine, home, may_write
+        self._engine, self._home, self._may_write, self._dry_run = engine, home, may_write, options.dry_run
         self._scope = replace(options.scope, namespaces=())
         self._known: dict[str, _Published] | None = None
         self._settings: Settings | None = None
@@ -45,7 +45,8 @@ class TeamViews:
         self._list_at = 0.0
 
     async def write(self) -> None:
-        if not self._may_write():
+        # It does not wait for the engine to be at rest, which a busy one seldom is.
+        if self._dry_run or not self._may_write() or self._engine.pulse().adopting:
             return
         periods = self._engine.pulse().settings.config.periods
         try:

@@ -11,7 +11,7 @@ from ticker.core.objects.kinds.common import aliases_of
 from ticker.core.objects.workload import Kind, Resource
 from ticker.core.values import names
 from ticker.core.values.text import quote
-from ticker.kube.api import Api
+from ticker.kube.api import Api, Page
 from ticker.kube.errors import ApiError, Trouble
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
@@ -116,3 +116,14 @@ async def who_am_i(api: Api) -> str:
         return str(review.status["userInfo"]["username"])
     except (ApiError, KeyError, TypeError):
         return ""
+
+
+async def labelled_namespaces(api: Api, label: str) -> list[str]:
+    """Only a shortcut, so none if that cannot be asked."""
+    try:
+        page = await api.call(
+            "GET", NAMESPACES.path(), Page[api_types.Object], labelSelector=label, retry=False, timeout=2
+        )
+    except ApiError:
+        return []
+    return [each.metadata.name for each in page.items or ()]

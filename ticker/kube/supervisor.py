@@ -70,7 +70,7 @@ class Supervisor:
         self.current = self.absent = False
         self._reselected: asyncio.Timeout | None = None
         self._switching = False
-        """The watch by the old selectors has yet to end."""
+        """The watch that is being replaced has yet to end."""
         self.error: ApiError | None = None
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
@@ -126,7 +126,7 @@ class Supervisor:
             await self._rest(max(error.retry_after, backoff * random.uniform(0.7, 1)))
 
     async def _watch(self) -> None:
-        """Returns if the selectors change."""
+        """Returns if it is to be reopened."""
         try:
             async with asyncio.timeout(None) as self._reselected:
                 await watch(self._watches.api, self)
@@ -140,10 +140,14 @@ class Supervisor:
         """List and watch by these from now on."""
         if selectors != self.selectors:
             self.selectors = selectors
-            self._switching = self._reselected is not None
-            if self._reselected and not self._reselected.expired():
-                self._reselected.reschedule(0)
-            self.set_open(False)
+            self.reopen()
+
+    def reopen(self) -> None:
+        """List and watch afresh. It is not current until then."""
+        self._switching = self._reselected is not None
+        if self._reselected and not self._reselected.expired():
+            self._reselected.reschedule(0)
+        self.set_open(False)
 
     async def _rest(self, seconds: float) -> None:
         for _ in range(steps := int(seconds // 30) + 1):

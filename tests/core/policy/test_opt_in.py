@@ -62,6 +62,10 @@ def test_only_labels_that_are_asked_about_count_as_new_settings():
     assert differing(under(shop=("env=prod",), old=ON), under(shop=("env=prod",), new=ON)) == {"old", "new"}
     assert differing(under(), settings(**rules(PROD, method="evict"))) is None
     assert differing(under(), settings(**rules(PROD, interval="2h"))) == set()
+    assert (
+        differing(settings(namespaces={"shop": ON}), settings({"rules": [{"match": PROD}]}, namespaces={"shop": ON}))
+        == set()
+    )
     assert not reaches_unlabelled(settings({"rules": [{"match": PROD}]}, namespaces={"shop": ("env=prod",)}))
 
 

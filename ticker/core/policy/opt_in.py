@@ -81,6 +81,9 @@ def _bases(settings: Settings) -> dict[str, list[object]]:
     def basis(layer: Layer) -> object:
         return layer.match, layer.opt_in, layer.locked, layer.values.get("method")
 
+    layers = (settings.config.defaults, *settings.config.rules, *(flipper.layer for flipper in settings.flippers))
+    if not any(layer.opt_in or "method" in layer.values for layer in layers):
+        return {name: [] for name, labels in settings.namespaces.items() if settings.opt_in in labels}
     bases: dict[str, list[object]] = {name: [labels] for name, labels in settings.namespaces.items()}
     config = settings.config
     bases[""] = [settings.namespaces_hidden, *map(basis, (config.defaults, *config.rules))]
