@@ -78,7 +78,7 @@ class TeamViews:
                 published.holds = None
         for namespace in known.keys() - wanted.keys():
             if known[namespace].version:
-                await self._own.delete(namespace, self._own.path(namespace, _NAME).rpartition("/")[2])
+                await self._own.delete(namespace, self._own.name(_NAME))
             del known[namespace]
         for namespace, holds in wanted.items():
             published = known.setdefault(namespace, _Published())

@@ -30,8 +30,11 @@ class OwnObjects:
         self._complained = dict[int, float]()
         self._suffix = "".join(f".{part}" for part in (scope.shard, home * (home != names.SYSTEM_NAMESPACE)) if part)
 
+    def name(self, stem: str) -> str:
+        return stem + self._suffix
+
     def path(self, namespace: str, stem: str) -> str:
-        return self._resource.path(namespace, stem + self._suffix)
+        return self._resource.path(namespace, self.name(stem))
 
     async def listed(self, selector: str = "") -> list[api_types.Meta]:
         """A namespace in which they cannot be listed is left out, unless that goes for all."""
@@ -53,7 +56,7 @@ class OwnObjects:
         """On condition of its `version`, or of there being none yet. Returns the new version."""
         meta: dict[str, Any] = {
             **metadata,
-            "name": stem + self._suffix,
+            "name": self.name(stem),
             "labels": self._owner | metadata.get("labels", {}),
         }
         meta |= {"resourceVersion": version} if version else {}

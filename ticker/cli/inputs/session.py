@@ -180,7 +180,7 @@ class Session:
                 if error.status != 403 or kind in wanted:
                     raise
                 self.warn(f"{kind.resource.plural} are left out, since you may not list them")
-        found = [workload for workload in found if opted_in in (None, self.opted_in(workload))]
+        found = [workload for workload in found if opted_in is None or opted_in == self.opted_in(workload)]
         return sorted(found, key=lambda workload: (workload.namespace, workload.kind.name, workload.name))
 
     async def select_some(self, *, settings: bool = False) -> list[Workload]:
