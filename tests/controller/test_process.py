@@ -8,6 +8,7 @@ import pytest
 from harness.running import ticker
 from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE
+from ticker.core.views.team import TEAM_VIEWS
 from ticker.sandbox import samples
 from ticker.sandbox.ports import Port
 
@@ -15,8 +16,9 @@ QUIET = ("--disable-metrics", "--health-probe-bind-address=0", "--ui-bind-addres
 
 
 def last_line(*args, **options):
+    """The one error. Work in the background may warn before it, of other rights that are missing."""
     lines = ticker(*args, expect=1, **options).stderr.splitlines()
-    assert len([line for line in lines if " INFO " not in line]) == 1, lines
+    assert [line for line in lines if " INFO " not in line and " WARNING " not in line] == lines[-1:], lines
     return lines[-1]
 
 
@@ -105,3 +107,13 @@ def test_once_fails_beside_a_live_leader_and_outwaits_a_dead_one(world):
 
 def test_a_controller_namespace_that_does_not_exist(world):
     assert "cannot take the Lease" in last_line("run", *QUIET, *world.flags(), "--controller-namespace=absent")
+
+
+def test_the_last_write_of_once_waits_for_the_periodic_one(world, proxy):
+    for namespace in (world.ns, world.add_namespace(), world.add_namespace()):
+        world.create("web", namespace=namespace)
+    world.configure(defaults={"interval": "1h"})
+    slow = proxy.delay(lambda method, path: method == "POST" and "/teamviews" in path, 1)
+    ticker("run", "--once", *world.flags(proxy.kubeconfig))
+    assert [len(world.api.get(TEAM_VIEWS.path(namespace))["items"]) for namespace in world.namespaces] == [1, 1, 1]
+    assert slow.hits == 3
