@@ -12,7 +12,7 @@ import click
 from click import option
 
 from ticker import __version__
-from ticker.cli import flags
+from ticker.cli import flags, startup
 from ticker.cli.flags import ADDRESS, DURATION, DURATION_OR_ZERO, NAME, flag
 from ticker.core.values.text import Invalid, printable
 from ticker.kube.errors import Trouble
@@ -42,6 +42,8 @@ def _command(name: str, summary: str, *options: Any, selects: bool = False, writ
         where = flags.Where(**shared)
         if selects and not (where.targets or where.selector or given.get("everything")):
             raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
+        if "kubeconfig" in shared:
+            startup.import_aiohttp()
         main = import_module(f"ticker.cli.commands.{name}{'_' * keyword.iskeyword(name)}").main
         if inspect.iscoroutinefunction(main):
             from ticker.cli.inputs.session import connect
@@ -216,6 +218,8 @@ def _as_kubectl(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    startup.spare_the_collector()
+    startup.skip_pydantic_plugins()
     name = "kubectl ticker" if Path(sys.argv[0]).stem == "kubectl-ticker" else "ticker"
     try:
         cli.main(_as_kubectl(sys.argv[1:]), name, standalone_mode=False)
