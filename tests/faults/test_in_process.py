@@ -91,7 +91,7 @@ def test_in_a_pod_it_uses_the_service_account_and_its_namespace(world, serve, mo
     assert world.kubectl("get", "lease", "ticker").returncode == 0
 
 
-def test_kopf_keeps_nothing_of_the_objects_that_it_has_had_events_of(world, serve):
+def test_what_kopf_keeps_does_not_grow_with_the_objects(world, serve):
     def remembered():
         gc.collect()
         return sum(type(found) is ResourceMemory for found in gc.get_objects())
@@ -99,7 +99,7 @@ def test_kopf_keeps_nothing_of_the_objects_that_it_has_had_events_of(world, serv
     world.configure(defaults={"interval": "1h"})
     get = serve(str(world.cluster.kubeconfig), world.ns)
     wait_for(lambda: get("/readyz") == "ok")
-    world.create("a", "b", "c", replicas=0)
-    for name in "abc":
+    world.create(*"abcdefghijkl", replicas=0)
+    for name in "abcdefghijkl":
         world.wait_clock(name)
-    wait_for(lambda: remembered() == 0, what="kopf to let go of every object")
+    assert 0 < remembered() < 12, "at most one for each watch"

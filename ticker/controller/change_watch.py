@@ -5,9 +5,8 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
-import msgspec
+from msgspec import Raw
 
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.reads import Read
@@ -15,6 +14,7 @@ from ticker.core.objects.contents import RESOURCES
 from ticker.core.objects.reference_types import Body, Head
 from ticker.core.values.match import is_glob
 from ticker.kube.api import METADATA_LIST
+from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import Scope
 from ticker.kube.supervisor import Supervisor, Watches
@@ -43,11 +43,8 @@ class _Heads(Supervisor):
             await self._rest(_STEP)
         await super().run()
 
-    def apply(self, body: Any, *, deleted: bool) -> None:
-        head = msgspec.convert(body, Head)
-        # kopf holds on to its last event, and kubectl apply keeps a copy of the data in an annotation.
-        body["metadata"].pop("annotations", None)
-        self._engine.reads.moved(self.kind, head, deleted=deleted)
+    def apply(self, raw: Raw, *, deleted: bool) -> None:
+        self._engine.reads.moved(self.kind, shaped(raw, Head), deleted=deleted)
         self._watches.moved()
 
     async def relist(self) -> int:

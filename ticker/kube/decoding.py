@@ -14,11 +14,11 @@ def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
 
 
-def shaped(body: Raw | dict[str, Any], shape: type[T]) -> T:
+def shaped(body: Raw, shape: type[T]) -> T:
     """If it does not fit the shape, the result has only the metadata that the server vouches for, and the fault."""
     try:
-        found: T = decoder(shape).decode(body) if isinstance(body, Raw) else msgspec.convert(body, shape)  # type: ignore[arg-type]
+        found: T = decoder(shape).decode(body)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
-        meta = (msgspec.json.decode(body) if isinstance(body, Raw) else body)["metadata"]
+        meta = msgspec.json.decode(body)["metadata"]
         return msgspec.convert({"metadata": {**meta, "managedFields": [], "fault": str(error)[:200]}}, shape)
     return found

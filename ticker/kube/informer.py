@@ -7,7 +7,9 @@ longer shows is dropped unless an event has since said otherwise.
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
+
+from msgspec import Raw
 
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Resource
@@ -40,13 +42,13 @@ class Informer(Supervisor, Generic[T]):
         self._floor = 0
         self._listing = asyncio.Lock()
 
-    def apply(self, body: Any, *, deleted: bool) -> None:
-        meta = body["metadata"]
-        uid, version = meta["uid"], int(meta["resourceVersion"])
+    def apply(self, raw: Raw, *, deleted: bool) -> None:
+        body = shaped(raw, self._shape)
+        uid, version = body.metadata.uid, int(body.metadata.resource_version)
         if version <= self._floor or version < self._versions.get(uid, 0):
             return
         if not deleted:
-            self._store(shaped(body, self._shape), version)
+            self._store(body, version)
         else:
             self.remove(uid)
         if self._deleted is not None and uid not in self._versions:

@@ -10,16 +10,18 @@ the first error. Run this off the main thread, or kopf takes over SIGTERM.
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NoReturn, Protocol
 
 import aiohttp
 import kopf
-from kopf._core.reactor.inventory import ResourceMemories, ResourceMemory
+from msgspec import Raw
 
 from ticker.core.objects.workload import Resource
 from ticker.kube.api import METADATA, METADATA_LIST, TIMEOUT, Api, retrying
 from ticker.kube.errors import ApiError
+from ticker.kube.watch_stream import Event, WatchStream
 
 REOPEN_GAP = 1.0
 """kopf reopens a watch at once, which spins if something between closes each one straight away."""
@@ -37,28 +39,8 @@ class Listener(Protocol):
     metadata_only: bool
 
     async def relist(self) -> int: ...
-    def apply(self, body: Any, *, deleted: bool) -> None: ...
+    def apply(self, raw: Raw, *, deleted: bool) -> None: ...
     def set_open(self, is_open: bool) -> None: ...
-
-
-class _NoDiffBase(kopf.DiffBaseStorage):
-    """The default deep-copies every object, for change handlers that ticker does not have."""
-
-    def build(self, **_: Any) -> kopf.BodyEssence:
-        return {}
-
-    def fetch(self, **_: Any) -> None:
-        return None
-
-    def store(self, **_: Any) -> None:
-        return None
-
-
-class _NoMemories(ResourceMemories):
-    """The default keeps a kilobyte for each object that it has had an event of, for handlers that ticker lacks."""
-
-    async def recall(self, *_: Any, **__: Any) -> ResourceMemory:
-        return ResourceMemory()
 
 
 def _settings(listener: Listener) -> kopf.OperatorSettings:
@@ -72,14 +54,9 @@ def _settings(listener: Listener) -> kopf.OperatorSettings:
     settings.watching.inactivity_timeout = listener.idle_timeout
     settings.networking.error_backoffs = ()
     settings.networking.request_timeout = TIMEOUT
-    settings.queueing.idle_timeout = 0.001
     settings.scanning.disabled = True
     settings.posting.enabled = False
     settings.process.ultimate_exiting_timeout = None
-    settings.persistence.diffbase_storage = _NoDiffBase()
-    settings.persistence.progress_storage = kopf.MultiProgressStorage([])
-    # kopf removes its own finalizer where no handler needs it, and by the default name that is other operators'.
-    settings.persistence.finalizer = "ticker.io/never-set"
     return settings
 
 
@@ -91,6 +68,7 @@ class _Tap:
         self._path = listener.resource.path(listener.namespace)
         self._opened = 0.0
         self._stream: aiohttp.ClientResponse | None = None
+        self._waiting: deque[Event] = deque()
         self._error: Exception | None = None
         self.strays: list[asyncio.Task[Any]] = []
         """kopf's discovery starts tasks that it does not cancel."""
@@ -103,6 +81,7 @@ class _Tap:
         elif task := asyncio.current_task():
             self.strays.append(task)
         if is_watch := "watch" in request.url.query:
+            self.deliver()  # The last stream may have been cut before kopf heard of these.
             if self._error:
                 raise self._error
             await asyncio.sleep(self._opened + REOPEN_GAP - time.monotonic())
@@ -110,6 +89,7 @@ class _Tap:
         response = await retrying(lambda: self._send(request, send))
         if is_watch:
             self._stream = response
+            response.content = WatchStream(response.content, self._waiting)  # type: ignore[assignment]
             self._listener.set_open(True)
         return response
 
@@ -129,9 +109,11 @@ class _Tap:
             return _discovery(body, self._listener.resource)
         return {"metadata": {"resourceVersion": str(await self._listener.relist())}, "items": []}
 
-    def event(self, event: kopf.RawEvent) -> None:
+    def deliver(self) -> None:
         try:
-            self._listener.apply(event["object"], deleted=event["type"] == "DELETED")
+            while self._waiting:
+                event = self._waiting.popleft()
+                self._listener.apply(event.object, deleted=event.type == "DELETED")
         except Exception as error:
             # kopf would log it and go on, leaving the cache wrong.
             self._error = error
@@ -153,8 +135,8 @@ async def watch(api: Api, listener: Listener) -> NoReturn:
         return kopf.AiohttpSession(server=api.credentials.server, aiohttp_session=session)
 
     @kopf.on.event(resource.group, resource.version, resource.plural, registry=registry)
-    async def deliver(event: kopf.RawEvent, **_: Any) -> None:
-        tap.event(event)
+    async def deliver(**_: Any) -> None:
+        tap.deliver()
 
     async with api.session(tap.request, response_class=Response, read_bufsize=64 << 10) as session:
         tasks = await kopf.spawn_tasks(
@@ -165,7 +147,6 @@ async def watch(api: Api, listener: Listener) -> NoReturn:
             identity="ticker",  # type: ignore[arg-type]
             clusterwide=listener.namespace is None,
             namespaces=[listener.namespace] if listener.namespace else [],
-            memories=_NoMemories(),
         )
         try:
             while not (done := (await asyncio.wait(tasks, timeout=_BEAT, return_when="FIRST_COMPLETED"))[0]):

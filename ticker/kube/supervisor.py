@@ -5,7 +5,8 @@ import logging
 import random
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+
+from msgspec import Raw
 
 from ticker.core.objects.workload import Resource
 from ticker.kube.api import Api
@@ -80,7 +81,7 @@ class Supervisor:
         """Returns the version to watch from."""
         raise NotImplementedError
 
-    def apply(self, body: Any, *, deleted: bool) -> None:
+    def apply(self, raw: Raw, *, deleted: bool) -> None:
         raise NotImplementedError
 
     def _has_objects(self) -> bool:
