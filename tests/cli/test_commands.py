@@ -121,8 +121,9 @@ def test_status_watch_prints_what_changes(world, background):
 
 
 @pytest.mark.slow
-def test_plan_predicts_what_run_then_does(world):
-    other = world.add_namespace()
+def test_plan_predicts_what_run_then_does(own_world):
+    # With -A, workloads that other tests have left would take turns in the plan.
+    world, other = own_world, own_world.add_namespace()
     world.configure(defaults={"interval": "never"}, limits={"maxConcurrentRollouts": 1})
     world.create("a", "b", "c", ready=1, settings={"interval": "1h"})
     world.create("d", ready=1, namespace=other, settings={"interval": "1h"})
@@ -132,16 +133,12 @@ def test_plan_predicts_what_run_then_does(world):
     for name, namespace in (("a", None), ("b", None), ("c", None), ("held", None), ("d", other)):
         world.backdate(name, 3600, namespace=namespace)
     world.backdate("later", 3600 - 25)
-    rows = [
-        row
-        for row in world.json("plan", "-A", "--for=10m", "--rollout-time=1s")
-        if row["namespace"] in world.namespaces
-    ]
+    rows = world.json("plan", "-A", "--for=10m", "--rollout-time=1s")
     world.start()
     stamps = world.wait_stamps(count=5)
     assert [stamp.name for stamp in stamps] == [row["name"] for row in rows] == ["a", "b", "d", "c", "later"]
     assert rows[-1]["time"] <= stamps[-1].record["stamp"]
-    assert "interval 1h" in world.events("a", "Restarted")[0]["message"]
+    assert "interval 1h" in world.wait_event("a", "Restarted")["message"]
 
 
 @pytest.mark.slow
@@ -203,16 +200,8 @@ def test_windows_can_be_ignored_but_not_the_emergency_stop(world):
     wait_for(lambda: controller.metric("ticker_frozen"))
     assert "deploy/web waits (Frozen)" in world.cli("restart", "deploy/web", "--ignore-windows").stderr
     assert "incident 7" in world.wait_event("web", "Frozen")["message"]
-    assert (
-        len(
-            [
-                e
-                for e in world.calls()
-                if e["objectRef"]["resource"] == "configmaps" and e["verb"] in ("create", "update")
-            ]
-        )
-        == 1
-    )
+    verbs = [call["verb"] for call in world.calls() if call["objectRef"]["resource"] == "configmaps"]
+    assert verbs.count("create") + verbs.count("update") == 1
     assert not world.stamps("web")
     world.cli("unfreeze")
     world.wait_stamps("web")

@@ -23,11 +23,11 @@ def shown():
     """All that a demo draws in 80 columns. It mostly waits, so it runs beside the other test."""
 
     def watch():
-        with terminal(["demo", "--for=10s"], 80, 24) as screen:
+        with terminal(["demo", "--for=2m"], 80, 24) as screen:
             wait_for(lambda: len(set(re.findall(FOR_THE_CHANGE, screen()))) == 2 or re.search(OVER, screen()), 120)
             for child in psutil.Process().children():
                 with suppress(psutil.NoSuchProcess):
-                    if "--for=10s" in child.cmdline():
+                    if "--for=2m" in child.cmdline():
                         child.terminate()  # Killed, it would leave its folder behind.
             wait_for(lambda: re.search(OVER, screen()), 60)
             return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]", "", screen())

@@ -29,13 +29,13 @@ def wait_history(world, expected, *args, **options):
 
 def test_every_restart_is_listed_once_and_outlives_its_workload(world):
     team = world.add_namespace()
-    world.configure(limits={"rolloutTimeout": "2s"})
     world.create("web", "bad", namespace=team, replicas=2)
     world.create("private")
     controller = world.start()
     wait_for(lambda: world.record("web", namespace=team))
     world.cli("restart", "web", "--reason", '=HYPERLINK("x"), \x1b[2J', "--wait", namespace=team)
     wait_for(lambda: "completed" in controller.get("ui", f"/api/history?workload={team}/Deployment/web").text)
+    world.configure(limits={"rolloutTimeout": "2s"})
     world.cluster.pods.set_readiness(team, "crash")
     world.annotate("bad", "ticker.io/interval", "1s", namespace=team)
     world.wait_outcome("bad", "failed", namespace=team)

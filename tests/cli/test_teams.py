@@ -134,6 +134,7 @@ def test_a_team_follows_a_freeze_and_can_tell_that_no_controller_is_at_work(worl
     assert explained()["reason"] == "Unknown"
     assert "no controller has published" in tenant("status", expect=1).stderr
     controller = world.start()
+    world.wait_clock("web", namespace=team)
     world.cli("freeze", "--reason", "incident")
     wait_for(lambda: "emergency stop is on" in tenant("status", expect=None).stderr)
     assert "deploy/web waits (Frozen)" in tenant("restart", "deploy/web").stderr

@@ -28,15 +28,20 @@ def start(world, *args, **options):
 
 
 def ask(world, *targets, kind="Deployment"):
-    wait_for(lambda: all(world.record(name, kind=kind) for name in targets))
+    world.wait_known(*targets, kind=kind)
     return world.cli("restart", *(f"{kind}/{name}" for name in targets))
 
 
 def held(world, name, reason, kind="Deployment"):
-    """The message, on which the Event and the commands agree."""
+    """The message, on which the Event and the commands agree. The Event can be there before the record is."""
     message = world.wait_event(name, reason)["message"]
-    (row,) = world.json("status", f"{kind}/{name}")
-    assert (row["reason"], row["message"], world.stamps(name)) == (reason, message, [])
+
+    def agrees():
+        (row,) = world.json("status", f"{kind}/{name}")
+        return (row["reason"], row["message"]) == (reason, message)
+
+    wait_for(agrees, what=f"status to say {reason}: {message}")
+    assert world.stamps(name) == []
     return message
 
 

@@ -37,7 +37,9 @@ def follow(world, *names, pod=APP, **options):
     wait_for(lambda: all(world.record(n, kind=options.get("kind", "Deployment")).get("digests") for n in names))
 
 
-def restarts(world, name=None):
+def restarts(world, name):
+    """Of one that has restarted. Events give way to patches, so they may come after the outcome."""
+    world.wait_event(name, "Restarted")
     return [event["message"] for event in world.events(name, "Restarted")]
 
 
@@ -60,7 +62,7 @@ def watching(world):
 def test_edits_in_a_row_restart_once_and_what_is_not_data_in_use_does_not(world, watching):
     post(world, "Secret", "other", pw="one")
     follow(world, "web", settings={"settle-time": "2s"})
-    follow(world, "api", pod=DB, settings={"settle-time": "4s"})
+    follow(world, "api", pod=DB, settings={"settle-time": "1h"})
     follow(
         world,
         "calm",
@@ -75,13 +77,16 @@ def test_edits_in_a_row_restart_once_and_what_is_not_data_in_use_does_not(world,
         edit(world, "ConfigMap", "app", level=level)
     wait_for(lambda: world.record("api").get("changes") == "secret/db")
     world.wait_stamps("web")
+    half, rotated = world.record("api")["pending"], time.time()
     edit(world, "Secret", "db", pw="two")
-    rotated = time.time()
+    # Only now may it settle, however long this test took between the two halves.
+    wait_for(lambda: world.record("api")["pending"] != half)
+    world.annotate("api", "ticker.io/settle-time", "4s")
     (stamp,) = world.wait_stamps("api")
     world.wait_outcome("api")
     world.let_pass(2)
     assert [len(world.stamps(name)) for name in ("web", "api", "calm")] == [1, 1, 0]
-    assert (world.stamps("web")[0].time >= began + 2, stamp.time >= rotated + 3.9) == (True, True)
+    assert (world.stamps("web")[0].time >= began + 2, stamp.time >= rotated + 4) == (True, True)
     assert restarts(world, "api") == ["Restarted by a change to secret/db."]
     assert "changes" not in stamp.record
     assert set(reads(world, "secrets")) == {"db"}
@@ -111,8 +116,14 @@ def test_every_kind_and_method(world, corner, watching, kind, method):
 def test_a_change_that_a_deploy_carries_needs_no_restart_and_a_later_one_does(world, watching):
     follow(world, "web", replicas=2, ready=0.3)
     for release in (2, 3):
+        # The deploy itself ends the settling, so it is in time however slow this test is.
+        world.annotate("web", "ticker.io/settle-time", "1h")
+        wait_for(lambda: world.record("web").get("settings"))
         edit(world, "ConfigMap", "app", level=str(release))
-        world.patch("web", {"spec": {"template": {"metadata": {"annotations": {"release": str(release)}}}}})
+        template = {"metadata": {"annotations": {"release": str(release)}}}
+        world.patch(
+            "web", {"metadata": {"annotations": {"ticker.io/settle-time": None}}, "spec": {"template": template}}
+        )
         wait_for(lambda release=release: len(world.events("web", "ChangeServed")) == release - 1)
     assert world.stamps("web") == []
     edit(world, "ConfigMap", "app", level="later")
@@ -123,13 +134,15 @@ def test_a_change_that_a_deploy_carries_needs_no_restart_and_a_later_one_does(wo
 def test_changes_while_ticker_is_down(world, watching):
     post(world, "ConfigMap", "helm", level="info")
     post(world, "ConfigMap", "shrinks", level="info", old="x")
-    follow(world, "web")
+    post(world, "Secret", "tls", crt="1")
+    follow(world, "web", pod=container(envFrom=[{"configMapRef": {"name": "app"}}, {"secretRef": {"name": "tls"}}]))
     follow(world, "api", pod=DB)
     for name in ("helm", "shrinks"):
         follow(world, name, pod=container(envFrom=[{"configMapRef": {"name": name}}]))
     assert watching.stop() == 0
     edit(world, "Secret", "db", pw="two")
     world.label("app", "team", "a", kind="ConfigMap")
+    world.label("tls", "team", "a", kind="Secret")
     edit(world, "ConfigMap", "helm", level="debug")
     edited = int(time.time())
     wait_for(lambda: time.time() > edited + 1)
@@ -175,6 +188,7 @@ def test_a_bad_value_breaks_one_and_a_good_one_restarts_all_from_that_one(world,
     names = [f"w{n:02}" for n in range(count)]
     follow(world, *names)
     world.label("w00", "ticker.io/suspend", "true")
+    wait_for(lambda: leader.metric("ticker_workloads", reason="Suspended"))
     world.cluster.pods.set_readiness(world.ns, "crash")
     edit(world, "ConfigMap", "app", level="bad")
     canary = world.wait_stamps()[0].name
@@ -216,7 +230,11 @@ def test_a_missing_object_or_key_holds_a_restart_until_it_is_there(world, watchi
     assert "without the key pw of secret/db" in held(world, "api", "MissingReference")
     world.api.delete(samples.path("Secret", world.ns, "db"))
     wait_for(lambda: world.record("web").get("missing"))
+    world.annotate("web", "ticker.io/interval", "1s")
+    world.wait_event("web", "Overdue")
     world.request("web")
+    world.annotate("web", "ticker.io/interval", None)
+    wait_for(lambda: not world.record("web").get("clock"))
     assert held(world, "web", "MissingReference").startswith("A new pod could not start without secret/db.")
     post(world, "Secret", "db", user="ann", pw="one")
     world.wait_outcome("web")
@@ -315,7 +333,8 @@ def test_a_secrets_value_shows_nowhere(world):
         world.label("api", "ticker.io/suspend", "true")
         apply(values[1])
         world.wait_outcome("web")
-        wait_for(lambda: received)
+        world.wait_event("web", "Restarted")
+        wait_for(lambda: "Restarted" in str(received) and world.record("api").get("changes"))
     tenant = tenant_kubeconfig(world, world.ns, "view")
     named = [
         controller.output(),

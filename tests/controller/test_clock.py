@@ -1,5 +1,6 @@
 """No surprise restart, the clock in the cluster, exactly once, and nothing else changed."""
 
+import itertools
 import json
 import signal
 import time
@@ -30,9 +31,13 @@ def test_an_interval_restarts_on_time_with_two_patches_and_changes_nothing_else(
     controller = world.start()
     world.wait_stamps("bare", 3)
     world.wait_stamps("noted")
+    assert "interval 2s from defaults" in world.wait_event("bare", "Restarted")["message"]
     assert controller.stop() == 0
 
-    writes = world.writes("bare")[:6]
+    # Only a revision that could not be deleted in time, because its status was late, costs a third patch.
+    first, *_ = every = world.writes("bare")
+    pairs = itertools.pairwise(every)
+    writes = [first, *(write for last, write in pairs if write.is_stamp or not last.record.get("unpruned"))][:6]
     assert [write.record.get("outcome") for write in writes] == [None, *["rolling", "completed"] * 2, "rolling"]
     for earlier, stamp in zip(writes[::2], writes[1::2], strict=True):
         assert stamp.time >= instant(earlier.record["clock"]) + 2
@@ -63,7 +68,6 @@ def test_an_interval_restarts_on_time_with_two_patches_and_changes_nothing_else(
     ]
     assert lists
     assert all("labelSelector=ticker.io" in uri and "limit=" in uri for uri in lists)
-    assert "interval 2s from defaults" in world.events("bare", "Restarted")[0]["message"]
     world.kubectl("delete", "deploy/noted", "--wait", "--timeout=30s")
 
 
@@ -124,7 +128,7 @@ def test_after_an_outage_an_interval_catches_up_once(world):
     world.wait_outcome("web")
     world.let_pass()
     (stamp,) = world.stamps("web")
-    assert instant(world.json("status", "deploy/web")[0]["nextRestart"]) == pytest.approx(stamp.time + 3600, abs=2)
+    assert world.json("status", "deploy/web")[0]["nextRestart"] == rfc3339(instant(stamp.record["stamp"]) + 3600)
 
 
 def test_a_cron_slot_after_an_outage_runs_if_it_is_recent_and_is_missed_if_not(world):

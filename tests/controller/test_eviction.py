@@ -15,7 +15,6 @@ from ticker.sandbox import samples
 
 EVICT = {"method": "evict"}
 ON_DELETE = {"updateStrategy": {"type": "OnDelete"}}
-QUICK = {"limits": {"rolloutTimeout": "4s", "maxConcurrentRollouts": 1}, "periods": POLL}
 
 
 def evictions(world, code=201):
@@ -78,13 +77,17 @@ def skewed(tmp_path, seconds):
         pytest.param("DaemonSet", -7200, marks=pytest.mark.slow),
     ],
 )
-def test_every_pod_is_replaced_once_under_a_budget_of_one_with_a_kill_halfway(world, corner, tmp_path, kind, skew):
+def test_every_pod_is_replaced_once_under_a_budget_of_one_with_a_kill_halfway(
+    world, corner, proxy, tmp_path, kind, skew
+):
     corner.add_nodes(3)
     world.create("app", kind=kind, pool=world.ns, settings=EVICT, ready=0.7, stop=0.3, **SHAPES[kind])
     guard(corner, {}, minAvailable=2)
     old, before = corner.wait_pods(is_ready, 3), world.get("app", kind=kind)
     with fewest_up(corner) as counts:
-        first = start(world, *SHORT_LEASE)
+        # So that the kill comes before the third, however late this test notices the second.
+        proxy.hang(lambda _, path: "/eviction" in path and len(evictions(world)) == 2)
+        first = start(world, *SHORT_LEASE, kubeconfig=proxy.kubeconfig)
         ask(world, "app", kind=kind)
         wait_for(lambda: len(evictions(world)) == 2)
         first.process.kill()
@@ -135,7 +138,7 @@ def test_how_many_go_at_once_and_that_only_its_own_pods_do(world, corner, strate
     ],
 )
 def test_it_stops_between_pods_frees_its_slot_and_goes_on_from_there(world, corner, why):
-    world.configure(**QUICK)
+    world.configure(periods=POLL, limits={"maxConcurrentRollouts": 1})
     world.create("app", replicas=3, settings=EVICT)
     guard(corner, {"matchLabels": {"app": "app"}}, minAvailable=2)
     old, controller = corner.wait_pods(is_ready, 3), start(world)
@@ -152,9 +155,11 @@ def test_it_stops_between_pods_frees_its_slot_and_goes_on_from_there(world, corn
     world.cluster.pods.set_readiness(world.ns, None)
     assert "stopped between two pods" in world.wait_event("app", why)["message"]
     wait_for(lambda: world.record("app").get("stopped") and not controller.metric("ticker_rollouts_in_flight"))
+    # Not before, or the time that the commands take to start would count against the first replacement.
+    world.configure(periods=POLL, limits={"maxConcurrentRollouts": 1, "rolloutTimeout": "4s"})
     assert world.json("status")[0]["reason"] == why
     stopped = instant(world.record("app")["stopped"])
-    wait_for(lambda: time.time() > stopped + 4)
+    wait_for(lambda: len(controller.logs("ConfigApplied")) == 2 and time.time() > stopped + 4)
     assert len(evictions(world)) == 1
     go()
     world.wait_outcome("app")

@@ -25,9 +25,7 @@ def test_after_15_restarts_an_undo_returns_to_the_previous_release(world, kind):
     controller = world.start(f"--kind={kind}")
     world.wait_stamps("web", 15, timeout=180)
     world.cli("suspend", f"{kind}/web")
-    wait_for(
-        lambda: (record := world.record("web", kind=kind))["outcome"] == "completed" and not record.get("unpruned")
-    )
+    world.wait_pruned("web", kind=kind)
     assert len(history(world, kind)) == 2
     troubles = {"ClockRestarted", "RolloutSuperseded", "RolloutFailed", "StampReverted"}
     assert not troubles & {line["reason"] for line in controller.logs(name="web")}
@@ -67,11 +65,14 @@ def test_pruning_leaves_other_owners_other_templates_and_can_be_switched_off(wor
     world.start()
     wait_for(lambda: world.record("web") and world.record("keeps"))
     world.cli("restart", "deploy/web", "deploy/keeps", "--wait")
+    world.wait_pruned("web")
     (gone,) = before - {body["metadata"]["name"] for body in history(world)}
     assert gone.startswith("web-")
     assert gone != original["metadata"]["name"]
-    (deletion,) = [event for event in world.calls() if event["verb"] == "delete"]
-    assert deletion["requestObject"]["preconditions"].keys() == {"uid", "resourceVersion"}
+    deletions = [call for call in world.calls() if call["verb"] == "delete"]
+    assert {(call["objectRef"]["name"], *call["requestObject"]["preconditions"]) for call in deletions} == {
+        (gone, "uid", "resourceVersion")
+    }
 
 
 @pytest.mark.slow

@@ -228,7 +228,7 @@ def test_a_restart_keeps_its_slot_and_its_replica_set_until_its_old_pods_are_gon
     world.api.post(samples.path("Pod", world.ns, eviction["metadata"]["name"]) + "/eviction", eviction, dryRun="All")
     assert len(world.stamps()) == 1
     world.cluster.pods.set_stopping(world.ns, None)
-    world.wait_outcome("b")
+    world.wait_pruned("a", "b")
     assert (len(world.api.get(samples.path("ReplicaSet", world.ns))["items"]), world.most_in_flight()) == (2, 1)
 
 

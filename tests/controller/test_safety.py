@@ -55,8 +55,7 @@ def test_50_due_under_a_cap_of_3_with_a_kill_halfway(world):
     wait_for(lambda: second.metric("ticker_rollouts_in_flight") == 3 and second.logs("WaitingForSlot"))
     world.cluster.pods.set_readiness(world.ns, 0.2)
     world.wait_stamps(count=50, timeout=120)
-    for name in names:
-        world.wait_outcome(name)
+    world.wait_pruned(*names)
     assert sorted(stamp.name for stamp in world.stamps()) == names
     assert (world.most_in_flight(), most_really_unfinished(world)) == (3, 3)
     assert len(world.api.get(samples.path("ReplicaSet", world.ns))["items"]) == 50
@@ -92,6 +91,7 @@ def test_each_gate_holds_says_why_once_and_lets_go(world):
     world.patch("deploying", {"spec": never})
     world.patch("stalled", {"spec": {**never, "progressDeadlineSeconds": 1}})
     wait_for(lambda: "ProgressDeadlineExceeded" in str(world.get("stalled")["status"]))
+    wait_for(lambda: not world.get("sick")["status"].get("availableReplicas"))
     world.configure(defaults={"interval": "2s"})
     controller = world.start()
 
@@ -100,7 +100,9 @@ def test_each_gate_holds_says_why_once_and_lets_go(world):
         "stalled": "RolloutFailed", "zero": "ScaledToZero", "recreate": "WouldCauseDowntime",
         "single": "WouldCauseDowntime", "guarded": "DisruptionBudget", "night": "OutsideWindow",
     }  # fmt: skip
-    for name in held:
+    for name, reason in held.items():
+        # Warnings are posted first, so either can be the later.
+        world.wait_event(name, reason)
         world.wait_event(name, "Overdue")
     assert not world.stamps()
     assert {row["name"]: row["reason"] for row in world.json("status")} == held
@@ -213,6 +215,8 @@ def test_a_webhook_that_strips_each_write_gets_backoff_and_no_loop(world, stripp
 def test_a_controller_that_removes_the_stamp_afterwards_gets_backoff(world):
     world.configure(defaults={"interval": "1s"})
     world.create("web")
+    # No restart ends by itself, so none can follow before this test has taken the stamp off.
+    world.cluster.pods.set_readiness(world.ns, "never")
     controller = world.start()
     for count in (1, 2, 3):
         world.wait_stamps("web", count)
@@ -221,6 +225,7 @@ def test_a_controller_that_removes_the_stamp_afterwards_gets_backoff(world):
     assert "took the stamp" in world.wait_event("web", "Overdue")["message"]
     assert controller.metric("ticker_workloads_overdue") - controller.metric("ticker_workloads_overdue_on_purpose") == 1
     wait_for(lambda: world.json("status", "deploy/web")[0]["reason"] == "StampReverted")
+    world.cluster.pods.set_readiness(world.ns, None)
     world.let_pass(2)
     assert len(world.stamps("web")) == 3
 

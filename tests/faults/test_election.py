@@ -24,11 +24,8 @@ def test_a_standby_is_warm_writes_nothing_and_is_handed_the_lease_on_sigterm(wor
     world.create("web")
     first, second = world.start(*slow), world.start(*slow, lead=False)
     world.wait_stamps("web")
-    assert (second.metric("ticker_leader"), second.metric("ticker_workloads"), second.metric("ticker_ticks_total")) == (
-        0,
-        1,
-        0,
-    )
+    wait_for(lambda: second.metric("ticker_workloads") == 1)
+    assert (second.metric("ticker_leader"), second.metric("ticker_ticks_total")) == (0, 0)
     assert first.stop() == 0
     second.wait_leading()
     assert lease(world)["leaseTransitions"] == 1

@@ -116,6 +116,9 @@ def test_an_undo_just_before_a_restart_puts_it_off_even_if_the_watch_has_not_sho
     world.once()
     world.backdate("web", 3600)
     world.start(kubeconfig=proxy.kubeconfig)
+    # A new leader lists before it writes, and that list must not be what shows the undo.
+    world.create("witness", replicas=0)
+    world.wait_clock("witness")
     assert proxy.silence_watches(of("deployments")) == 1
     undone = time.time()
     world.kubectl("rollout", "undo", "deploy/web")
@@ -123,5 +126,5 @@ def test_an_undo_just_before_a_restart_puts_it_off_even_if_the_watch_has_not_sho
     world.configure(defaults={"interval": "1h"})
     world.wait_clock("web", after=undone)
     assert wait_for(lambda: [call for call in world.calls() if call["responseStatus"]["code"] == 409])
-    assert instant(world.json("status")[0]["nextRestart"]) >= int(undone) + 3600
+    assert instant(world.json("status", "web")[0]["nextRestart"]) >= int(undone) + 3600
     assert not world.stamps()

@@ -228,7 +228,7 @@ def test_a_passing_403_loses_no_slot_and_no_request(world, proxy):
 
     with proxy.answer(own, 403, times=None):
         proxy.cut_watches(own)
-        wait_for(lambda: "403" in controller.output())
+        wait_for(lambda: "Lost the watch of deployments" in controller.output())
         world.request("waits", other)
         world.wait_event("waits", "WaitingForSlot", other)
     world.cluster.pods.set_readiness(world.ns, None)
@@ -251,7 +251,7 @@ def test_a_rollout_keeps_its_slot_through_a_takeover_during_a_403(world, proxy):
 
     with proxy.answer(own, 403, times=None):
         proxy.cut_watches(own)
-        wait_for(lambda: "403" in standby.output())
+        wait_for(lambda: "Lost the watch of deployments" in standby.output())
         leader.stop()
         standby.wait_leading()
         world.request("waits", other)

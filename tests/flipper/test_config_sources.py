@@ -39,7 +39,7 @@ def test_a_bad_empty_or_deleted_configmap_leaves_the_last_good_one(world):
         assert (controller.metric("ticker_config_valid"), controller.probe("/readyz")) == (0, True)
         world.wait_stamps("web", len(world.stamps("web")) + 1)
     assert not world.stamps("spared")
-    assert any("rules[0].interval" in event["message"] for event in world.events("ticker", "ConfigInvalid"))
+    wait_for(lambda: any("rules[0].interval" in event["message"] for event in world.events("ticker", "ConfigInvalid")))
     world.configure(defaults={"interval": "1h"})
     wait_for(lambda: controller.metric("ticker_config_valid"))
 
@@ -134,7 +134,7 @@ def test_the_periods_are_retuned_live(world):
 
     world.start()
     world.let_pass()
-    assert lists() == 2
+    assert lists() <= 2  # The first, and a new leader's, unless it led before the first began.
     world.configure(periods={"resync": "1s"})
     wait_for(lambda: lists() >= 4)
 
@@ -144,8 +144,9 @@ def test_the_write_rate(world):
     world.create(*(f"w{n}" for n in range(12)), replicas=0)
     world.once()
     wait_for(lambda: len(world.writes()) == 12)
-    sent = sorted(instant(write.record["written"]) for write in world.writes())
-    assert sent[-1] - sent[0] >= 11 / 5 - 0.05
+    # From before the first was sent until after the last was, so that no stall can make it seem shorter.
+    began = min(instant(write.record["written"]) for write in world.writes())
+    assert world.writes()[-1].time - began >= 11 / 5 - 0.002
 
 
 def test_a_dry_run_writes_nothing_and_keeps_clocks_in_memory(world):

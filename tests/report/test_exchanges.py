@@ -147,14 +147,14 @@ def test_what_the_endpoint_repeats_of_a_url_is_hidden(echo):
 @pytest.mark.parametrize("part", TRICKLES)
 def test_an_endpoint_that_trickles_keeps_no_thread(part, monkeypatch):
     monkeypatch.setattr(alert_query, "TIMEOUT", 0.25)
-    monkeypatch.setattr(notifications, "TIMEOUT", 0.25)
+    monkeypatch.setattr(notifications, "TIMEOUT", 10 if part == "body" else 0.25)
     scheme, start = TRICKLES[part]
     with endpoint(start, trickle=True) as (address, _):
         before = set(threading.enumerate())
         assert ask(f"{scheme}://{address}") == "The alert query failed: Timeout."
         # A webhook's status is all that counts, so its body is not waited for.
         assert notify(f"{scheme}://{address}") == (0 if part == "body" else 1)
-        wait_for(lambda: set(threading.enumerate()) <= before, 5, "the threads to end")
+        wait_for(lambda: set(threading.enumerate()) <= before, what="the threads to end")
 
 
 def test_retry_after_is_honoured_even_while_closing():

@@ -139,7 +139,7 @@ class World:
 
     def request(self, name, namespace=None, seconds=1):
         """Ask for a restart within `seconds`, once ticker knows the workload. Returns when it is due."""
-        wait_for(lambda: self.record(name, namespace=namespace), what=f"the record of {name}")
+        self.wait_known(name, namespace=namespace)
         due = int(time.time() + seconds)
         self.annotate(name, REQUEST, rfc3339(due), namespace=namespace)
         return due
@@ -165,6 +165,20 @@ class World:
 
     def record(self, name, **where):
         return json.loads(self.get(name, **where)["metadata"].get("annotations", {}).get(STATE, "{}"))
+
+    def wait_known(self, *names, **where):
+        """Until ticker has seen their first rollouts. One that it sees after a request can count as serving it."""
+        for name in names:
+            wait_for(lambda name=name: self.record(name, **where).get("revision"), what=f"the record of {name}")
+
+    def wait_pruned(self, *names, **where):
+        """A revision that still has a pod, or whose status is late, is deleted after the outcome is written."""
+
+        def pruned(name):
+            record = self.record(name, **where)
+            return record.get("outcome") == "completed" and not record.get("unpruned")
+
+        wait_for(lambda: all(map(pruned, names)), what="old revisions to be deleted")
 
     def wait_clock(self, name, after=0, **where):
         """The instant of its clock, once that is on the object and later than `after`."""

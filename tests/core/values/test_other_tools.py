@@ -163,7 +163,7 @@ def test_another_tools_key_leads_to_the_one_that_means_the_same(key, meant):
 @pytest.mark.parametrize("text", ["0 */6 * * *", "0 3 * * Sun", "@daily", "0 3 ? JAN-jun 7"])
 def test_a_cron_is_shown_as_written_and_recorded_by_its_meaning(text):
     cron = parse_cron(text)
-    assert f"cron {text}" in schedule_text(Policy(cron=cron))
+    assert schedule_text(Policy(cron=cron, timezone=parse_zone("Asia/Tokyo")), zone=True) == f"cron {text} (Asia/Tokyo)"
     assert KEYS["cron"].as_written(cron) == text != KEYS["cron"].show(cron)
     assert mark(Policy(cron=cron)) == mark(Policy(cron=parse_cron(cron.text)))
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -55,7 +56,7 @@ def test_no_home_and_a_user_id_with_no_name(world, pod):
     )
     unset = ("HOME", "USER", "LOGNAME", "KUBECONFIG")
     variables = {name: value for name, value in environment(**pod).items() if name not in unset}
-    variables |= {"PYTHONPATH": credentials.__file__.removesuffix("/ticker/kube/credentials.py")}
+    variables |= {"PYTHONPATH": str(Path(credentials.__file__).parents[3])}
     command = [sys.executable, "-c", program, "run", "--once", "-n", world.ns]
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=60)
     assert result.returncode == 0, result.stderr

@@ -39,9 +39,14 @@ def test_it_follows_a_rollout_and_says_why_others_are_held(world, visit):
     world.cluster.pods.set_readiness(world.ns, None)
     expect(rows(page, "rolling")).to_have_count(0)
 
-    shown = controller.get("ui", "/api/status").json()["tables"]["all"]["rows"]
+    world.wait_outcome("web")
     listed = world.json("status")
-    assert [{key: row[key] for key in listed[0]} for row in shown] == listed
+
+    def shown():
+        found = controller.get("ui", "/api/status").json()["tables"]["all"]["rows"]
+        return [{key: row[key] for key in listed[0]} for row in found]
+
+    wait_for(lambda: shown() == listed, what=f"the page to show {listed}")
 
     controller.stop()
     expect(page.locator("#lost")).to_contain_text("Cannot reach the controller")

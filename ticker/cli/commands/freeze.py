@@ -19,20 +19,24 @@ from ticker.kube.scope import Note
 
 POLL = 0.05
 SLOW = 2.0
+NAME_PATIENCE = 1.0
+"""How much longer than another call the user's name may take. It is only for the history, and a stop is urgent."""
 
 
 async def main(session: Session, reason: str, duration: float | None, timeout: float) -> None:
-    until = format_instant(time.time() + duration + 1) if duration else None
-    # The name is only for the history, and must not hold up a stop.
+    path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
     asking = asyncio.create_task(who_am_i(session.api))
-    by = asking.result() if (await asyncio.wait([asking], timeout=0.5))[0] else ""
-    asking.cancel()
+    try:
+        earlier = await session.api.get(path, api_types.ConfigMap)
+        by = asking.result() if (await asyncio.wait([asking], timeout=NAME_PATIENCE))[0] else ""
+    finally:
+        asking.cancel()
+    until = format_instant(time.time() + duration + 1) if duration else None
     body = {
         "metadata": {"name": names.FREEZE_MAP},
         "data": {"reason": reason, "since": format_exact(time.time()), "by": by, **({"until": until} if until else {})},
     }
-    path = CONFIG_MAPS.path(session.home, names.FREEZE_MAP)
-    if earlier := await session.api.get(path, api_types.ConfigMap):
+    if earlier:
         stored = await session.api.call("PUT", path, api_types.Object, body)
     else:
         stored = await session.api.call("POST", CONFIG_MAPS.path(session.home), api_types.Object, body)
