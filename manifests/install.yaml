@@ -138,7 +138,8 @@ spec:
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               resyncInterval:
-                description: Stamp the object's own metadata this often, or never.
+                description: Set an annotation on the object itself this often, or
+                  never.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               timezone:
@@ -183,7 +184,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               pruneRestartRevisions:
                 description: Delete empty revisions that differ from the current one
-                  only by the stamp.
+                  only in restartedAt.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
               match:

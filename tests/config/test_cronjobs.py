@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.cronjobs import cronjob
-from ticker.config.cronjobs import read_cronjob
-from ticker.config.cronjobs_flippers import import_cronjobs
-from ticker.config.cronjobs_types import CronJob
-from ticker.config.manifests import check_file
+from ticker.config.cronjobs.drafts import import_cronjobs
+from ticker.config.cronjobs.job_types import CronJob
+from ticker.config.cronjobs.reading import read_cronjob
+from ticker.config.written import check_file
 from ticker.core.policy.settings import Config
 
 RESTART, STATUS = "kubectl rollout restart", "kubectl rollout status"

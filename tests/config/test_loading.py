@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from harness.running import ticker
-from ticker.config.manifests import check_file
 from ticker.config.problems import Refused
+from ticker.config.written import check_file
 from tools import generate
 
 EXAMPLES = Path(__file__).parents[2] / "config"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.running import ticker
-from ticker.config.manifests import check_file
+from ticker.config.written import check_file
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values.text import Invalid, quote

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.support.states import NOON, decided, workload
 from ticker.cli.flags import Where
 from ticker.cli.inputs.checked import Checked
-from ticker.config.manifests import check_file
+from ticker.config.written import check_file
 from ticker.core.objects.record import Record, decode_record, encode_record
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.values.cron import parse_cron

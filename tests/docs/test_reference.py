@@ -12,7 +12,7 @@ from harness.running import ticker
 from tests.support.metrics import families
 from ticker.cli.main import cli
 from ticker.config import model
-from ticker.config.manifests import check_file
+from ticker.config.written import check_file
 from ticker.core.decide import gates
 from ticker.core.objects.record import Record
 from ticker.core.policy.keys import KEYS, Context, Policy

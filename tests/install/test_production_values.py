@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.install.shipped import ROOT, config_text, container, install, pod, rendered
-from ticker.config.manifests import check_file
+from ticker.config.written import check_file
 from ticker.core.policy.keys import KEYS
 from tools.manifests import CHART, NAMESPACE, HelmError, helm, template
 

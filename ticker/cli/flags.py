@@ -119,7 +119,12 @@ installation = combined(
         help="Where the config and the Lease live. Default: the pod's, else ticker-system, else the context's.",
     ),
     flag("--config", "config_file", type=click.Path(path_type=Path, readable=False), help="The config, as a file."),
-    flag("--opt-in-label", "opt_in", type=Parsed("key=value", _label), help="Default: ticker.io/enabled=true."),
+    flag(
+        "--opt-in-label",
+        "opt_in",
+        type=Parsed("key=value", _label),
+        help="The label that opts in. Default: ticker.io/enabled=true.",
+    ),
 )
 connection = combined(
     flag("--kubeconfig", metavar="FILE", help="As for kubectl."),
@@ -131,7 +136,7 @@ connection = combined(
     flag("--kind", "kinds", type=KIND, multiple=True, help="A kind to look after; repeatable. Default: deployments."),
 )
 namespaces = combined(
-    click.option("-n", "--namespace", type=NAME, help="Default: the context's."),
+    click.option("-n", "--namespace", type=NAME, help="The namespace. Default: the context's."),
     click.option("-A", "--all-namespaces", is_flag=True, help="Every namespace."),
 )
 unscoped = combined(

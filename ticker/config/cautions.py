@@ -10,8 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ticker.config.documents import Map, inside
-from ticker.config.manifests import Written
 from ticker.config.problems import Path, Problem
+from ticker.config.written import Written
 from ticker.core.policy.keys import Freeze, Layer
 from ticker.core.policy.settings import Flipper
 from ticker.core.values.cron import Cron

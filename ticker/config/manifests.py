@@ -1,38 +1,21 @@
-"""Kubernetes manifests as files, and the config that a file holds: bare, in a ConfigMap or in the chart's values."""
+"""Kubernetes manifests as files: the objects in them, read as kubectl and the API server would."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
-from ticker.config.documents import TAGGED, Map, Plain, inside, read_documents
-from ticker.config.flippers import FLIPPERS, check_flipper
-from ticker.config.loading import check_config, config_text, only_document
+from ticker.config.documents import TAGGED, Map, Plain
 from ticker.config.problems import Problem, Refused
-from ticker.config.recognition import CHART_VALUES, chart_values, is_config, may_be_config
-from ticker.config.streams import MAX_MANIFEST_BYTES as MAX_MANIFEST_BYTES
 from ticker.config.streams import read_stream, text_of
-from ticker.core.policy.settings import Config
-from ticker.core.values import names
-from ticker.core.values.text import quote, suggest
 
 _NOT_TEXT = re.compile(r"(?i:true|false|yes|no|on|off|y|n)|[-+]?(?:[0-9][0-9_]{0,30}(?:\.[0-9]*)?|0x[0-9a-fA-F]{1,16})")
 _MAPS_OF_TEXT = ("metadata", "matchLabels")
 
 T = TypeVar("T")
-
-
-class Written(NamedTuple):
-    """A valid config, and the tree that it was read from."""
-
-    config: Config
-    normal: dict[str, Any]
-    tree: Any
-    offset: int = 0
-    """What to add to the tree's lines to get the file's."""
 
 
 def is_manifest(document: Any) -> bool:
@@ -61,23 +44,6 @@ def read_objects(data: bytes) -> list[Map]:
     return list(objects(read_stream(text_of(data))))
 
 
-def is_flipper(document: Map) -> bool:
-    return document["kind"] == FLIPPERS.kind and str(document["apiVersion"]).startswith(FLIPPERS.group + "/")
-
-
-def has_our_name(document: Map) -> bool:
-    return bool(inside(document, "metadata").get("name") == names.CONFIG_MAP)
-
-
-def is_config_map(document: Map) -> bool:
-    """Under another name, as `--configmap` allows, its text decides: many programs have a config.yaml."""
-    if document["kind"] != "ConfigMap":
-        return False
-    text, name = inside(document, "data").get(names.CONFIG_KEY), str(inside(document, "metadata").get("name"))
-    hinted = names.CONFIG_MAP in name.split("-") and isinstance(text, str)
-    return has_our_name(document) or is_config(text) or (hinted and may_be_config(str(text)))
-
-
 def refuse_oddities(*parts: Map) -> None:
     """What kubectl lets through, and would change the meaning of something that is ticker's."""
     problems = [Problem(TAGGED, part.tagged) for part in parts if part.tagged]
@@ -88,87 +54,6 @@ def refuse_oddities(*parts: Map) -> None:
 
 def repeated(mapping: Map, key: str, line: int) -> Problem:
     return Problem(f"is also set on line {mapping.lines[key]}; keep one", line, (key,))
-
-
-def check_tree(tree: Any) -> Written:
-    if isinstance(tree, Map) and tree.tagged:
-        raise Refused([Problem(TAGGED, tree.tagged)])
-    return Written(*check_config(tree), tree)
-
-
-def _check_text(holder: Map, key: str) -> Written:
-    """Lines are counted in the file, on the assumption that the config is a block of text under its key."""
-    offset = holder.lines.get(key, holder.line)
-    try:
-        if not isinstance(holder.get(key, ""), str):
-            raise Refused([Problem(f"{key} must be text; write {key}: |")])
-        text = holder[key].encode() if key in holder else config_text(holder)
-        return check_tree(only_document(text))._replace(offset=offset)
-    except Refused as refused:
-        raise Refused(Problem(p.message, p.line + offset, p.path) for p in refused.problems) from None
-
-
-def check_config_map(document: Map) -> Written:
-    refuse_oddities(document, data := inside(document, "data"))
-    return _check_text(data or Map(document.line), names.CONFIG_KEY)
-
-
-def check_values(values: Map) -> Written | None:
-    """The config in the chart's values, if they set one. Helm checks what lies below their other keys."""
-    problems = [repeated(values, key, line) for key, line in values.repeats]
-    for key in [key for key in values if key not in CHART_VALUES][: names.MOST_ANNOTATIONS]:
-        hint = suggest(key, CHART_VALUES, "ticker's own settings go under config", cutoff=0.8)
-        problems.append(Problem(f"is not a value of the chart; {hint}", values.lines[key], (key,)))
-    written = None
-    try:
-        if (config := values.get("config")) is not None:
-            written = _check_text(values, "config") if isinstance(config, str) else check_tree(config)
-    except Refused as refused:
-        problems += refused.problems
-    if problems:
-        raise Refused(problems)
-    return written
-
-
-def check_file(data: bytes) -> list[tuple[Config | None, dict[str, Any]]]:
-    """Validate a file that is given as the config: bare, or the ConfigMaps and Flippers among manifests."""
-    documents = read_documents(data)
-    if not any(map(is_manifest, documents)):
-        tree = documents[0] if len(documents) == 1 else only_document(data)
-        values = chart_values(inside(tree))
-        return [((values and check_values(values)) or check_tree(tree))[:2]]
-    found = list(objects(documents))
-    maps = [d for d in found if d["kind"] == "ConfigMap"]
-    if len(found) > 1:
-        having = [d for d in maps if inside(d, "data").get(names.CONFIG_KEY)]
-        maps = list(filter(has_our_name, maps)) or list(filter(is_config_map, maps)) or having
-    results: list[tuple[Config | None, dict[str, Any]]] = []
-    problems: list[Problem] = []
-    config = Config()
-    for document in [*maps, *filter(is_flipper, found)]:
-        try:
-            if is_flipper(document):
-                results.append((None, check_flipper(document.get("spec"), config)[1]))
-            else:
-                config, normal, _, _ = check_config_map(document)
-                results.append((config, normal))
-        except Refused as refused:
-            problems += refused.problems
-    if problems or not results:
-        other = f"kind {quote(found[0]['kind'])} of {quote(found[0]['apiVersion'])}" if found else "an empty list"
-        wanted = f"expected a config, a ConfigMap, or a Flipper of {FLIPPERS.api_version}"
-        raise Refused(
-            problems or [Problem(f"has {other}; {wanted}", documents[0].line if is_manifest(documents[0]) else 0)]
-        )
-    return results
-
-
-def config_in(data: bytes) -> Config:
-    """The one config in a file, which may be a ConfigMap manifest or the chart's values."""
-    configs = [config for config, _ in check_file(data) if config]
-    if len(configs) != 1:
-        raise Refused([Problem(f"has {len(configs)} configs; expected one")])
-    return configs[0]
 
 
 def is_not_text(value: object) -> bool:

@@ -18,7 +18,7 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from ticker.config.documents import MAX_BYTES
-from ticker.config.manifests import config_in
+from ticker.config.written import config_in
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
 

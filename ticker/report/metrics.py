@@ -17,7 +17,7 @@ Vitals = tuple[Mapping[Reason | None, int], Mapping[str, float]]
 """The count of workloads by reason, and the gauges by name. They are read when Prometheus asks."""
 
 _GAUGES = {
-    "rollouts_in_flight": "Unfinished rollouts that ticker started.",
+    "rollouts_in_flight": "Unfinished restarts that ticker started.",
     "workloads_overdue": "Workloads whose restart has been held for a whole period more.",
     "workloads_overdue_on_purpose": "Of those, the ones that are suspended, frozen, outside their windows or at zero.",
     "halted_namespaces": "Namespaces held by limits.maxFailedRollouts.",
@@ -57,15 +57,17 @@ class Metrics:
             return Counter(f"ticker_{name}", meaning, ["shard", *labels], registry=registry)
 
         ticks = counter("ticks", "Restarts and resyncs that the API server took.", "action")
-        rollouts = counter("rollouts", "Rollouts of ticker's that ended.", "outcome")
+        rollouts = counter("rollouts", "Restarts of ticker's that ended.", "outcome")
         self._counters: dict[str, Counter] = {
             **{topic: ticks.labels(shard, action) for topic, action in _ACTIONS.items()},
             **{end: rollouts.labels(shard, end) for end in (Outcome.COMPLETED, Outcome.FAILED, Outcome.SUPERSEDED)},
-            Happening.MISSED: counter("missed", "Cron times that were skipped.").labels(shard),
+            Happening.MISSED: counter("missed", "Cron times that passed with no restart, and not on purpose.").labels(
+                shard
+            ),
             Happening.WRITE_FAILED: counter("write_errors", "Patches to workloads that failed.").labels(shard),
         }
         self.dropped = counter("notifications_dropped", "Notifications that were not delivered.").labels(shard)
-        meaning = "From a tick's due instant until the API server took it, holds included."
+        meaning = "From when a restart or a resync was due until the API server took it, holds included."
         lateness = Histogram("ticker_tick_lateness_seconds", meaning, ["shard"], buckets=_BUCKETS, registry=registry)
         self._lateness = lateness.labels(shard)
         registry.register(_Gauges(shard, vitals))

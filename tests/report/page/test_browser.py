@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from harness.waiting import wait_for
@@ -127,6 +128,15 @@ def test_it_says_what_kind_of_controller_this_is(visit):
         expect(page.locator("#banners .banner")).to_contain_text(["waiting for deployments", "writes nothing"])
         expect(page.get_by_label("Filter")).to_have_value(HOSTILE)
         expect(page.locator("#timeline .lanes")).to_contain_text("No matching workload")
+
+
+def test_an_alert_that_holds_only_some_namespaces_names_them(visit):
+    view = view_of([workload()], {"alerts": {"url": "http://127.0.0.1:1", "query": "ALERTS", "namespaceLabel": "ns"}})
+    around = replace(view.snapshot.around, alerts=dict.fromkeys(("shop", "data"), "The alert query returns a result."))
+    with served(lambda: replace(view, snapshot=replace(view.snapshot, around=around))) as origin:
+        page = visit(origin)
+        expect(page.locator("#banners")).to_contain_text("Restarts are held in data and shop.")
+        expect(page.locator("#in-force")).to_contain_text("holding restarts")
 
 
 @pytest.mark.slow

@@ -10,7 +10,9 @@ _WRITTEN = (names.STATE, names.RESYNCED, names.REQUEST, names.IGNORE_WINDOWS, na
 
 async def main(session: Session) -> None:
     if session.leaders.alive:
-        session.warn("a controller is alive, and will write its record again on workloads that are opted in")
+        session.warn(
+            f"a controller is alive, and will write its {names.STATE} annotation again on workloads that are opted in"
+        )
     # A workload that opted out still has its record, and so may one of a kind that is no longer watched.
     found = await session.select(opted_in=None, every_kind=True, settings=False)
     marked = [w for w in found if w.record or w.record_fault or w.request]

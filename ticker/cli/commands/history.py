@@ -22,8 +22,8 @@ async def main(session: Session, target: tuple[str, ...], since: str, output: st
     start = parse_past("--since", since, session.resolver.settings.config.context.zone)
     past = await read_history(session.api, session.namespace, start, name, kind)
     if past.dropped:
-        dropped, where = count(sum(past.dropped.values()), "account"), some_of(sorted(past.dropped))
-        session.warn(f"{dropped} of these days did not fit into the history of {where}")
+        dropped, where = count(sum(past.dropped.values()), "restart"), some_of(sorted(past.dropped))
+        session.warn(f"the history of {where} was full on some of these days, and leaves out {dropped}")
     if output == "json":
         print_json(past.rows())
     elif output == "csv":
@@ -33,7 +33,7 @@ async def main(session: Session, target: tuple[str, ...], since: str, output: st
     elif past.accounts:
         print_lines(_table(past, everywhere=session.namespace is None))
     else:
-        note(f"No restart{name and f' of {name}'} {session.place} is on record since {format_instant(start)}.")
+        note(f"The history has no restart{name and f' of {name}'} {session.place} since {format_instant(start)}.")
 
 
 def _named(text: str) -> tuple[str, str]:

@@ -9,8 +9,8 @@ from ticker.cli.inputs.cronjobs import list_cronjobs, list_workloads, read_cronj
 from ticker.cli.inputs.from_cluster import load_snapshots
 from ticker.cli.inputs.session import Session, connect
 from ticker.cli.output.terminal import count, note, print_lines, warn
-from ticker.config.cronjobs_flippers import Imported, import_cronjobs
-from ticker.config.cronjobs_outlook import Outlook, holds
+from ticker.config.cronjobs.drafts import Imported, import_cronjobs
+from ticker.config.cronjobs.outlook import Outlook, holds
 from ticker.core.objects.kinds import DEFAULT_KIND
 from ticker.core.policy.settings import Config
 from ticker.core.views.status import snapshots

@@ -16,4 +16,4 @@ async def main(session: Session) -> None:
             raise
         say(f"There is no emergency stop in {session.home}.")
     else:
-        say("Unfrozen. Restarts that fell due meanwhile now start, within the caps.")
+        say("Unfrozen. Restarts that are still due now start, each in its turn.")

@@ -12,7 +12,7 @@ from ticker.cli.inputs.checked import Checked
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import count, warn
 from ticker.config import manifests
-from ticker.config.cronjobs_types import CRON_JOBS, CronJob
+from ticker.config.cronjobs.job_types import CRON_JOBS, CronJob
 from ticker.config.streams import MAX_MANIFEST_BYTES, text_of
 from ticker.core.objects.kinds import KINDS
 from ticker.core.objects.workload import Workload
@@ -58,7 +58,7 @@ def _cronjobs_in(path: Path, named: bool) -> Iterator[CronJob]:
         if CRON_JOBS.kind not in text_of(data):
             return
         if not named and files.is_chart_template(path):
-            return _pass_over(path, "a chart's template; pipe in what helm template makes of it")
+            return _pass_over(path, files.CHART_TEMPLATE)
         for document in manifests.read_objects(data):
             if document["kind"] == CRON_JOBS.kind and str(document["apiVersion"]).startswith("batch/"):
                 yield manifests.shaped(document, CronJob)

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ticker.config.documents import MAX_BYTES
-from ticker.config.manifests import config_in
 from ticker.config.problems import Refused
+from ticker.config.written import config_in
 from ticker.core.policy.settings import Config
 from ticker.core.values.text import Invalid
 from ticker.kube.errors import Trouble
 
+CHART_TEMPLATE = "a chart's template; pipe in what helm template makes of it"
+"""Why one is passed over."""
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 

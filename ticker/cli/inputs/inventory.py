@@ -14,9 +14,9 @@ from ticker.config import manifests, metadata, recognition
 from ticker.config.documents import MAX_BYTES, Map, check_size, inside, read_documents
 from ticker.config.flippers import FLIPPERS
 from ticker.config.loading import only_document
-from ticker.config.manifests import Written
 from ticker.config.problems import Problem, Refused
 from ticker.config.streams import MAX_MANIFEST_BYTES, read_stream, text_of
+from ticker.config.written import Written, check_config_map, check_tree, check_values, has_our_name, is_config_map
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import DEFAULT_KIND, KINDS, read_workload, resync_kind
 from ticker.core.objects.workload import Kind, Resource, Workload
@@ -75,7 +75,7 @@ class Inventory:
         named = set(paths)
         for path in files.expand(paths, self._findings.pass_over):
             if path not in named and files.is_chart_template(path):
-                self._findings.pass_over(path, "a chart's template; pipe in what helm template makes of it")
+                self._findings.pass_over(path, files.CHART_TEMPLATE)
                 continue
             try:
                 with self._findings.catching(path):
@@ -124,14 +124,14 @@ class Inventory:
         if values := recognition.chart_values(tree, expected=alone):
             self._values(path, values)
         elif alone or recognition.is_config(tree) or (named and recognition.has_section(tree)):
-            self.configs.append(FoundConfig(path, manifests.check_tree(document)))
+            self.configs.append(FoundConfig(path, check_tree(document)))
         else:
             self._unrendered(path, document)
             return False
         return True
 
     def _values(self, path: Path, values: Map) -> None:
-        if written := manifests.check_values(values):
+        if written := check_values(values):
             self.configs.append(FoundConfig(path, written))
         else:
             self.values += 1
@@ -149,9 +149,9 @@ class Inventory:
         )
         about = f"{_shown(kind)} {place}{_shown(meta.name)}".strip()
         with self._findings.catching(path, about, document.line):
-            if manifests.is_config_map(document) or (given_as_config and kind == "ConfigMap"):
-                written = manifests.check_config_map(document)
-                self.configs.append(FoundConfig(path, written, manifests.has_our_name(document)))
+            if is_config_map(document) or (given_as_config and kind == "ConfigMap"):
+                written = check_config_map(document)
+                self.configs.append(FoundConfig(path, written, has_our_name(document)))
                 self.config_objects += 1
             elif kind == "ConfigMap" and names.CONFIG_KEY in inside(document, "data"):
                 self._findings.pass_over(f"the {names.CONFIG_KEY} of {about}")

@@ -201,7 +201,7 @@ KEYS = {
         _objects("restartOnExcept", "Objects that restartOn leaves out, in the same forms."),
         Key("settleTime", _plain(parse_duration), format_duration, "How long changed objects must be quiet first."),
         _switch("changesIgnoreWindows", "A restart for a change may start outside the windows, never in a freeze."),
-        Key("resyncInterval", _period, format_duration, "Stamp the object's own metadata this often, or never."),
+        Key("resyncInterval", _period, format_duration, "Set an annotation on the object itself this often, or never."),
         Key("resyncAnnotation", _resync_annotation, str, "The annotation that a resync sets.", config_only=True),
         Key("timezone", _plain(parse_zone), str, "The IANA zone for cron and windows."),
         Key(
@@ -226,7 +226,9 @@ KEYS = {
             "requireRoom", "Hold a rollout that has no room to surge, or may take down more than its budgets allow."
         ),
         _switch("allowDowntime", "Restart even where that takes every replica down at once."),
-        _switch("pruneRestartRevisions", "Delete empty revisions that differ from the current one only by the stamp."),
+        _switch(
+            "pruneRestartRevisions", "Delete empty revisions that differ from the current one only in restartedAt."
+        ),
     )
 }
 _ATTRIBUTES = {name: key.attribute for name, key in KEYS.items()}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import EVICT, Layer
-from ticker.core.policy.resolver import HIDDEN, Resolver
+from ticker.core.policy.resolver import MAY_NOT_LIST, Resolver
 from ticker.core.policy.settings import Settings
 from ticker.core.values.labels import label_value
 from ticker.core.values.text import quote
@@ -36,7 +36,7 @@ def opt_in(resolver: Resolver, workload: Workload) -> Verdict:
     if verdict.by and workload.owner and workload.kind.inspect and resolver.policy(workload).method != EVICT:
         return Verdict(
             "",
-            f"A {workload.owner} owns it and would revert the stamp, so {verdict.by} needs method: evict for it.",
+            f"A {workload.owner} owns it and would undo a rollout, so {verdict.by} opts it in only with method: evict.",
         )
     return verdict
 
@@ -54,9 +54,11 @@ def _without_label(resolver: Resolver, workload: Workload, key: str) -> Verdict:
             and settings.namespaces_hidden
             and not {*layer.match.namespace_labels} <= {*labels}
         ):
-            verdict = Verdict("", f"{HIDDEN}, so it cannot tell whether {layer.source} opts it in.")
+            verdict = Verdict("", f"{MAY_NOT_LIST}, so it cannot tell whether {layer.source} opts it in.")
         elif namespace in (_KUBE_SYSTEM, settings.home) and namespace not in layer.match.namespaces:
-            verdict = Verdict("", f"{layer.source} opts in workloads of {namespace} only if its match names that.")
+            verdict = Verdict(
+                "", f"{layer.source} opts in workloads of {namespace} only if its match names that namespace."
+            )
         else:
             return Verdict(layer.source)
     return verdict

@@ -15,7 +15,7 @@ from ticker.core.values import names
 _RULE, _FREEZE, _FLIPPER = range(3)
 _Found = tuple[tuple[int, int], ...]
 """What matches, each by its sort and its place."""
-HIDDEN = "ticker may not list Namespaces"
+MAY_NOT_LIST = "ticker may not list Namespaces"
 
 
 class Resolver:
@@ -83,10 +83,12 @@ class Resolver:
             doubtful = [layer.source for layer in layers if layer.match.namespace_labels]
             doubtful += [each.source for each in stops if each.match.namespace_labels and each.source not in doubtful]
             problems += [
-                f"{HIDDEN}, so it cannot tell whether {source} applies; grant that, or drop namespaceLabels"
+                f"{MAY_NOT_LIST}, so it cannot tell whether {source} applies; grant that, or drop namespaceLabels"
                 for source in doubtful
             ]
-            problems += [f"{HIDDEN}, so it cannot tell whether this one is still opted in; grant that"] * unsure
+            problems += [
+                f"{MAY_NOT_LIST}, so it cannot tell whether its Namespace is still opted in; grant that"
+            ] * unsure
         return replace(
             policy,
             problem="; ".join(problems[:20]) or unreachable_cron(policy),

@@ -31,9 +31,10 @@ function drawBanners({controller, config}) {
     controller.notReady && (config.digest || !config.problem) &&
       banner("bad", "Not ready", localized(`Nothing starts, and this page may be incomplete: ${controller.notReady}`)),
     halted && banner("bad", "Too many failures", `Restarts are held in ${halted}.`),
-    controller.alert && banner("held", "Alert gate", localized(`Restarts are held. ${controller.alert}`)),
-    controller.role === "dry run" && banner("busy", "Dry run", "This controller writes nothing. Its restarts are rehearsed in memory."),
-    controller.role === "standby" && banner("quiet", "Standby", "This replica does not hold the Lease. It shows what it would do if it led."),
+    controller.alert && banner("held", "Alert query", localized(`Restarts are held. ${controller.alert}`)),
+    !controller.alert && controller.alerted && banner("held", "Alert query", `Restarts are held in ${controller.alerted}.`),
+    controller.role === "dry run" && banner("busy", "Dry run", "This controller writes nothing, and only shows what it would do."),
+    controller.role === "standby" && banner("quiet", "Standby", "This replica is not the leader. It shows what it would do if it led."),
   ]);
 }
 
@@ -83,8 +84,8 @@ function drawConfig({controller, config}) {
   fill($("#in-force"), terms({
     "Source": config.source || "not read yet",
     "Digest": config.digest && el("code", {}, config.digest),
-    "Layers": `${count(config.rules, "rule")}, ${count(config.flippers, "Flipper")}${invalid}`,
-    "Alert gate": !config.alerts ? "none" : controller.alert ? "holding restarts" : "clear",
+    "Rules": `${count(config.rules, "rule")}, ${count(config.flippers, "Flipper")}${invalid}`,
+    "Alert query": !config.alerts ? "none" : controller.alert || controller.alerted ? "holding restarts" : "clear",
     "Notifications": config.notifications ? count(config.notifications, "endpoint") : "none",
     "Version": controller.version,
   }));

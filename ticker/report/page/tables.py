@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ticker import __version__
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import NEEDS_A_PERSON, Reason, tone
+from ticker.core.values.text import some_of
 from ticker.core.views.status import Row, instant_or_none, row_of, survey
 from ticker.report.page.config import shown_config
 from ticker.report.page.data import MOST_LISTED, Json, View, paged, shown_row, text
@@ -68,6 +69,7 @@ def _controller(view: View) -> Json:
         "notReady": text(view.not_ready),
         "inFlight": len(view.snapshot.slots.in_flight),
         "alert": text(around.alert),
+        "alerted": text(some_of(sorted(around.alerts), MOST_LISTED)),
         "halted": sorted(around.halted)[:MOST_LISTED],
         "allHalted": around.all_halted,
     }

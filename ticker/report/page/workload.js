@@ -58,6 +58,6 @@ function drawHistory() {
   const {data} = feeds.history;
   fill($("#history .summary"), [data?.count > 0 && range(data), data?.older > 0 && `; ticker history has ${number(data.older)} older`]);
   fill($("#history .pager"), data ? pager("past", data) : []);
-  const none = !data ? "Loading…" : data.problem || "No restart of it is on record.";
+  const none = !data ? "Loading…" : data.problem || "The history has no restart of it.";
   fill($("#history .rows"), [data?.count ? table(PAST, data.rows, (entry) => entry.time) : empty(none)]);
 }

@@ -16,8 +16,8 @@ def too_often(case: Case) -> Why | str:
     if (until := timing.backoff_ends(case.record)) <= case.now or not case.policy.restart_on:
         return ""
     message = (
-        f"Changes keep restarting it, so ticker backs off{until_text(until)}. If it writes the object itself, "
-        "name that in restartOnExcept. ticker restart goes at once."
+        f"Changes keep restarting it, so ticker backs off{until_text(until)}. If the app writes its own ConfigMap "
+        "or Secret, name that in restartOnExcept. To restart it now, run ticker restart."
     )
     return Why(message, until)
 
@@ -56,7 +56,7 @@ def _unproven(case: Case, stage: Stage) -> str:
 def _behind(case: Case, stage: Stage) -> str:
     # One that has begun waits for no other's success, or two could wait for each other.
     names = _unproven(case, stage) if case.record.changed and case.record.outcome is not Outcome.ROLLING else ""
-    return names and f"Held until {names} has restarted well with the same change."
+    return names and f"The same change is tried first on {names}. Held until that restart succeeds."
 
 
 def behind_canary(case: Case) -> str:

@@ -41,7 +41,10 @@ def budget_too_small(case: Case) -> str:
         most = max(0, max(budget.expected, pods.replicas) - budget.wanted)
         if budget.expected and takes > most and not _sharing(case, budget, case.around.taking):
             if not most:
-                return f"The PodDisruptionBudget {budget.name} allows no disruption, even with every pod up. Widen it."
+                return (
+                    f"The PodDisruptionBudget {budget.name} allows no disruption, even with every pod up. "
+                    "Lower its minAvailable, or raise its maxUnavailable."
+                )
             return (
                 f"Its strategy takes down up to {takes} at once, and the PodDisruptionBudget {budget.name} never "
                 f"allows more than {most}. Lower the strategy's maxUnavailable, "
@@ -90,7 +93,7 @@ def budget(case: Case) -> str:
     for found in case.around.budgets.of(workload):
         if found.allowed < _needs(case):
             if found.allowed:
-                allows, way = f"only {found.allowed} of the {_needs(case)} disruptions it needs", ", or method is evict"
+                allows, way = f"only {found.allowed} of the {_needs(case)} disruptions needed", ", or method is evict"
             else:
                 surges = case.method == ROLLOUT and not workload.pods.goes_down
                 allows, way = "no disruption", ", or maxUnavailable is 0" * surges

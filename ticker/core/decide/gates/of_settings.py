@@ -25,7 +25,7 @@ def settings_reverted(case: Case) -> str:
     if not (taken := case.record.taken) or (case.policy.locked_by and own_settings.SUSPENSION not in taken):
         return ""
     return (
-        f"An undo or a replace changed its own settings. Before, it had {taken}. "
+        f"A kubectl rollout undo or replace changed its own settings. Before, it had {taken}. "
         "Write them again, or run ticker resume to go on without them."
     )
 

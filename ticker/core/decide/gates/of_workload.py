@@ -33,13 +33,13 @@ def restarting(case: Case) -> str:
         return ""
     stage = "is still evicting its pods" if case.method == EVICT else "is still rolling out"
     stage = "waits for its old pods to stop" if METHODS[case.method].done_replacing(case) else stage
-    return f"The restart of {format_instant(case.record.restarted)} {stage}."
+    return f"The restart that began at {format_instant(case.record.restarted)} {stage}."
 
 
 def restart_failed(case: Case) -> Why | str:
     if case.record.outcome not in FAILED:
         return ""
-    words = f"The restart of {format_instant(case.record.restarted)} failed.", case.record.cause
+    words = f"The restart that began at {format_instant(case.record.restarted)} failed.", case.record.cause
     ways = "recovers, is redeployed or has a new change" if case.policy.restart_on else "recovers or is redeployed"
     return Why(f"{' '.join(words).rstrip()} Held until it {ways}.", timing.due_at(case))
 
@@ -82,7 +82,7 @@ def unhealthy(case: Case) -> str:
     if down <= tolerated or not (case.policy.require_healthy or pods.in_order):
         return ""
     total = pods.available + down
-    way = "since its controller replaces no pod until then" if pods.in_order else "or requireHealthy is false"
+    way = "since Kubernetes replaces no pod until then" if pods.in_order else "or requireHealthy is false"
     return f"Only {pods.available} of {total} replicas are available. Held until {total - tolerated} are, {way}."
 
 
@@ -109,8 +109,8 @@ def downtime(case: Case) -> str:
 
 def unsettled(case: Case) -> Why | str:
     if not case.workload.pods.observed:
-        return "Its controller has not yet seen its latest change."
+        return "Kubernetes has not yet acted on its latest edit."
     # Two stamps in one second are equal, and the second would roll nothing.
     if case.now < case.record.rolled + 2 and case.workload.stamp == format_instant(case.now):
-        return Why("It was stamped less than a second ago.", math.floor(case.now) + 1)
+        return Why("Its last restart began less than a second ago.", math.floor(case.now) + 1)
     return ""

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ticker.config.cronjobs import Reading, may_restart, read_cronjob, shared_target
-from ticker.config.cronjobs_kubectl import Target
-from ticker.config.cronjobs_types import CronJob
-from ticker.config.cronjobs_words import Unsure
+from ticker.config.cronjobs.job_types import CronJob
+from ticker.config.cronjobs.kubectl import Target
+from ticker.config.cronjobs.reading import Reading, may_restart, read_cronjob, shared_target
+from ticker.config.cronjobs.words import Unsure
 from ticker.config.flippers import FLIPPERS, check_flipper
 from ticker.config.problems import Refused
 from ticker.core.policy.settings import Config

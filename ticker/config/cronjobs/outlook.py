@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ticker.config.cronjobs_flippers import Draft
+from ticker.config.cronjobs.drafts import Draft
 from ticker.config.flippers import load_flipper, within_limit
 from ticker.core.decide.gates import lasting_hold
 from ticker.core.engine.snapshots import Snapshot

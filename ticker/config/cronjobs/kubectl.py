@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ticker.config.cronjobs_words import Unsure
+from ticker.config.cronjobs.words import Unsure
 from ticker.core.objects.kinds import known_kind
 from ticker.core.values.durations import MINUTE
 from ticker.core.values.text import quote

@@ -5,10 +5,10 @@ import re
 from datetime import UTC
 from typing import NamedTuple
 
-from ticker.config.cronjobs_kubectl import LISTED, Kubectl, Target
-from ticker.config.cronjobs_shell import LONGEST, UNKNOWN, Shell, check_variable, known
-from ticker.config.cronjobs_types import Container, CronJob
-from ticker.config.cronjobs_words import Unsure
+from ticker.config.cronjobs.job_types import Container, CronJob
+from ticker.config.cronjobs.kubectl import LISTED, Kubectl, Target
+from ticker.config.cronjobs.shell import LONGEST, UNKNOWN, Shell, check_variable, known
+from ticker.config.cronjobs.words import Unsure
 from ticker.core.values.cron import parse_cron
 from ticker.core.values.durations import HOUR, format_duration
 from ticker.core.values.instants import format_instant
@@ -97,7 +97,7 @@ def _check_order(waves: list[list[Target]]) -> None:
     if not waves:
         raise Unsure("does not run kubectl rollout restart")
     if len(waves) > 1 and len({target.namespace for wave in waves for target in wave}) > 1:
-        raise Unsure("orders restarts across namespaces, and waves hold only within one")
+        raise Unsure("orders restarts across namespaces, and waves order them only within one")
     for earlier, later in itertools.combinations(waves, 2):
         if twice := shared_target(earlier, later):
             raise Unsure(f"restarts {twice} twice in one run")
@@ -132,6 +132,6 @@ def _schedule(job: CronJob) -> tuple[dict[str, str], list[str]]:
     elif not 0 < seconds < 2**31:
         raise Unsure(f"has a startingDeadlineSeconds of {seconds}")
     elif seconds < HOUR:
-        notes.append("Its deadline now also bounds the wait for a slot or a hold, so consider a longer one.")
+        notes.append("Its deadline now also limits how long a restart may wait or be held, so consider a longer one.")
     deadline = "never" if seconds is None else format_duration(seconds)
     return {"cron": text, "timezone": zone or "UTC", "startingDeadline": deadline}, notes

@@ -8,8 +8,8 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ticker.config.cronjobs_kubectl import LISTED, Kubectl
-from ticker.config.cronjobs_words import COMMAND, NAME, TEXT, Part, Token, Unsure, Word, tokens
+from ticker.config.cronjobs.kubectl import LISTED, Kubectl
+from ticker.config.cronjobs.words import COMMAND, NAME, TEXT, Part, Token, Unsure, Word, tokens
 from ticker.core.values.text import quote
 
 UNKNOWN = "\x01"
