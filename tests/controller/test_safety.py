@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness.waiting import wait_for
-from tests.support.webhook import StrippingWebhook
+from harness.webhook import StrippingWebhook
 from tests.support.world import SHORT_LEASE, STAMP, STATE, instant
 from ticker.sandbox import samples
 

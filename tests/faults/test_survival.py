@@ -8,8 +8,8 @@ import pytest
 
 from harness.proxy import anything, is_watch
 from harness.waiting import wait_for
+from harness.webhook import ValidatingWebhook
 from tests.support.rights import Account
-from tests.support.webhook import ValidatingWebhook
 from tests.support.world import SHORT_LEASE
 from ticker.sandbox import samples
 

@@ -1,8 +1,8 @@
 """Whatever one tenant writes on its own objects, the others' restarts go on."""
 
 from harness.waiting import wait_for
+from harness.webhook import ValidatingWebhook
 from tests.support.crds import install_flippers
-from tests.support.webhook import ValidatingWebhook
 from ticker.sandbox import samples
 
 

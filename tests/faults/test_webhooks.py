@@ -5,9 +5,9 @@ import time
 import pytest
 
 from harness.waiting import wait_for
+from harness.webhook import InjectingWebhook
 from tests.support.crds import install_syncs
 from tests.support.rights import Account, tenant_kubeconfig
-from tests.support.webhook import InjectingWebhook
 from tests.support.world import REQUEST, SHORT_LEASE
 from ticker.sandbox import samples
 
