@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from harness.proxy import FaultProxy
+from tests.sandbox.corner import Corner
 from tests.support import tiers
 from tests.support.crds import install_own
 from tests.support.world import World
@@ -47,6 +48,14 @@ def own_world(tmp_path):
         world = World(cluster, tmp_path)
         yield world
         world.close()
+
+
+@pytest.fixture
+def corner(world):
+    """The world's namespace, with a pool of nodes of its own."""
+    corner = Corner(world)
+    yield corner
+    world.cluster.remove_nodes(corner.nodes)
 
 
 @pytest.fixture

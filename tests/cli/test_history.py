@@ -8,8 +8,8 @@ import time
 import pytest
 
 from harness.waiting import wait_for
-from tests.report.test_neighbours import webhook
 from tests.support.crds import install_own
+from tests.support.receiver import webhook
 from tests.support.rights import tenant_kubeconfig
 from tests.support.states import DAY, NOON
 from tests.support.world import SHORT_LEASE, instant, rfc3339
@@ -107,7 +107,7 @@ def test_skipped_restarts_and_emergency_stops_are_kept_and_old_days_are_not(worl
 @pytest.mark.slow
 def test_a_stop_that_runs_out_or_is_lifted_while_nobody_leads_ends_in_the_history(world):
     controller = world.start()
-    world.cli("freeze", "--reason", "brief", "--for", "1s")
+    world.cli("freeze", "--reason", "brief", "--for", "4s")
     assert "has run out" in wait_for(lambda: controller.logs("FreezeEnded"))[0]["message"]
     world.cli("freeze", "--reason", "long")
     wait_history(world, [("ticker-freeze", "request", "completed"), ("ticker-freeze", "request", "rolling")])

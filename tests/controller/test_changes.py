@@ -9,7 +9,7 @@ import pytest
 
 from harness.waiting import wait_for
 from tests.controller.scenes import container, held, start
-from tests.report.test_neighbours import webhook
+from tests.support.receiver import webhook
 from tests.support.rights import Account, tenant_kubeconfig
 from tests.support.world import SHORT_LEASE, STATE, instant
 from ticker.sandbox import samples

@@ -236,5 +236,5 @@ def test_a_stopped_process_catches_up_once(world):
     wait_for(lambda: time.time() > clock + 7)
     before = len(world.stamps())
     controller.process.send_signal(signal.SIGCONT)
-    first, second = world.wait_stamps("web", before + 2)[before:]
+    first, second = world.wait_stamps("web", before + 2)[before : before + 2]
     assert second.time >= instant(first.record["clock"]) + 2

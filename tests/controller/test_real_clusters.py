@@ -197,9 +197,9 @@ def test_a_failure_gives_its_cause_and_a_halt_names_the_workloads(world, corner)
 @pytest.mark.slow
 def test_healthy_rollouts_that_outlast_the_timeout_go_one_at_a_time_across_a_failover(world):
     world.configure(limits={"maxConcurrentRollouts": 1, "rolloutTimeout": "4s"})
-    world.create("a", "b", replicas=8, strategy=ONE_DOWN)
+    world.create("a", "b", replicas=16, strategy=ONE_DOWN)
     first = start(world, *SHORT_LEASE)
-    world.cluster.pods.set_readiness(world.ns, 2)
+    world.cluster.pods.set_readiness(world.ns, 1)
     ask(world, "a", "b")
     (stamp,) = world.wait_stamps()
     wait_for(lambda: time.time() > stamp.time + 6)

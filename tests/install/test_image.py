@@ -12,8 +12,8 @@ from harness.waiting import wait_for
 from tests.install import image as images
 from tests.install.pod import Pod
 from tests.install.shipped import ROOT, container, install, make, rendered, service_account
-from tests.report.test_neighbours import webhook
 from tests.support.programs import run
+from tests.support.receiver import webhook
 from tests.support.world import config_text
 from ticker import __version__
 from ticker.cli.main import cli

@@ -1,14 +1,13 @@
 """The systems around ticker: a real Prometheus for the alert gate, and webhooks for notifications."""
 
-import json
 import subprocess
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from harness.waiting import wait_for
+from tests.support.receiver import webhook
 from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.report.notifications import as_slack
 from ticker.sandbox.binaries import tool
@@ -32,30 +31,6 @@ def prometheus(folder, port):
     finally:
         process.kill()
         process.wait()
-
-
-@contextmanager
-def webhook(answer, tls=None):
-    """Yields its URL and the bodies that it has had. `answer` gives the status, and may block."""
-    received = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(answer())
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"{'https' if tls else 'http'}://{LOOPBACK}:{server.server_address[1]}/SECRET", received
-        finally:
-            server.shutdown()
 
 
 @pytest.mark.slow
