@@ -25,7 +25,7 @@ from ticker.core.values.text import Invalid
 from ticker.core.values.windows import parse_windows
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def table(page, header):
@@ -122,6 +122,18 @@ def test_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            assert anchor in [
-                h.lower().replace(" ", "-").rstrip("?") for h in re.findall("^#+ (.*)", path.read_text(), re.M)
-            ]
+            headings = re.findall("^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text().split("## Manual")[1]
+    assert sorted(re.findall(r"\]\(docs/(.*?)\)", manual)) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
+
+
+def test_the_fine_print_has_the_numbers_of_the_guarantees():
+    promised = dict(re.findall(r"^(\d+)\. \*\*(.*?)\*\*", (ROOT / "docs/guarantees.md").read_text(), re.M))
+    terms = re.findall(r"^### (\d+)\. (.*)", (ROOT / "docs/fine-print.md").read_text(), re.M)
+    assert terms
+    for number, title in terms:
+        assert re.sub(r"\[(.*?)\]\(.*?\)", r"\1", promised[number]).rstrip(".,") == title

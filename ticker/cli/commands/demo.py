@@ -96,6 +96,7 @@ def main(duration: float | None, empty: bool) -> None:
             say()
             if empty:
                 say("Pods turn ready, but nothing runs in them. Ctrl-C removes the cluster.")
+                say("ticker is not running yet: docs/start.md in its source has the next steps.")
                 with suppress(KeyboardInterrupt):
                     threading.Event().wait(duration)
                 return
