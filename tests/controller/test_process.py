@@ -117,3 +117,11 @@ def test_the_last_write_of_once_waits_for_the_periodic_one(world, proxy):
     ticker("run", "--once", *world.flags(proxy.kubeconfig))
     assert [len(world.api.get(TEAM_VIEWS.path(namespace))["items"]) for namespace in world.namespaces] == [1, 1, 1]
     assert slow.hits == 3
+
+
+def test_a_controller_loads_no_library_that_its_settings_do_not_need(world):
+    """Together they would be an eighth of its memory."""
+    imports = world.once(env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in imports if line.startswith("import time:")}
+    assert "kopf.on" in loaded
+    assert not loaded & {"kubernetes.config", "requests", "watchdog"}

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from importlib import import_module
 
 
@@ -23,3 +24,10 @@ def import_aiohttp() -> None:
     import_module("aiohttp")
     del os.environ["SSL_CERT_FILE"]
     os.environ.update({} if before is None else {"SSL_CERT_FILE": before})
+
+
+def import_kopf() -> None:
+    """Without the kubernetes library, which kopf would load for a login that ticker replaces. That is 11 MiB."""
+    sys.modules["kubernetes"] = None  # type: ignore[assignment]
+    import_module("kopf")
+    del sys.modules["kubernetes"]

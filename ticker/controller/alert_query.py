@@ -13,7 +13,8 @@ from msgspec import Struct
 from ticker.core.decide.gates.of_cluster import ALERT_FAILED
 from ticker.core.policy.settings import AlertQuery
 from ticker.core.values.text import HIDDEN, hide_secrets, printable, quote
-from ticker.report.exchange import NoReply, Reply, exchange
+from ticker.report.exchange import exchange
+from ticker.report.reply import NoReply, Reply
 
 log = logging.getLogger(__name__)
 

@@ -35,7 +35,6 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 from ticker.flipper.assembly import Assembly
 from ticker.flipper.configmap import ConfigMapSource, StopSource
-from ticker.flipper.file import FileSource
 from ticker.flipper.namespaces import NamespaceSource
 from ticker.flipper.resource import FlipperSource
 from ticker.flipper.source import Source
@@ -84,7 +83,10 @@ class App:
         self._stream = stream = Stream(Assembly(home, opt_in=scope.opt_in), self._report_config, self._settings_changed)
         place = options.config_map or (home, names.CONFIG_MAP)
         config: Source = ConfigMapSource(watches, stream, *place, required=bool(options.config_map))
-        config = FileSource(options.config_file, stream) if options.config_file else config
+        if options.config_file:
+            from ticker.flipper.file import FileSource  # watchdog takes a megabyte.
+
+            config = FileSource(options.config_file, stream)
         self._sources = [
             FlipperSource(watches, stream, scope.namespaces, home),
             NamespaceSource(watches, stream, scope.namespaces),

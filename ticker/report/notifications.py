@@ -17,7 +17,8 @@ from ticker.core.values.labels import Labels
 from ticker.core.values.match import Match
 from ticker.core.values.reasons import Notice, Subject
 from ticker.core.values.text import printable
-from ticker.report.exchange import NoReply, exchange
+from ticker.report.exchange import exchange
+from ticker.report.reply import NoReply
 
 log = logging.getLogger(__name__)
 

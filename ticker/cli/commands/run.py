@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from ticker.cli import startup
 from ticker.cli.flags import Where
 from ticker.cli.inputs.files import read_config
 from ticker.controller.options import Options
-from ticker.controller.process import serve
 from ticker.core.values import names
 from ticker.core.values.text import Invalid
 from ticker.flipper.environment import with_environment
@@ -41,6 +41,9 @@ def main(where: Where, **flags: Any) -> None:
                 raise Trouble(f"{where.config_file}: must be a regular file, since it is read again when it changes")
             # Only a check, so that a bad file ends the start whatever the cluster is like. FileSource applies it.
             with_environment(read_config(where.config_file))
+        startup.import_kopf()
+        from ticker.controller.process import serve
+
         serve(options)
     except (Trouble, Invalid) as error:
         log.error("%s", error)

@@ -5,6 +5,8 @@ import logging
 import math
 import os
 import ssl
+import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -204,14 +206,11 @@ def _pod_namespace() -> str:
 
 
 def _service_account() -> Selection:
-    # Imported here, because it costs 34 MiB and half a second.
-    from kubernetes.client import Configuration
-    from kubernetes.config import ConfigException, incluster_config
-
-    token, loaded = str(SERVICE_ACCOUNT / "token"), Configuration()
-    try:
-        incluster_config.InClusterConfigLoader(token, str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(loaded)
-    except ConfigException as error:
-        raise Trouble(str(error)) from None
-    cluster = Cluster(server=loaded.host, certificate_authority=loaded.ssl_ca_cert)
-    return Selection("", Context(), cluster, User(token_file=token))
+    token, authority = str(SERVICE_ACCOUNT / "token"), str(SERVICE_ACCOUNT / "ca.crt")
+    command = [sys.executable, "-P", str(Path(__file__).with_name("service_account.py")), token, authority]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=False)
+    if loaded.returncode:
+        raise Trouble(loaded.stderr.strip().rpartition("\n")[2] or f"reading it ended with {loaded.returncode}")
+    return Selection(
+        "", Context(), Cluster(server=loaded.stdout, certificate_authority=authority), User(token_file=token)
+    )
