@@ -15,6 +15,7 @@ from ticker.sandbox import samples
 
 ROOT = Path(__file__).parents[2]
 ENABLED = {"ticker.io/enabled": "true"}
+STAMPED = {"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}
 PLAN = ("plan", "--from=2027-01-04", "--for=1d", "-ojson", "-f")
 
 
@@ -52,6 +53,11 @@ def web(name="web", kind="Deployment", labels=None, opted_in=True, **settings):
 
 def on_pods(body, sort, **settings):
     body["spec"]["template"]["metadata"].setdefault(sort, {}).update(ours(settings))
+    return body
+
+
+def pod_annotations(body, value):
+    body["spec"]["template"]["metadata"]["annotations"] = value
     return body
 
 
@@ -161,6 +167,8 @@ WARNINGS = {
     "no quotes": ([web(labels={"ticker.io/enabled": True})], "needs quotes"),
     "prefix": ([web(labels={"tiker.io/enabled": "true"}, opted_in=False)], "did you mean ticker.io/enabled?"),
     "no domain": ([web(labels={"ticker/enabled": "true"}, opted_in=False)], "did you mean ticker.io/enabled?"),
+    "bare annotations": ([pod_annotations(web(), None)], "write annotations: {}"),
+    "restartedAt": ([pod_annotations(web(), STAMPED)], "restartedAt, so an apply puts that back"),
     "another kind": ([{**web(), "kind": "Rollout", "apiVersion": "argoproj.io/v1alpha1"}], "restarts only"),
     "another group": ([{**web(kind="StatefulSet"), "apiVersion": "apps.kruise.io/v1beta1"}], "restarts only"),
     "another Flipper": ([flipper("example.com/v1", interval="1h")], "not read by ticker"),
@@ -184,6 +192,9 @@ QUIET = {
     "opted out": web(labels=ours({"enabled": "false"}), interval="1h"),
     "copied to pods": on_pods(on_pods(web(interval="1h"), "labels", enabled="true"), "annotations", interval="1h"),
     "copied to a Service": other("Service", labels=ENABLED, spec={"selector": ENABLED}),
+    "empty annotations": pod_annotations(web(), {}),
+    "bare annotations under evict": pod_annotations(web(method="evict"), None),
+    "restartedAt and not ours": pod_annotations(web(opted_in=False), STAMPED),
     "an export": web(state="{}", resynced_at="2027-01-01T00:00:00Z"),
     "Namespace": other("Namespace", labels=ours({"enabled": "false"})),
     "ignore": other("Secret", annotations=ours({"ignore": "true"})),

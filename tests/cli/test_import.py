@@ -107,7 +107,7 @@ def test_on_a_cluster_it_writes_nothing_and_the_flippers_keep_the_order(own_worl
     world, home = own_world, own_world.ns
     install(world.cluster)
     shop = world.add_namespace("shop")
-    world.configure({})
+    world.configure(defaults={"startingDeadline": "never"})  # The cron time that it catches up on is half a day old.
     world.create("proxy", "app", namespace=shop, opted_in=False, ready=0.3)
     world.create("guarded", namespace=shop, opted_in=False, replicas=4)
     world.kubectl("create", "pdb", "guarded", "--selector=app=guarded", "--max-unavailable=0", namespace=shop)

@@ -186,15 +186,15 @@ def test_cronjobs_that_are_left_out(body, why):
 @pytest.mark.parametrize(
     ("spec", "zone", "deadline", "notes"),
     [
-        ({}, "UTC", "never", ["Check that this is UTC", "no deadline"]),
+        ({}, "UTC", None, ["Check that this is UTC", "no deadline"]),
         ({"timeZone": "Europe/Berlin", "startingDeadlineSeconds": 7200}, "Europe/Berlin", "2h", []),
         ({"schedule": "CRON_TZ=Asia/Tokyo 0 3 * * *", "startingDeadlineSeconds": 60}, "Asia/Tokyo", "1m", ["longer"]),
     ],
 )
-def test_the_zone_and_the_deadline_never_fall_to_the_defaults(spec, zone, deadline, notes):
+def test_the_zone_is_always_set_and_the_deadline_if_the_cronjob_has_one(spec, zone, deadline, notes):
     (draft,) = imported(cronjob(WEB, **spec)).drafts
     match = {"namespace": "shop", "kinds": ["Deployment"], "names": ["web"]}
-    schedule = {"cron": "0 3 * * *", "timezone": zone, "startingDeadline": deadline}
+    schedule = {"cron": "0 3 * * *", "timezone": zone, **({"startingDeadline": deadline} if deadline else {})}
     assert draft.spec == {"match": match, "optIn": True, **schedule}
     assert all(part in note for part, note in zip(notes, draft.notes, strict=True))
 

@@ -47,6 +47,20 @@ def check_repeats(document: Map) -> Iterator[Problem]:
             yield problem if is_ours(key) or first_mention(lost) else problem.as_warning()
 
 
+def check_restarted_at(document: Map) -> Iterator[Problem]:
+    """What makes a later apply take a restart's annotation off the pod template, which rolls the pods again."""
+    meta, again = inside(document, "spec", "template", "metadata"), "after each restart, which rolls its pods again"
+    if "annotations" in meta and meta["annotations"] is None:
+        message = f"kubectl apply removes restartedAt {again}; write annotations: {{}}, or leave the key out"
+        yield Problem(
+            f"its pod template has a bare annotations key, so {message}", meta.lines["annotations"], warning=True
+        )
+    if line := inside(meta, "annotations").lines.get(names.STAMP):
+        yield Problem(
+            f"its pod template sets {names.STAMP}, so an apply puts that back {again}; remove it", line, warning=True
+        )
+
+
 def check_metadata(document: Map, opt_in: str) -> Iterator[Problem]:
     kind, opt_in_key = document["kind"], opt_in.partition("=")[0]
     for sort in ("label", "annotation"):

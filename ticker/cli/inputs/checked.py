@@ -16,7 +16,7 @@ from ticker.config.problems import Problem
 from ticker.core.objects.kinds import KINDS
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.cron_in_windows import unreachable_cron
-from ticker.core.policy.keys import Context, Freeze, Policy
+from ticker.core.policy.keys import ROLLOUT, Context, Freeze, Policy
 from ticker.core.policy.opt_in import opt_in
 from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Config, Flipper
@@ -116,6 +116,8 @@ class Checked:
 def _under_its_layers(found: FoundWorkload, policy: Policy) -> Iterator[Problem]:
     if policy.problem and (problem := unreachable_cron(policy)):
         yield Problem(problem, _line(found, "ticker.io/cron") or _line(found, "ticker.io/windows"))
+    if policy.method == ROLLOUT:
+        yield from found.if_rolled
     for name in policy.ignored:
         yield _about_annotation(found, name, f" is ignored, because {policy.locked_by} is locked")
     if not found.workload.kind.inspect and found.runs_pods and "resyncInterval" not in policy.sources:

@@ -56,6 +56,8 @@ class FoundWorkload(NamedTuple):
     runs_pods: bool
     if_opted_in: list[Problem]
     """What is none of ticker's business otherwise."""
+    if_rolled: list[Problem]
+    """The same, and only under the method rollout."""
 
 
 class Inventory:
@@ -223,8 +225,9 @@ class Inventory:
         own = inside(document, "metadata")
         lines = {key: line for key, line in inside(own, "annotations").lines.items() if metadata.is_ours(key)}
         lines[""] = inside(own, "labels").lines.get(names.SUSPEND, 0)
+        if_rolled = list(metadata.check_restarted_at(document)) if kind.inspect else []
         self.workloads.append(
-            FoundWorkload(path, document.line, about, workload, lines, metadata.runs_pods(document), later)
+            FoundWorkload(path, document.line, about, workload, lines, metadata.runs_pods(document), later, if_rolled)
         )
 
 

@@ -127,11 +127,13 @@ def _schedule(job: CronJob) -> tuple[dict[str, str], list[str]]:
             raise Unsure(f"has no timeZone, and its last run, at {format_instant(last)}, does not fit UTC; set one")
         fits = "Check that this is UTC." if last is None else "Its last run fits UTC."
         notes.append(f"It has no timeZone, so it goes by the zone of kube-controller-manager. {fits}")
+    schedule = {"cron": text, "timezone": zone or "UTC"}
     if (seconds := job.spec.starting_deadline_seconds) is None:
-        notes.append("It has no deadline, so a restart that is held starts when the hold ends, at any time of day.")
-    elif not 0 < seconds < 2**31:
+        # With never, a restart of 03:00 that is held could start at 14:00, as the CronJob's never did.
+        notes.append("It has no deadline, so the config's startingDeadline applies, which is 1h unless that sets one.")
+        return schedule, notes
+    if not 0 < seconds < 2**31:
         raise Unsure(f"has a startingDeadlineSeconds of {seconds}")
-    elif seconds < HOUR:
+    if seconds < HOUR:
         notes.append("Its deadline now also limits how long a restart may wait or be held, so consider a longer one.")
-    deadline = "never" if seconds is None else format_duration(seconds)
-    return {"cron": text, "timezone": zone or "UTC", "startingDeadline": deadline}, notes
+    return schedule | {"startingDeadline": format_duration(seconds)}, notes
