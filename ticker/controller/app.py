@@ -29,7 +29,7 @@ from ticker.controller.writer import Writer
 from ticker.core.engine.engine import Engine
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Kind
-from ticker.core.policy.settings import Settings
+from ticker.core.policy.settings import Config, Settings
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
@@ -45,6 +45,7 @@ from ticker.kube.discovery import LEASES, find_home, find_kinds, labelled_namesp
 from ticker.kube.history import read_history
 from ticker.kube.informer import Informer, named
 from ticker.kube.lease import Elector
+from ticker.kube.scope import read_note
 from ticker.kube.supervisor import Watches
 from ticker.kube.threads import in_thread
 from ticker.report.events import Events
@@ -82,7 +83,7 @@ class App:
         self._watches = watches = Watches(api, options.watch_idle_timeout, self._changed, lambda: self._ticker.wake())
         self._stream = stream = Stream(Assembly(home, opt_in=scope.opt_in), self._report_config, self._settings_changed)
         place = options.config_map or (home, names.CONFIG_MAP)
-        config: Source = ConfigMapSource(watches, stream, *place, required=bool(options.config_map))
+        config: Source = ConfigMapSource(watches, stream, *place, lambda: self._needs_config_map("/".join(place)))
         if options.config_file:
             from ticker.flipper.file import FileSource  # watchdog takes a megabyte.
 
@@ -136,8 +137,13 @@ class App:
         self._team_views = TeamViews(api, engine, options, home, readiness.may_report)
         self._team_chore = Chore("status", self._team_views.write)
         self._alert_chore = Chore("poll", self._alerts.poll)
-        chores = Chore("poll", config.poll), Chore("resync", readiness.verify), Chore("status", self._statuses.write)
-        self._chores = Chores(self._alert_chore, self._team_chore, Chore("poll", self._reconciler.narrow), *chores)
+        self._chores = Chores(
+            self._alert_chore,
+            self._team_chore,
+            *(Chore("poll", work) for work in (self._reconciler.narrow, config.poll, readiness.check_clock)),
+            Chore("resync", readiness.verify),
+            Chore("status", self._statuses.write),
+        )
         config_map = "" if options.config_file else "/".join(place)
         self._overview: Overview = Overview(
             options, config_map, engine, stream, readiness, self._ticker, self._informers
@@ -188,6 +194,11 @@ class App:
             )
             await asyncio.gather(written, self._notifications.close(patience))
             await _cancel(tasks)
+
+    def _needs_config_map(self, place: str) -> bool:
+        """If it was asked for, or the last leader went by it: the defaults have none of its freezes and windows."""
+        note = read_note(self._elector.annotations) if self._elector else None
+        return bool(self._options.config_map or (note and note.config != Config().digest and note.config_map == place))
 
     def _changed(self) -> None:
         for source in self._sources:

@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
 from msgspec import Struct
 
 from ticker.controller.alert_query import AlertWatcher
+from ticker.core.objects import api_types
 from ticker.core.values.durations import NEVER
 from ticker.flipper.stream import Stream
-from ticker.kube.errors import Trouble
+from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.lease import Elector
 from ticker.kube.supervisor import Supervisor, Watches
 
@@ -37,7 +39,7 @@ class Readiness:
         alerts: AlertWatcher,
         needed: list[Supervisor],
     ) -> None:
-        self._started = False
+        self._started = self._clock_told = False
         self._stream, self._watches, self._elector, self._alerts = stream, watches, elector, alerts
         self._informers, self._workloads = needed, [informer for informer in needed if informer.primary]
         self.stopping = False
@@ -67,7 +69,20 @@ class Readiness:
     def not_ready(self) -> str:
         if self._stream.config is None:
             return f"waiting for a valid config: {self._stream.problem or 'reading'}"
-        return self._lagging
+        return self._lagging or self.wrong_clock()
+
+    def wrong_clock(self) -> str:
+        return self._watches.api.clock.complaint()
+
+    async def check_clock(self) -> None:
+        """Without a Lease to renew, nothing else would soon find out that the clocks agree again."""
+        if complaint := self.wrong_clock():
+            with suppress(ApiError):
+                await self._watches.api.call("GET", "/version", api_types.Shape, retry=False)
+            complaint = self.wrong_clock()
+        if complaint and not self._clock_told:
+            log.warning("Nothing is restarted while %s. Set both by NTP.", complaint)
+        self._clock_told = bool(complaint)
 
     def permit(self, *, adopting: bool) -> Permit:
         """`adopting`: the engine has begun to lead and has not decided everything yet."""
@@ -97,7 +112,7 @@ class Readiness:
 
     def never_ready(self) -> str:
         """Why waiting will not help."""
-        return self.not_ready() if self._stream.problem and not self._stream.config else ""
+        return self.not_ready() if self._stream.problem and not self._stream.config else self.wrong_clock()
 
     def _term(self) -> float | None:
         """A new leader's watches may lag behind the old leader's last writes, so it lists before it counts."""

@@ -1,5 +1,7 @@
 """The config as a ConfigMap, and the emergency stop, both through a watch: a mounted volume lags by minutes."""
 
+from collections.abc import Callable
+
 from ticker.config.loading import config_text, load_config
 from ticker.core.objects import api_types
 from ticker.core.policy.settings import Config
@@ -15,7 +17,9 @@ from ticker.kube.supervisor import Watches
 class ConfigMapSource(Source):
     """Offers the config in a ConfigMap each time that it changes."""
 
-    def __init__(self, watches: Watches, stream: Stream, namespace: str, name: str, required: bool) -> None:
+    def __init__(
+        self, watches: Watches, stream: Stream, namespace: str, name: str, required: Callable[[], bool]
+    ) -> None:
         self._stream, self._required = stream, required
         self._subject = Subject("v1", "ConfigMap", namespace, name)
         self._uid: str | None = None
@@ -27,8 +31,10 @@ class ConfigMapSource(Source):
         """Only a complete list shows that there is no ConfigMap, and only at the start does that mean the defaults."""
         if self._uid is None and self.informers[0].current:
             self._uid = ""
-            if self._required:
-                self._stream.refuse("does not exist", str(self._subject))
+            if self._required():
+                self._stream.refuse(
+                    "does not exist; create it, with {} as the config if you want only the defaults", str(self._subject)
+                )
             else:
                 self._stream.offer(Config, f"the defaults (there is no {self._subject})")
 

@@ -21,6 +21,7 @@ from ticker.core.values.text import hide_urls
 from ticker.kube.connection.credentials import Credentials, Login
 from ticker.kube.decoding import decoder, shaped
 from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.server_clock import ServerClock
 from ticker.kube.threads import in_thread
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class Api:
     """A pool of connections to one API server."""
 
     def __init__(self, credentials: Credentials) -> None:
-        self.credentials = credentials
+        self.credentials, self.clock = credentials, ServerClock()
         self._reloading: asyncio.Task[None] | None = None
         self._reloaded = 0.0
         self._complained = -math.inf
@@ -107,8 +108,9 @@ class Api:
     ) -> aiohttp.ClientResponse:
         if time.time() >= self.credentials.fresh_until:
             self._reload()
-        used = self.credentials.login
+        used, sent = self.credentials.login, time.monotonic()
         response = await send(_signed(request, used))
+        self.clock.note(response.headers.get("Date", ""), sent)
         if response.status == 401:
             if used == self.credentials.login:
                 await asyncio.wait([self._reload()], timeout=TIMEOUT)

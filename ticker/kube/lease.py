@@ -53,6 +53,10 @@ class Elector:
     def version(self) -> str:
         return str(self._lease["metadata"]["resourceVersion"]) if self._lease else ""
 
+    @property
+    def annotations(self) -> Json:
+        return dict(self._lease["metadata"].get("annotations", {})) if self._lease else {}
+
     def leading(self) -> bool:
         return time.monotonic() < self._renewed + self._timing.renew_deadline
 

@@ -6,6 +6,8 @@ from enum import IntEnum
 
 MOST_PASSED_OVER = 4
 """After this many jobs that were due, bookkeeping gets one, or a flood of resyncs would starve it."""
+MOST_OUTCOMES = 200
+"""With no cap to speak of, restarts would go first until every workload had an unwritten outcome in memory."""
 
 
 class Urgency(IntEnum):
@@ -22,13 +24,18 @@ class Backlog:
 
     def __init__(self) -> None:
         self._lines = [OrderedDict[str, OrderedDict[str, None]]() for _ in Urgency]
-        self._passed_over = 0
+        self._passed_over = self._outcomes = 0
 
     def __bool__(self) -> bool:
         return any(self._lines)
 
     def add(self, namespace: str, key: str, urgency: Urgency) -> None:
-        self._lines[urgency].setdefault(namespace, OrderedDict())[key] = None
+        keys = self._lines[urgency].setdefault(namespace, OrderedDict())
+        self._outcomes += urgency is Urgency.FREES_A_SLOT and key not in keys
+        keys[key] = None
+
+    def outcomes_pile_up(self) -> bool:
+        return self._outcomes > MOST_OUTCOMES
 
     def pop(self, has_room: Callable[[str], bool], *, spare: bool) -> tuple[str, str] | None:
         """The namespace and the key."""
@@ -36,7 +43,9 @@ class Backlog:
         owed = self._passed_over >= MOST_PASSED_OVER
         for line in (frees, *bookkeeping, due) if owed else self._lines if spare else (frees, due):
             for namespace in filter(has_room, line):
-                if line is not frees:
+                if line is frees:
+                    self._outcomes -= 1
+                else:
                     self._passed_over = self._passed_over + 1 if line is due and any(bookkeeping) else 0
                 key, _ = line[namespace].popitem(last=False)
                 if line[namespace]:

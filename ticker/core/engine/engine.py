@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions, triggers
+from ticker.core.decide import transitions
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.case import Case, Question, Sighting, Surroundings
 from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
 from ticker.core.decide.methods import METHODS, progress
+from ticker.core.decide.opting_in import opted_in_again
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
@@ -97,13 +98,12 @@ class Engine:
             self._around.sightings.pop(uid, None)
             if self._failures.put(entry.workload, failed=False):
                 self._count_failures()
-            self._unannounced.get(namespace, set()).discard(uid)
+            self._leave_unannounced(entry.workload)
             self._unconfirmed.pop(uid, None)
             self._changes += 1
             self._namespaces[namespace] -= 1
             if not self._namespaces[namespace]:
                 del self._namespaces[namespace]
-                self._unannounced.pop(namespace, None)
                 admission.forget_namespace(namespace)
                 self._set_caps()
 
@@ -203,12 +203,17 @@ class Engine:
         # Those due at one instant must all be in line before the first is picked, or the order would be chance.
         if self._adopting or self.next_wake() <= now or (self._unretuned and (self._sets_waves or self._around.waves)):
             return None
+        if self._backlog.outcomes_pile_up() and (job := self._from_backlog(now, has_room, spare=False)):
+            return job
         if decision := self._agenda.start_next(now, has_room):
             entry = self._entries[decision.case.workload.uid]
             question = decision.question() if looks.stale(decision) else None
             entry.has_turn = question is not None
             first = Look(entry.workload, question) if question else entry.write(decision, self._horizon, restart=True)
             return self._hand_out(entry, first)
+        return self._from_backlog(now, has_room, spare=spare)
+
+    def _from_backlog(self, now: float, has_room: Callable[[str], bool], *, spare: bool) -> Job | None:
         while waiting := self._backlog.pop(has_room, spare=spare):
             if (found := self._entries.get(waiting[1])) and (job := self._job_for(found, now)):
                 return self._hand_out(found, job)
@@ -282,7 +287,8 @@ class Engine:
         if workload.kind.rewinds and workload.revision not in ("", record.revision if record else "1"):
             entry.reviewed = UNWITNESSED
         if record and self._leading and not self._adopting and not self._is_unwatched(workload):
-            change = triggers.void(entry.case(self._around, now), NEVER, "it was there at opt-in")
+            self._resolve(entry)
+            change = opted_in_again(entry.case(self._around, now))
             self._notices += change.notices
             entry.ledger = entry.ledger.changed(change.record) if change.record is not record else entry.ledger
         return entry
@@ -364,8 +370,7 @@ class Engine:
         ready = due and not in_flight and look_at > now and not (self._leading and entry.unreviewed(decision))
         self._agenda.line_up(decision, ready, failing=entry.retries.write.failures + entry.retries.read.failures > 0)
         if not ready:
-            if workload.namespace in self._unannounced:
-                self._unannounced[workload.namespace].discard(workload.uid)
+            self._leave_unannounced(workload)
             entry.reason = decision.reason
         elif entry.reason is not Reason.WAITING_FOR_SLOT:
             self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)
@@ -381,6 +386,12 @@ class Engine:
                 wake = instant if now < instant < wake else wake
         self._agenda.set_timer(entry, wake)
         return decision
+
+    def _leave_unannounced(self, workload: Workload) -> None:
+        if waiting := self._unannounced.get(workload.namespace):
+            waiting.discard(workload.uid)
+            if not waiting:
+                del self._unannounced[workload.namespace]
 
     def _adopt(self, entry: Entry, case: Case) -> None:
         # Only once: to reserve again what it has given back would wake its budget's readers, itself too, for ever.

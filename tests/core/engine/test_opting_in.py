@@ -1,0 +1,48 @@
+"""Opting in restarts nothing, also for a workload that was opted in before."""
+
+import pytest
+
+from tests.core.engine.scripted import Scripted
+from tests.support.states import DAY, HOUR, NOON, at
+
+
+def away_and_back(schedule, seconds):
+    world = Scripted()
+    uid = world.put("web", settings=schedule).uid
+    world.run(1)
+    world.engine.forget(uid, world.now)
+    world.run(seconds - 1)
+    world.put("web")
+    return world
+
+
+@pytest.mark.parametrize(
+    ("schedule", "away", "first"),
+    [
+        ({"interval": "6h"}, 2 * DAY, NOON + 2 * DAY + 6 * HOUR),
+        ({"interval": "6h"}, HOUR, NOON + 6 * HOUR),
+        ({"cron": "0 13 * * *"}, 1.5 * HOUR, at("2027-01-05T13:00")),
+        ({"cron": "0 13 * * *"}, 3 * DAY, at("2027-01-07T13:00")),
+        ({"cron": "0 13 * * *"}, HOUR / 2, at("2027-01-04T13:00")),
+    ],
+)
+def test_what_fell_due_while_it_was_out_does_not_count(schedule, away, first):
+    world = away_and_back(schedule, away)
+    world.run(1)
+    world.take_over()
+    world.run(first + 1 - world.now)
+    assert world.starts == [("web", pytest.approx(first, abs=0.01))]
+    assert not {"Missed", "Overdue"} & set(world.topics)
+
+
+def test_nor_does_it_once_a_setting_that_was_invalid_at_opt_in_is_mended():
+    world = Scripted()
+    uid = world.put("web", settings={"interval": "6h"}).uid
+    world.run(1)
+    world.engine.forget(uid, world.now)
+    world.run(DAY)
+    world.put("web", settings={"interval": "6x"})
+    world.run(1)
+    world.put("web", settings={"interval": "6h"})
+    world.run(HOUR)
+    assert world.starts == []
