@@ -49,7 +49,7 @@ class Slots:
             return ""
         most = self.limits.max_concurrent_rollouts
         caps = f"{most} at once" + (f", {self.each()} in a namespace" if self.each() < most else "")
-        return f"As many restarts are rolling out as limits allows ({caps}). It starts in its turn as they end."
+        return f"As many restarts are under way as the limits allow ({caps}). It starts in its turn as they end."
 
 
 def halts(failures: Counter[str], limits: Limits) -> tuple[frozenset[str], bool]:

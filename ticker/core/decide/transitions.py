@@ -12,7 +12,7 @@ from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case, Change, Question
 from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.gates import BETWEEN_PODS, Hold, first_hold
-from ticker.core.decide.methods import METHODS, method_of
+from ticker.core.decide.methods import METHODS, method_of, progress
 from ticker.core.decide.triggers import TRIGGERS
 from ticker.core.decide.triggers.base import OVERTAKEN, Trigger
 from ticker.core.objects.record import FAILED, Outcome, Record
@@ -161,7 +161,8 @@ def redeployed(case: Case, when: float) -> Change:
         cause="",
         unexplained=False,
     )
-    return triggers.void(replace(case, record=record), when, OVERTAKEN)
+    change = triggers.void(replace(case, record=record), when, OVERTAKEN)
+    return Change(change.record, progress.unreported(case) + change.notices)
 
 
 def recovered(case: Case, before: Workload) -> Change:

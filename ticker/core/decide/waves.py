@@ -31,7 +31,7 @@ def behind(case: Case) -> str:
 
 def behind_stuck(case: Case) -> str:
     whom = _awaited(case, moving=False)
-    return whom and f"It waits for {whom}, whose restart is held or has failed. Mend or suspend that."
+    return whom and f"It waits for {whom}, whose restart is held or has failed. Fix or suspend that."
 
 
 def gathering(case: Case) -> Why | str:

@@ -23,6 +23,7 @@ from ticker.core.engine.jobs import (
 )
 from ticker.core.engine.ledger import Ledger
 from ticker.core.engine.retries import CONFLICTS_TOLERATED, DOUBT_LASTS, LONGEST_BACKOFF, LONGEST_PRUNE_BACKOFF, Backoff
+from ticker.core.values import names
 from ticker.core.values.reasons import Happening, Notice
 
 
@@ -53,7 +54,7 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return failed("The restart", message)
         case Write() as write, WouldRoll(message):
             entry.retries = replace(retries, record=retries.record.after_failure(LONGEST_BACKOFF, LONGEST_BACKOFF, now))
-            what = "The resync is not made" if write.resync_key else "The record is not written"
+            what = "The resync is not made" if write.resync_key else f"{names.STATE} is not written"
             return told(Happening.WRITE_FAILED, f"{what}: {message}", entry.retries.record)
         case Write(), Conflict(current):
             # Only a watch or a list removes a workload: a gateway can answer 404 for one that is there.
@@ -64,7 +65,7 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             if write.cause and uncertain:
                 entry.retries = replace(retries, doubt=write, doubt_ends=now + DOUBT_LASTS)
             return failed(
-                "The restart" if write.cause else "The resync" if write.resync_key else "Writing the record", message
+                "The restart" if write.cause else "The resync" if write.resync_key else f"Writing {names.STATE}", message
             )
         case Evict(), Failed(message, uncertain):
             entry.retries = replace(retries, doubt_ends=now + DOUBT_LASTS) if uncertain else retries

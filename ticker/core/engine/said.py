@@ -59,4 +59,5 @@ def _overdue_message(decision: Decision, held_by: Reason | None) -> str:
     interval, hold = decision.case.policy.interval, decision.hold
     why = hold.message if hold else f"Last held by {held_by}." if held_by else "It could not start in time."
     period = format_duration(interval) if interval != NEVER else "a whole period"
+    period = period if decision.case.policy.scheduled else "a day"
     return f"The restart is overdue by {period} or more. {describe_reverts(decision.record) or why}"

@@ -8,7 +8,7 @@ from ticker.core.decide.case import Case, Change, Question
 from ticker.core.decide.room import quota_refusal
 from ticker.core.objects.record import Outcome, clipped
 from ticker.core.values.durations import MINUTE, format_duration, format_roughly
-from ticker.core.values.reasons import Happening, Reason
+from ticker.core.values.reasons import Happening, Notice, Reason
 
 LONGEST_CAUSE = 180
 """In the record. The Event has all of it."""
@@ -41,11 +41,19 @@ def completed(case: Case, revision: str, *, prune: bool) -> Change:
     return case.told(Happening.ROLLOUT_COMPLETED, message, Outcome.COMPLETED)
 
 
+def unreported(case: Case) -> tuple[Notice, ...]:
+    """For a failure that is overtaken before its pods are looked at. The history would have it rolling for ever."""
+    if not case.record.unexplained:
+        return ()
+    return case.told(Reason.ROLLOUT_FAILED, f"The restart failed. {case.record.cause}", Outcome.FAILED).notices
+
+
 def recovered(case: Case) -> Change:
     # Whatever was wrong has only just been put right, so an interval that ran out meanwhile must not fire now.
     clock, prune = case.record.clock and case.noted, case.policy.prune_restart_revisions
-    case = _ended(case, Outcome.COMPLETED, clock=clock, jitter=0, unpruned=prune)
-    return case.told(Happening.ROLLOUT_COMPLETED, "The failed restart has recovered.")
+    ended = _ended(case, Outcome.COMPLETED, clock=clock, jitter=0, unpruned=prune)
+    change = ended.told(Happening.ROLLOUT_COMPLETED, "The failed restart has recovered.")
+    return Change(change.record, unreported(case) + change.notices)
 
 
 def failed(case: Case, *, stalled: bool) -> Change:
