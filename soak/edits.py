@@ -9,7 +9,9 @@ from functools import wraps
 from random import Random
 
 from soak.check.snapshot import REQUEST, STAMP, STATE
-from soak.fleet import NAMESPACES, Fleet, Member, rfc3339
+from soak.fleet import Fleet, rfc3339
+from soak.members import Member
+from soak.roles import NAMESPACES
 from soak.stage import Stage
 from soak.storm import Card, Deck
 from ticker.sandbox import samples
@@ -23,7 +25,7 @@ class Edits:
         self._stage, self._fleet, self._random = stage, fleet, random
         self._api, self._pods = stage.cluster.api, stage.cluster.pods
         self._undos: Counter[Member] = Counter()
-        everyone = fleet.members
+        everyone = [member for member in fleet.members if not member.role.apart]
         deployments = [member for member in everyone if member.role.kind == "Deployment"]
         scalable = [member for member in everyone if member.role.kind != "DaemonSet"]
         cards = [
@@ -73,7 +75,8 @@ class Edits:
 
     def opt_out(self, member: Member) -> None:
         """Or, for one that had not opted in, opt in."""
-        self._set(member, "labels", {"ticker.io/enabled": None if member.role.opted_in else "true"})
+        is_in = member.role.opted_in or member.role.awaited
+        self._set(member, "labels", {"ticker.io/enabled": self._random.choice([None, "false"]) if is_in else "true"})
 
     def reschedule(self, member: Member) -> None:
         key, value = self._random.choice([("interval", "never"), ("interval", "6s"), ("cron", "* * * * *")])
@@ -91,7 +94,8 @@ class Edits:
         self._fleet.post(member, {key: annotations[key] for key in (STATE, REQUEST) if key in annotations})
 
     def flip_budget(self, member: Member) -> None:
-        self._api.patch(member.budget_path, {"spec": {"minAvailable": 2 if member.role.min_available == 1 else 1}})
+        least = max(1, (member.role.min_available or 0) + self._random.choice([-1, 1]))
+        self._api.patch(member.budget_path, {"spec": {"minAvailable": least}})
 
     def fail_pods(self, member: Member) -> None:
         selection = {"labelSelector": f"app={member.name}", "fieldSelector": "status.phase=Running"}

@@ -9,7 +9,11 @@ from soak.replicas import LEASE_SECONDS, WATCH_IDLE_SECONDS
 from soak.stage import Stage
 from soak.storm import Deck
 
-_WATCHED = ["deployments", "deployments", "statefulsets", "daemonsets", "configmaps", "poddisruptionbudgets"]
+_WATCHED = [
+    *["deployments"] * 3,
+    *("statefulsets", "daemonsets", "configmaps", "secrets", "poddisruptionbudgets"),
+    *("resourcequotas", "namespaces", "flippers"),
+]
 
 
 class ProcessFaults:
@@ -27,10 +31,11 @@ class ProcessFaults:
     def stop_leader(self) -> None:
         leader = self._stage.replicas.leader()
         process = leader.process
-        process.send_signal(signal.SIGSTOP)
         try:
-            since, length = time.time(), LEASE_SECONDS + self._random.uniform(1, 4)
-            self._stage.journal.chaos("stop_leader", replica=leader.name, since=since, until=since + length)
+            with self._stage.server_up:  # Or the note could wait for it, and the stop outlast what the note says.
+                process.send_signal(signal.SIGSTOP)
+                since, length = time.time(), LEASE_SECONDS + self._random.uniform(1, 4)
+                self._stage.journal.chaos("stop_leader", replica=leader.name, since=since, until=since + length)
             time.sleep(max(since + length - time.time(), 0))
         finally:
             process.send_signal(signal.SIGCONT)
@@ -90,6 +95,8 @@ class NetworkFaults:
         for proxy in self._proxies:
             proxy.requests.clear()  # Nothing reads it, and it would grow for the whole run.
             self.deck.later(8, proxy.drop_reply(lambda method, _: method in ("PATCH", "DELETE"), times=times).clear)
+            self.deck.later(8, proxy.drop_reply(lambda _, path: "/eviction" in path).clear)
+            self.deck.later(8, proxy.drop_reply(lambda method, path: method != "GET" and "histories" in path).clear)
             self.deck.later(8, proxy.drop_reply(lambda method, path: method == "PUT" and "/leases" in path).clear)
 
 

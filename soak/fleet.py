@@ -2,47 +2,24 @@
 
 import itertools
 import time
-from dataclasses import dataclass
 from functools import partial
 from random import Random
 
 from harness.waiting import wait_for
+from soak.check.restart import restarted_at
 from soak.check.snapshot import REQUEST, Snapshot
-from soak.roles import ROLES, Role
-from soak.stage import Stage
+from soak.members import Member, cast, groups
+from soak.roles import ROLES
+from soak.stage import PATIENCE, Stage
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError, Json
 from ticker.sandbox.pod_settings import READY_ANNOTATION
 
-NAMESPACES = [f"team-{letter}" for letter in "abcde"]
-
-_SECONDS_PER_WORKLOAD = 0.4  # Intervals grow with the fleet, so that the rate of rollouts and the CPU need do not.
+_SECONDS_PER_WORKLOAD = 0.5  # Intervals grow with the fleet, so that the rate of rollouts and the CPU need do not.
 
 
 def rfc3339(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    role: Role
-    namespace: str
-    name: str
-    ready: float
-    """How long its pods take to start."""
-
-    @property
-    def stop(self) -> float:
-        """How long its pods take to stop."""
-        return self.ready / 2
-
-    @property
-    def path(self) -> str:
-        return samples.path(self.role.kind, self.namespace, self.name)
-
-    @property
-    def budget_path(self) -> str:
-        return samples.path("PodDisruptionBudget", self.namespace, self.name)
 
 
 class Fleet:
@@ -50,35 +27,37 @@ class Fleet:
         self._cluster, self._api = stage.cluster, stage.cluster.api
         self._releases = itertools.count(2)
         self.interval = round(size * _SECONDS_PER_WORKLOAD)
-        self.members = [
-            Member(role, random.choice(NAMESPACES), f"{role.name}-{number}", random.choice([0.3, 0.6, 1, 2]))
-            for number, role in zip(range(size), itertools.cycle(ROLES))
-        ]
-        self.with_history = [member for member in self.members if member.role.awaited][::2]
+        self.members = cast(size, random)
+        self.with_history = [member for member in self.members if member.role.awaited or member.follows][::2]
 
     def create(self) -> None:
-        for namespace in NAMESPACES:
-            self._api.post("/api/v1/namespaces", {"metadata": {"name": namespace}})
+        for first, *_ in groups(self.members):
+            if first.role.min_available:
+                self._api.post(samples.path("PodDisruptionBudget", first.namespace), first.budget())
+            if first.role.claims:
+                self._cluster.add_claim(first.namespace, first.group)
         for member in self.members:
             self.post(member)
-            if member.role.min_available:
-                spec = {"minAvailable": member.role.min_available, "selector": {"matchLabels": {"app": member.name}}}
-                budget = {"metadata": {"name": member.name}, "spec": spec}
-                self._api.post(samples.path("PodDisruptionBudget", member.namespace), budget)
-        wait_for(lambda: all("observedGeneration" in body["status"] for _, body in self._listed()), 180, "first pods")
+        wait_for(lambda: all(now.observed for _, now in self._listed()), PATIENCE, "first pods")
         for member in self.with_history:
             self.deploy(member)
         self.restore_all()
 
     def post(self, member: Member, annotations: Json | None = None) -> None:
-        body = self._manifest(member)
+        body = member.manifest(self.interval)
         body["metadata"]["annotations"] |= annotations or {}
         self._api.post(samples.path(member.role.kind, member.namespace), body)
+
+    def renew(self, member: Member) -> None:
+        """A new object of the same name, with no past."""
+        if self.find(member):
+            self._api.delete(member.path)
+        self.post(member)
 
     def deploy(self, member: Member, *, works: bool = True) -> None:
         template = {
             "metadata": {"annotations": {READY_ANNOTATION: str(member.ready) if works else "never"}},
-            "spec": {"containers": [{"name": "app", "image": f"app:{next(self._releases)}"}]},
+            "spec": {"containers": member.containers(f"app:{next(self._releases)}")},
         }
         self._api.patch(member.path, {"spec": {"template": template}})
 
@@ -87,15 +66,14 @@ class Fleet:
 
     def request_the_unscheduled(self) -> None:
         """Not before each is at rest and has a record: ticker rightly ignores a request that precedes either."""
-
-        def at_rest(member: Member) -> bool:
-            now = _snapshot(member, self._api.get(member.path))
-            return now.rolled_out and now.record.get("uid") == now.metadata["uid"]
-
         for member in self.members:
-            if member.role.settings.get("interval") == "never":
-                wait_for(partial(at_rest, member), what=f"{member.name} to be at rest")
+            if member.role.settings.get("interval") == "never" and not member.follows:
+                self.wait_at_rest(member, "uid")
                 self.request(member, delay=5)
+
+    def wait_at_rest(self, member: Member, field: str) -> None:
+        """Until it has rolled out, and has a record of its own with that field."""
+        wait_for(partial(self._is_at_rest, member, field), PATIENCE, f"{member.name} to be at rest")
 
     def find(self, member: Member) -> Json | None:
         try:
@@ -114,7 +92,7 @@ class Fleet:
         if not (body := self.find(member)):
             self.post(member)
             return
-        wanted = self._manifest(member)
+        wanted = member.manifest(self.interval)
         labels = dict.fromkeys(["ticker.io/enabled", "ticker.io/suspend"]) | wanted["metadata"]["labels"]
         annotations = dict.fromkeys(["ticker.io/interval", "ticker.io/cron"]) | wanted["metadata"]["annotations"]
         spec: Json = {"paused": member.role.paused} if member.role.kind == "Deployment" else {}
@@ -126,38 +104,34 @@ class Fleet:
         if member.role.min_available:
             self._api.patch(member.budget_path, {"spec": {"minAvailable": member.role.min_available}})
 
-    def anyone_waiting(self, since: float) -> bool:
-        """Not one in mid-rollout, which is not waiting for ticker."""
-        awaited = (_snapshot(member, body) for member, body in self._listed() if member.role.awaited)
-        return any(each.rolled_out and each.stamp <= rfc3339(since) for each in awaited)
+    def still_waiting(self, since: dict[Member, float]) -> dict[Member, float]:
+        """Those of them that have yet to come through a restart from after their time."""
+        waiting = {}
+        for member, now in self._listed():
+            if "taken" in now.record:
+                self._release(member, now)
+            started = member in since and restarted_at(now) > since[member]
+            if member in since and not (started and now.record["outcome"] != "rolling"):
+                waiting[member] = since[member]
+        return waiting
 
-    def _listed(self) -> list[tuple[Member, Json]]:
+    def _release(self, member: Member, now: Snapshot) -> None:
+        """An undo that takes a setting away holds the workload until one is written, so this writes an idle one."""
+        key = "ticker.io/changes-ignore-windows"
+        spelt = "no" if now.annotation(key) == "false" else "false"
+        self._api.patch(member.path, {"metadata": {"annotations": {key: spelt}}})
+
+    def _is_at_rest(self, member: Member, field: str) -> bool:
+        now = _snapshot(member, self._api.get(member.path))
+        return now.rolled_out and now.record.get("uid") == now.metadata["uid"] and field in now.record
+
+    def _listed(self) -> list[tuple[Member, Snapshot]]:
         by_name = {member.name: member for member in self.members}
         return [
-            (by_name[body["metadata"]["name"]], body)
+            (member := by_name[body["metadata"]["name"]], _snapshot(member, body))
             for kind in {role.kind for role in ROLES}
             for body in self._cluster.quiet_api.get(samples.path(kind, None))["items"]
         ]
-
-    def _manifest(self, member: Member) -> Json:
-        role = member.role
-        settings = {
-            f"ticker.io/{key}": text.format(interval=f"{self.interval}s") for key, text in role.settings.items()
-        }
-        deadline: Json = {"progressDeadlineSeconds": 8} if role.kind == "Deployment" else {}
-        return samples.workload(
-            member.name,
-            member.namespace,
-            kind=role.kind,
-            replicas=role.replicas,
-            labels=role.labels,
-            annotations=settings,
-            opted_in=role.opted_in,
-            ready=member.ready,
-            stop=member.stop,
-            **deadline,
-            **role.spec,
-        )
 
 
 def _snapshot(member: Member, body: Json) -> Snapshot:

@@ -3,13 +3,15 @@
 import signal
 import subprocess
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.proxy import FaultProxy
 from harness.running import Controller
 from harness.waiting import wait_for
 from soak.check.log import HOME
+from soak.check.secrets import traces
 from soak.journal import Journal
 
 LEASE_SECONDS = 4
@@ -20,6 +22,8 @@ _FLAGS = [
     "--kind=deployments",
     "--kind=statefulsets",
     "--kind=daemonsets",
+    "--watch-changes=configmaps",
+    "--watch-changes=secrets",
     f"--lease-duration={LEASE_SECONDS}s",
     "--renew-deadline=3s",
     "--retry-period=500ms",
@@ -73,16 +77,25 @@ class Replicas:
             self.tend()
             return all(replica.is_ready() for replica in self.pair)
 
-        wait_for(ready, timeout=120, what="both replicas to be ready")
+        wait_for(ready, timeout=300, what="both replicas to be ready")
         self.leader()
 
     def leader(self) -> Replica:
-        return wait_for(lambda: next(filter(Replica.is_leading, self.pair), None), timeout=120, what="a leader")
+        return wait_for(lambda: next(filter(Replica.is_leading, self.pair), None), timeout=300, what="a leader")
 
     def replace(self, replica: Replica, how: signal.Signals) -> None:
         with self._replacing:
             self._end(replica, how)
             replica.start()
+
+    @contextmanager
+    def down(self) -> Iterator[None]:
+        with self._replacing:
+            for replica in self.pair:
+                self._end(replica, signal.SIGKILL)
+            yield
+            for replica in self.pair:
+                replica.start()
 
     def tend(self) -> None:
         with self._replacing:
@@ -90,12 +103,15 @@ class Replicas:
                 if self._note_exit(replica):
                     replica.start()
 
-    def stop(self) -> None:
-        for replica in self.pair:
+    def stop(self, secrets: list[str]) -> None:
+        """The standby first, so that it starts nothing. Their logs must have no trace of the `secrets`."""
+        for replica in sorted(self.pair, key=Replica.is_leading):
             self._end(replica, signal.SIGTERM)
-            with replica.log.open(errors="replace") as lines:
-                if found := [number for number, line in enumerate(lines, 1) if "Traceback" in line]:
-                    self._journal.note("crash", text=f"{replica.log.name} has a traceback at lines {found[:10]}")
+            log = replica.log.read_text(errors="replace")
+            if found := [number for number, line in enumerate(log.splitlines(), 1) if "Traceback" in line]:
+                self._journal.note("crash", text=f"{replica.log.name} has a traceback at lines {found[:10]}")
+            if any(trace in log for value in secrets for trace in traces(value)):
+                self._journal.note("leak", text=f"{replica.log.name} has a Secret's value, or a plain hash of one")
 
     def _note_exit(self, replica: Replica) -> bool:
         if (code := replica.process.poll()) is not None:

@@ -7,7 +7,8 @@ from random import Random
 import yaml
 
 from soak.check.log import HOME
-from soak.fleet import NAMESPACES, Fleet, rfc3339
+from soak.fleet import Fleet, rfc3339
+from soak.roles import NAMESPACES
 from soak.stage import Stage
 from soak.storm import Deck
 from ticker.sandbox import samples
@@ -17,7 +18,7 @@ from ticker.sandbox.client import ApiError, Json
 class Tuning:
     def __init__(self, stage: Stage, fleet: Fleet, random: Random) -> None:
         self._stage, self._fleet, self._random = stage, fleet, random
-        self._cap = max(3, len(fleet.members) // 25)
+        self._cap = max(6, len(fleet.members) // 20)
         self._good = self._config()
         cards = [self.retune, self.break_config, self.freeze, self.freeze_namespace]
         self.deck = Deck(cards, random, pause=12)

@@ -1,19 +1,18 @@
 """Whether a restart was due: none early, doubled or unasked for."""
 
 from soak.check.life import Life
-from soak.check.settings import CRON_PERIOD, Policy
+from soak.check.settings import CRON_PERIOD, FIRST_WAVE, Policy
 from soak.check.tolerances import ROUNDING
 
 
-def cause(life: Life, policies: list[Policy], time: float, stamp: float) -> str | None:
-    """What made a restart due at `time`, under any policy that may have been in force."""
-    if any(_interval_is_due(life, policy, time) for policy in policies):
-        return "interval"
-    if any(_slot_is_due(life, policy, time, stamp) for policy in policies):
-        return "cron"
-    if life.request is not None and life.request <= time:
-        return "request"
-    return None
+def causes(life: Life, policies: list[Policy], time: float, stamp: float) -> set[str]:
+    """What but a change made a restart due at `time`, under any policy that may have been in force."""
+    due = {
+        "interval": any(_interval_is_due(life, policy, time) for policy in policies),
+        "cron": any(_cron_is_due(life, policy, time, stamp) for policy in policies),
+        "request": life.request is not None and life.request <= time,
+    }
+    return {cause for cause in due if due[cause]}
 
 
 def explain(life: Life, policy: Policy, time: float) -> str:
@@ -27,7 +26,7 @@ def explain(life: Life, policy: Policy, time: float) -> str:
     schedule = (
         f"an interval of {policy.interval:g} s" if policy.interval else "a cron" if policy.cron else "no schedule"
     )
-    return f"restarted with {schedule} and no open request, {ago}"
+    return f"restarted with {schedule} and no open request or change, {ago}"
 
 
 def _interval_is_due(life: Life, policy: Policy, time: float) -> bool:
@@ -37,9 +36,10 @@ def _interval_is_due(life: Life, policy: Policy, time: float) -> bool:
     return time >= max(life.clock_started - ROUNDING, life.rolled - ROUNDING, life.restarted) + policy.interval
 
 
-def _slot_is_due(life: Life, policy: Policy, time: float, stamp: float) -> bool:
+def _cron_is_due(life: Life, policy: Policy, time: float, stamp: float) -> bool:
     if not policy.cron or life.cron_set is None:
         return False
     slot = time // CRON_PERIOD * CRON_PERIOD
     unserved = slot > max(life.cron_set - ROUNDING, life.rolled - ROUNDING, life.restarted)
-    return unserved and stamp <= slot + policy.jitter + policy.deadline
+    # Waiting for a lower wave does not use up the deadline.
+    return unserved and (stamp <= slot + policy.jitter + policy.deadline or (policy.wave or 0) > FIRST_WAVE)

@@ -1,30 +1,38 @@
 """What must hold a restart back, however due it is."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from soak.check.life import Life
 from soak.check.log import Json, instant
-from soak.check.settings import Policy, matches, seconds
+from soak.check.scene import Scene
+from soak.check.settings import Policy, matches
 from soak.check.snapshot import Snapshot
 from soak.check.surroundings import Surroundings
 from soak.check.tolerances import ROUNDING
 
+CURABLE = {"failed", "mid-rollout", "unhealthy", "no room"}
 
-def on_workload(life: Life, policy: Policy, time: float) -> Iterator[str]:
-    now = life.now
+
+def by_design(now: Snapshot, policy: Policy, time: float) -> Iterator[str]:
+    """What its settings and its spec say."""
     if not policy.valid:
         yield "invalid setting"
-    if now.suspended(time):
+    if now.suspended(time) or policy.suspended:
         yield "suspended"
     if now.spec.get("paused"):
         yield "paused"
     if now.wanted == 0:
         yield "at zero"
-    elif now.most_unavailable >= now.wanted and not policy.allow_downtime:
+    elif (1 if policy.evicts else now.most_unavailable) >= now.wanted and not policy.allow_downtime:
         yield "would go fully down"
+
+
+def on_workload(life: Life, policy: Policy, time: float) -> Iterator[str]:
+    now = life.now
+    yield from by_design(now, policy, time)
     if life.rolling:
         yield "failed" if now.past_deadline else "mid-rollout"
-    elif now.wanted - now.available > now.most_unavailable:
+    elif now.down > _tolerated(now, policy):
         yield "unhealthy"
 
 
@@ -34,8 +42,6 @@ def around(now: Snapshot, surroundings: Surroundings, time: float, stamp: float)
         yield "emergency stop"
     if all(_frozen(config, now, stamp) and _frozen(config, now, time) for config in surroundings.configs(time)):
         yield "frozen"
-    if all(budget_holds(now, surroundings, surroundings.horizon("poddisruptionbudgets", time))):
-        yield "budget exhausted"
 
 
 def outside_windows(policies: list[Policy], time: float, stamp: float) -> bool:
@@ -43,27 +49,22 @@ def outside_windows(policies: list[Policy], time: float, stamp: float) -> bool:
     return not any(policy.is_open(stamp - ROUNDING) or policy.is_open(time) for policy in policies)
 
 
-def budget_holds(now: Snapshot, surroundings: Surroundings, since: float) -> list[bool]:
-    """For each state of its budget from `since` on. A rollout that only surges cannot lower availability."""
-    if not now.most_unavailable:
-        return [False]
-    return surroundings.budget_exhausted(now.metadata["namespace"], now.spec["template"]["metadata"]["labels"], since)
-
-
-def in_flight(lives: Iterable[Life], configs: list[Json], time: float) -> list[Life]:
-    timeout = min(seconds(config.get("limits", {}).get("rolloutTimeout", "30m")) for config in configs)
-    return [life for life in lives if life.in_flight and not life.deleted and time < life.restarted + timeout]
-
-
-def standing_failures(lives: Iterable[Life], surroundings: Surroundings, time: float) -> list[Life]:
+def standing_failures(scene: Scene, time: float) -> list[Life]:
     """Only those that any leader must know of. A kill can lose the status with which one recovered."""
-    if surroundings.awaiting_census:
+    if scene.surroundings.awaiting_census:
         return []
     return [
         life
-        for life in lives
-        if life.failed is not None and not life.deleted and life.failed < surroundings.horizon(life.now.resource, time)
+        for life in scene.managed()
+        if life.failed is not None and max(life.failed, life.retuned) < scene.surroundings.horizon_of(life.now, time)
     ]
+
+
+def _tolerated(now: Snapshot, policy: Policy) -> int:
+    """How many of its pods may be down."""
+    if policy.evicts:
+        return now.evicted_at_once - 1
+    return now.most_unavailable if now.resource == "deployments" else max(0, now.most_unavailable - 1)
 
 
 def _frozen(config: Json, now: Snapshot, time: float) -> bool:

@@ -12,16 +12,19 @@ LEASE = ("leases", HOME, "ticker")
 class Leadership:
     def __init__(self, grace: float, verdict: Verdict) -> None:
         self._grace, self._verdict = grace, verdict
-        self._last_holder = ""
+        self._last_holder = ""  # Each process has an identity of its own.
         self._lease = Timeline(("", -math.inf))
         self._stops: list[Json] = []
 
-    def see(self, write: Write, spec: Json) -> None:
-        holder = write.replica if spec.get("holderIdentity") else ""
+    def see(self, write: Write, spec: Json) -> bool:
+        """Returns whether another process has taken over."""
+        identity, before = spec.get("holderIdentity"), self._last_holder
+        holder = write.replica if identity else ""
         self._lease.set(write.answered, (holder, write.answered + spec.get("leaseDurationSeconds", 0)))
-        if holder and holder != self._last_holder:
-            self._verdict.checked["takeovers"] += bool(self._last_holder)
-            self._last_holder = holder
+        self._last_holder = identity or before
+        took_over = before not in ("", self._last_holder)
+        self._verdict.checked["takeovers"] += took_over
+        return took_over
 
     def see_note(self, note: Json) -> None:
         if note.get("kind") == "stop_leader":

@@ -1,6 +1,6 @@
 """What has happened to one workload, told from its stored versions and not from ticker's record.
 
-The record can only count against ticker: a failure that it has written down is one that it knows of.
+The record names a restart, and beyond that can only count against ticker: what it has written down, it knows of.
 
 Where the log leaves a time uncertain, the clock takes the earliest, so that no rightful restart seems early.
 """
@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 
 from soak.check.log import Write, instant
+from soak.check.restart import Restart, restarted_at
 from soak.check.settings import Policy
 from soak.check.snapshot import REQUEST, RESYNCED, STATE, Snapshot
 from soak.check.timeline import Timeline
@@ -29,14 +30,21 @@ class Standing:
 
 class Life:
     def __init__(self, first: Snapshot, write: Write, policy: Policy) -> None:
-        self.now = first
+        self.now, self.policy = first, policy
+        self.uid, self.namespace, self.name = (first.metadata[key] for key in ("uid", "namespace", "name"))
         self.deleted = False
-        self.standing = Timeline(Standing(first.release, first.stamp, first.opted_in, rolling=True))
+        self.standing = Timeline(Standing(first.release, first.stamp, policy.opted_in, rolling=True))
         self.releases: dict[str, int] = {}
         """The highest revision number that each release has had."""
+        self.restarts: list[Restart] = []
 
+        self.opted_in_at: float | None = None
+        """The first time."""
         self.clock_started: float | None = None
         self.cron_set: float | None = None
+        self.had_cron = False
+        self.baseline: float | None = None
+        """Since when ticker has said that it knows the data that the pods have."""
         self.rolled = write.received
         """When someone else last started a rollout."""
         self.restarted = self.restarted_before = NEVER
@@ -46,27 +54,28 @@ class Life:
         self.spent_requests: set[str] = set()
 
         self.rolling = True
-        self.in_flight = False
-        """Rolling by ticker's doing, and not yet failed, superseded or out of ticker's sight."""
+        self.followed = False
+        """ticker's last restart has not failed, been superseded, or gone out of ticker's sight."""
         self.failed: float | None = None
-        """When ticker recorded its rollout as failed, while nothing has happened that could end that failure."""
+        """When ticker recorded its restart as failed, while nothing has happened that could end that failure."""
         self.settled = NEVER
         self.touched = write.answered
-        """When its owner last changed it."""
+        """When its owner last changed it, or the settings of its namespace."""
+        self.retuned = NEVER
+        """The latter alone."""
         self.patched = NEVER
         """When ticker last changed it."""
 
         self._generation = first.metadata["generation"]
-        self._ever_opted_in = False
-        self._see_opt_in(first, write, policy)
-
-    @property
-    def namespace(self) -> str:
-        return self.now.metadata["namespace"]
+        self._see_policy(write)
 
     @property
     def label(self) -> str:
-        return f"{self.now.resource}/{self.namespace}/{self.now.metadata['name']}"
+        return f"{self.now.resource}/{self.namespace}/{self.name}"
+
+    @property
+    def last(self) -> Restart | None:
+        return self.restarts[-1] if self.restarts else None
 
     @property
     def request(self) -> float | None:
@@ -82,59 +91,94 @@ class Life:
         """Whether the status of `new` is about the latest rollout, and not left over from the one before."""
         return new.observed >= self._generation
 
+    def is_restarted_in(self, new: Snapshot) -> bool:
+        """An undo brings back the record of an earlier restart, which is no new one."""
+        return restarted_at(new) > (self.last.started if self.last else NEVER)
+
     def advance(self, new: Snapshot, write: Write, policy: Policy) -> bool:
         """Take in the next version. Returns whether it shows a restart that the log lacks."""
-        old, self.now = self.now, new
-        rolled, stamped = new.spec["template"] != old.spec["template"], _writes_template(write)
+        old, restarted = self.now, self.is_restarted_in(new)
+        self.now, self.policy = new, policy
         if new.annotation(REQUEST) != old.annotation(REQUEST):
             self.requested = write.received
-        if rolled:
+        if write.by_owner or new.metadata.get("labels") != old.metadata.get("labels"):
+            self._touch(write)
+        if restarted:
+            self._see_restart(old, new)
+        if new.spec["template"] != old.spec["template"]:
             self.rolling, self._generation = True, new.metadata["generation"]
-            if write.by_owner and stamped:
+            if write.by_owner and (not restarted or _writes_template(write)):
                 self._see_deploy(write)
-            else:
-                self._see_restart(new)
-        if write.by_owner:
-            self.touched = write.answered
-            if new.annotation(STATE) != old.annotation(STATE):  # Rewound, so the next resync is a first one.
-                self.resynced = NEVER
+        if write.by_owner and new.annotation(STATE) != old.annotation(STATE):  # Rewound.
+            self.resynced, self.baseline, self.followed = NEVER, None, False
         if write.replica:
-            self._see_patch(old, new, write, policy)
-        self._see_opt_in(new, write, policy)
+            self._see_patch(old, new, write)
+        if self.last:
+            self.last.see(new, write)
         self._see_status(new, write)
         self._see_failure(old, new, write)
-        self.standing.set(write.answered, Standing(new.release, new.stamp, new.opted_in, self.rolling))
-        return rolled and not stamped
+        self._see_policy(write)
+        return restarted and not write.replica
+
+    def retune(self, write: Write, policy: Policy) -> None:
+        """Its Namespace's label or its namespace's Flipper has changed."""
+        self.policy, self.retuned, self.followed, self.failed = policy, write.answered, False, None
+        self._touch(write)
+        self._see_policy(write)
+
+    def delete(self, write: Write) -> None:
+        self.deleted = True
+        self._touch(write)
+        self._lose_sight(write)
 
     def serve_request(self) -> None:
         self.spent_requests.add(self.now.annotation(REQUEST))
 
+    def _touch(self, write: Write) -> None:
+        self.touched = write.answered
+        if self.last:
+            self.last.disturbed = min(self.last.disturbed, write.received)
+
+    def _lose_sight(self, write: Write) -> None:
+        self.followed, self.baseline = False, None
+        if self.last:
+            self.last.forgotten = min(self.last.forgotten, write.received)
+
     def _see_deploy(self, write: Write) -> None:
-        self.rolled, self.in_flight = write.received, False
+        self.rolled, self.followed = write.received, False
         if self.request is not None and self.request + ROUNDING < write.received:
             self.serve_request()
 
-    def _see_restart(self, new: Snapshot) -> None:
-        self.restarted_before, self.restarted, self.in_flight = self.restarted, instant(new.stamp), True
-        if self.request is not None and self.request <= self.restarted:
+    def _see_restart(self, old: Snapshot, new: Snapshot) -> None:
+        started = restarted_at(new)
+        if self.last:
+            self.last.forgotten = min(self.last.forgotten, started)
+        self.restarts.append(Restart(started, new.record.get("method") == "evict", old))
+        self.restarted_before, self.restarted, self.followed = self.restarted, math.floor(started), True
+        if self.request is not None and self.request <= started:
             self.serve_request()
 
-    def _see_patch(self, old: Snapshot, new: Snapshot, write: Write, policy: Policy) -> None:
+    def _see_patch(self, old: Snapshot, new: Snapshot, write: Write) -> None:
         """A schedule can come and go unseen. A conditional patch proves that ticker saw it gone."""
         self.patched = write.answered
-        if policy.valid and not policy.scheduled:
+        if self.policy.valid and not self.policy.scheduled:
             self.clock_started = None
-        if policy.valid and not policy.cron:
+        if self.policy.valid and not self.policy.cron:
             self.cron_set = None
         if new.annotation(RESYNCED) not in ("", old.annotation(RESYNCED)):
             self.resynced = instant(new.annotation(RESYNCED))
+        if self.baseline is None and new.record.get("digests"):
+            self.baseline = write.answered
 
-    def _see_opt_in(self, new: Snapshot, write: Write, policy: Policy) -> None:
-        if not new.opted_in:
-            self.in_flight = False
+    def _see_policy(self, write: Write) -> None:
+        policy = self.policy
+        self.standing.set(write.answered, Standing(self.now.release, self.now.stamp, policy.opted_in, self.rolling))
+        self.had_cron |= policy.cron
+        if not policy.opted_in:
+            self._lose_sight(write)
             return
-        if not self._ever_opted_in:
-            self._ever_opted_in = True
+        if self.opted_in_at is None:
+            self.opted_in_at = write.received
             self.serve_request()
         if policy.scheduled and self.clock_started is None:
             self.clock_started = write.received
@@ -142,15 +186,27 @@ class Life:
             self.cron_set = write.received
 
     def _see_status(self, new: Snapshot, write: Write) -> None:
-        if self.rolling and self.has_caught_up(new):
-            if new.rolled_out:
-                self.rolling, self.in_flight, self.settled = False, False, write.answered
-            elif new.past_deadline:
-                self.in_flight = False
+        own = self.last if self.last and self.last.started > self.rolled else None
+        if own and own.evicts and (own.has_slot or own.ended == write.answered):
+            self.settled = write.answered
+        if not self.rolling or not self.has_caught_up(new):
+            return
+        if own and new.updated > (own.updated[-1][1] if own.updated else 0):
+            own.updated.append((write.received, new.updated))
+        if new.rolled_out_but_for(own.before.down if own else 0):
+            self.rolling, self.settled = False, write.answered
+            if own:
+                own.finished = True
+        elif new.past_deadline:
+            self.followed = False
+            if own:
+                own.past_deadline = True
 
     def _see_failure(self, old: Snapshot, new: Snapshot, write: Write) -> None:
         edited = not write.replica and new.without_status != old.without_status
-        if edited or new.rolled_out or new.record.get("outcome") != "failed":
+        restart = self.last
+        recovered = restart and (new.down <= restart.before.down if restart.evicts else not self.rolling)
+        if edited or recovered or new.rolled_out or new.record.get("outcome") != "failed":
             self.failed = None
         elif write.replica and old.record.get("outcome") == "rolling":
             # Until its controller has caught up, a new revision can still turn the failure into a superseded rollout.

@@ -26,7 +26,7 @@ _WINDOW = 3000  # Writes held back to be put in order, which bounds the memory.
 @dataclass(frozen=True)
 class Write:
     verb: str
-    """`list` for an object that a census saw."""
+    """`list` for an object that a census saw, or a Secret that ticker read."""
     resource: str
     subresource: str
     namespace: str
@@ -38,7 +38,7 @@ class Write:
     answered: float
     request: Any
     stored: Json | None
-    """None for a deletion, and where the log has no bodies."""
+    """None for a deletion other than a pod's, for an eviction, and where the log has no bodies."""
 
     @property
     def key(self) -> Key:
@@ -100,11 +100,14 @@ def in_stored_order(events: Iterable[Json]) -> Iterator[Write]:
 def _writes(event: Json) -> Iterator[Write]:
     if event["stage"] != "ResponseComplete" or event["responseStatus"]["code"] >= 300 or "objectRef" not in event:
         return
+    if "dryRun=" in event["requestURI"]:
+        return
     target, verb, response = event["objectRef"], event["verb"], event.get("responseObject") or {}
     if verb == "list":
-        bodies = response.get("items", [])
+        bodies = response.get("items") or []
     else:
-        bodies = [response if verb != "delete" and "resourceVersion" in response.get("metadata", {}) else None]
+        stays = verb != "delete" or target["resource"] == "pods"  # A pod that is deleted has yet to stop.
+        bodies = [response if stays and "resourceVersion" in response.get("metadata", {}) else None]
     for body in bodies:
         named = body["metadata"] if body else target
         yield Write(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import parse_qs, urlsplit
 
 from soak.check.log import Json, Write
-from soak.check.snapshot import RESYNCED, STAMP, STATE, Snapshot
+from soak.check.snapshot import INJECTED, RESYNCED, STAMP, STATE, Snapshot
 
 
 def faults(write: Write, before: Snapshot | None, after: Snapshot) -> Iterator[tuple[str, str]]:
@@ -20,20 +20,21 @@ def faults(write: Write, before: Snapshot | None, after: Snapshot) -> Iterator[t
             yield "one conditional patch", "a stamp came without its record"
     if ("spec" in write.request) == bool(write.subresource):
         yield "only a restart rolls pods", f"a stamp goes to the object, and all else to its status: {write.uri}"
-    if not after.opted_in:
-        yield "opt-in", "a write to a workload that has not opted in"
-    if before and (changed := _changes(_others(before.body), _others(after.body))):
+    if before and "spec" not in write.request and before.spec != after.spec:
+        yield "only a restart rolls pods", "a record or a resync changed the spec"
+    elif before and (changed := _changes(_others(before.body), _others(after.body))):
         yield "nothing else changes", f"the patch changed {', '.join(changed)}"
 
 
 def _others(body: Json) -> Json:
-    """The object without what ticker may write, and what the server moves with it."""
+    """The object without what ticker may write, and what the server and its webhook move with it."""
     body = copy.deepcopy({key: body.get(key) for key in ("metadata", "spec", "status")})
     for key in ("resourceVersion", "generation", "managedFields"):
         body["metadata"].pop(key, None)
     for key in (STATE, RESYNCED, "deprecated.daemonset.template.generation"):
         body["metadata"].setdefault("annotations", {}).pop(key, None)
     body["spec"]["template"]["metadata"].setdefault("annotations", {}).pop(STAMP, None)
+    body["spec"]["template"]["metadata"]["labels"].pop(INJECTED, None)
     return body
 
 

@@ -1,71 +1,94 @@
-"""Judges each restart: was it due, was it free to start, and did it fit under the caps?"""
+"""Judges each restart as it starts: was it due, was it free to, and did it fit?"""
 
 import math
 from collections import Counter
-from collections.abc import Collection
 
-from soak.check import due, holds
+from soak.check import changes, due, holds, room, slots, waves
 from soak.check.life import Life
-from soak.check.log import Json
-from soak.check.settings import Policy, policy_of
-from soak.check.surroundings import Surroundings
+from soak.check.restart import restarted_at
+from soak.check.scene import Scene, Start
+from soak.check.settings import limit
+from soak.check.snapshot import INJECTED, Snapshot
 from soak.check.tolerances import ROUNDING
-from soak.check.verdict import Verdict
 
 
-def judge(
-    life: Life, lives: Collection[Life], time: float, stamp: float, surroundings: Surroundings, verdict: Verdict
-) -> None:
-    """`life` is as it was just before the restart."""
-    configs = surroundings.configs(time)
-    policies = [policy_of(config, life.now.metadata) for config in configs]
+def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str], float | None]:
+    """`life` is as it was just before. Returns the triggers that were due, and the time of the change that it tries."""
+    verdict, surroundings = scene.verdict, scene.surroundings
+    start = _start(life, new, time, math.floor(restarted_at(new)), scene, cure=changes.may_cure(life, scene))
     verdict.checked["restarts"] += 1
     verdict.checked[f"restarts of {life.now.resource}"] += 1
+    verdict.checked["restarts by eviction"] += start.evicts
     verdict.checked["restarts under a broken config"] += surroundings.broken_since is not None
-    if not -ROUNDING <= time - stamp <= ROUNDING + surroundings.grace:
-        verdict.breach("true stamp", time, life.label, f"the stamp is {time - stamp:.1f} s old on arrival")
-    if cause := due.cause(life, policies, time, stamp):
-        verdict.checked[f"restarts due by {cause}"] += 1
-    else:
-        verdict.breach("due", time, life.label, due.explain(life, policies[0], time))
-    if cause == "request":
+    verdict.checked["restarts under a Flipper"] += bool(surroundings.flipper(life.namespace))
+    verdict.checked["restarts without a label"] += "ticker.io/enabled" not in life.now.metadata.get("labels", {})
+    verdict.checked["restarts that a webhook added to"] += _injected(new) != _injected(life.now)
+    verdict.checked["restarts with a pod down"] += life.now.down > 0
+    if not -ROUNDING <= time - start.stamp <= ROUNDING + surroundings.grace:
+        verdict.breach("true stamp", time, life.label, f"the stamp is {time - start.stamp:.1f} s old on arrival")
+    stamped = new.stamp != life.now.stamp
+    if start.evicts == stamped or not any(policy.evicts == start.evicts for policy in start.policies):
+        verdict.breach("method", time, life.label, f"restarted with{'out' * (not stamped)} a stamp")
+
+    causes = due.causes(life, start.policies, time, start.stamp)
+    causes |= {"change"} if changes.is_due(life, scene, time) else set()
+    verdict.checked.update(f"restarts due by {cause}" for cause in causes)
+    if not causes:
+        verdict.breach("due", time, life.label, due.explain(life, start.policies[0], time))
+    if causes == {"request"}:
         life.serve_request()
-    for hold in [*holds.on_workload(life, policies[0], time), *holds.around(life.now, surroundings, time, stamp)]:
-        verdict.breach(f"hold: {hold}", time, life.label, f"restarted at status {life.now.status}")
-    _judge_windows(life, policies, time, stamp, verdict)
-    _judge_failures(life, holds.standing_failures(lives, surroundings, time), configs, time, verdict)
-    _judge_caps(life, lives, configs, time, verdict)
+    if change := changes.surely_tried(start, causes, scene):
+        changes.judge(start, change, scene)
+    waves.judge(start, scene)
+    _judge_gates(start, scene)
+    return causes, change and change.received
 
 
-def _judge_windows(life: Life, policies: list[Policy], time: float, stamp: float, verdict: Verdict) -> None:
-    last_minute = time // 60 * 60 - ROUNDING
-    if holds.outside_windows(policies, time, stamp):
-        verdict.breach("hold: outside its windows", time, life.label, "restarted while every window was closed")
-    elif not policies[0].is_open(last_minute) and due.cause(life, policies, last_minute, last_minute):
-        verdict.checked["restarts that waited for a window"] += 1
+def judge_resumption(life: Life, new: Snapshot, time: float, stamp: float, scene: Scene) -> None:
+    """One that stopped between two evictions goes on through the same gates and caps, but waits for no wave."""
+    scene.verdict.checked["evictions that stopped and went on"] += 1
+    _judge_gates(_start(life, new, time, stamp, scene, cure=bool(life.policy.follows)), scene)
 
 
-def _judge_failures(life: Life, failed: list[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
-    most = _limit(configs, "maxFailedRollouts", 3)
-    by_namespace = Counter(other.namespace for other in failed)
-    verdict.checked["restarts beside a standing failure"] += bool(failed)
-    if max(by_namespace[life.namespace], len(by_namespace)) >= most:
-        names = ", ".join(other.label for other in failed)
-        verdict.breach("hold: too many failures", time, life.label, f"restarted at a limit of {most:g}, after {names}")
+def _start(life: Life, new: Snapshot, time: float, stamp: float, scene: Scene, *, cure: bool) -> Start:
+    configs, policies = scene.surroundings.configs(time), scene.surroundings.policies(life.now, time)
+    return Start(life, time, stamp, new.record.get("method") == "evict", configs, policies, cure)
 
 
-def _judge_caps(life: Life, lives: Collection[Life], configs: list[Json], time: float, verdict: Verdict) -> None:
-    others = [other for other in holds.in_flight(lives, configs, time) if other is not life]
-    neighbours = [other for other in others if other.namespace == life.namespace]
-    for rule, rolling, cap in (
-        ("cap", others, _limit(configs, "maxConcurrentRollouts", 5)),
-        ("namespace cap", neighbours, _limit(configs, "maxConcurrentRolloutsPerNamespace", math.inf)),
-    ):
-        verdict.checked[f"restarts that filled the {rule}"] += len(rolling) + 1 == cap
-        if len(rolling) >= cap:
-            names = ", ".join(f"{other.label} ({time - other.restarted:.1f} s)" for other in rolling)
-            verdict.breach(rule, time, life.label, f"restarted under a cap of {cap:g}, beside {names}")
+def _injected(workload: Snapshot) -> str | None:
+    return workload.spec["template"]["metadata"]["labels"].get(INJECTED)
 
 
-def _limit(configs: list[Json], key: str, default: float) -> float:
-    return max(config.get("limits", {}).get(key, default) for config in configs)
+def _judge_gates(start: Start, scene: Scene) -> None:
+    life, time = start.life, start.time
+    own = set.intersection(*(set(holds.on_workload(life, policy, time)) for policy in start.policies))
+    held = [(hold, f"status {life.now.status}") for hold in sorted(own)]
+    held += [(hold, "a freeze") for hold in holds.around(life.now, scene.surroundings, time, start.stamp)]
+    for hold, detail in [*held, *room.obstacles(life, scene, time, evicts=start.evicts)]:
+        if not (start.cure and hold in holds.CURABLE):
+            scene.verdict.breach(f"hold: {hold}", time, life.label, f"restarted despite {detail}")
+    _judge_windows(start, scene)
+    if not start.cure:
+        _judge_failures(start, scene)
+    slots.judge_budget(start, scene)
+    slots.judge_caps(start, scene)
+
+
+def _judge_windows(start: Start, scene: Scene) -> None:
+    life, policies, last_minute = start.life, start.policies, start.time // 60 * 60 - ROUNDING
+    if holds.outside_windows(policies, start.time, start.stamp):
+        scene.verdict.breach("hold: outside its windows", start.time, life.label, "every window was closed")
+    elif not policies[0].is_open(last_minute) and due.causes(life, policies, last_minute, last_minute):
+        scene.verdict.checked["restarts that waited for a window"] += 1
+
+
+def _judge_failures(start: Start, scene: Scene) -> None:
+    """A failure after a change halts only its own namespace."""
+    life, failed = start.life, holds.standing_failures(scene, start.time)
+    most = limit(start.configs, "maxFailedRollouts", 3)
+    here = Counter(other.namespace for other in failed)[life.namespace]
+    namespaces = {other.namespace for other in failed if not scene.contents.followed_by(other)}
+    scene.verdict.checked["restarts beside a standing failure"] += bool(failed)
+    if max(here, len(namespaces)) >= most:
+        detail = f"restarted at a limit of {most:g}, after {', '.join(other.label for other in failed)}"
+        scene.verdict.breach("hold: too many failures", start.time, life.label, detail)

@@ -44,7 +44,7 @@ class Revisions:
             self._verdict.checked["writes missing from the log"] += 1
             return
         owner = self._lives.get(revision.owner)
-        since = self._surroundings.horizon(owner.now.resource, time) if owner else time
+        since = self._surroundings.horizon_of(owner.now, time) if owner else time
         detail = _why_not_deletable(write, revision, owner, since)
         if detail == _MID_ROLLOUT and self._surroundings.awaiting_census:
             self._suspect.setdefault(revision.owner, []).append(write)

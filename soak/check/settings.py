@@ -1,13 +1,15 @@
-"""The checker's own reading of a config, and of the policy that it gives a workload."""
+"""The checker's own reading of the settings, and of the policy that they give a workload."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
 from soak.check.log import Json
 
 CRON_PERIOD = 60
+FIRST_WAVE = 1
+ENABLED = "ticker.io/enabled"
 
 _DAY = 86400
 _SECTIONS = {"defaults", "rules", "freezes", "limits"}
@@ -16,12 +18,34 @@ _ANNOTATIONS = {
     "ticker.io/cron": "cron",
     "ticker.io/resync-interval": "resyncInterval",
     "ticker.io/allow-downtime": "allowDowntime",
+    "ticker.io/method": "method",
+    "ticker.io/wave": "wave",
+    "ticker.io/restart-on": "restartOn",
+    "ticker.io/settle-time": "settleTime",
 }
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that bears on the workloads of one namespace from outside them."""
+
+    config: Json
+    flipper: Json
+    """The spec of its one Flipper, if it has one."""
+    label: str | None
+    """The opt-in label of the Namespace."""
 
 
 @dataclass(frozen=True)
 class Policy:
     valid: bool = True
+    opted_in: bool = False
+    suspended: bool = False
+    evicts: bool = False
+    wave: int | None = None
+    follows: tuple[str, ...] = ()
+    """`configmaps`, `secrets` or both."""
+    settle: float = 10
     interval: float | None = None
     cron: bool = False
     """Every minute."""
@@ -65,11 +89,31 @@ def matches(match: Json, metadata: Json) -> bool:
     return in_namespace and match.get("labels", {}).items() <= metadata.get("labels", {}).items()
 
 
-def policy_of(config: Json, metadata: Json) -> Policy:
+def governs(flipper: Json, metadata: Json) -> bool:
+    return bool(flipper) and matches(flipper.get("match", {}), metadata)
+
+
+def policy_of(settings: Settings, metadata: Json) -> Policy:
+    flipper = settings.flipper if governs(settings.flipper, metadata) else {}
+    label = metadata.get("labels", {}).get(ENABLED, settings.label)
+    opted_in = flipper.get("optIn", False) if label is None else label == "true"
+    return replace(_layered(settings.config, flipper, metadata), opted_in=opted_in)
+
+
+def limit(configs: list[Json], key: str, default: float) -> float:
+    """The most lenient of them."""
+    return max(config.get("limits", {}).get(key, default) for config in configs)
+
+
+def rollout_timeout(configs: list[Json]) -> float:
+    return min(seconds(config.get("limits", {}).get("rolloutTimeout", "30m")) for config in configs)
+
+
+def _layered(config: Json, flipper: Json, metadata: Json) -> Policy:
     rule: Json = next((rule for rule in config.get("rules", []) if matches(rule.get("match", {}), metadata)), {})
     own = {_ANNOTATIONS[key]: text for key, text in metadata.get("annotations", {}).items() if key in _ANNOTATIONS}
     merged: Json = {}
-    for layer in (config.get("defaults", {}), rule, own):
+    for layer in (config.get("defaults", {}), rule, flipper, own):
         if "interval" in layer and "cron" in layer:
             return Policy(valid=False)
         if "interval" in layer or "cron" in layer:
@@ -88,6 +132,11 @@ def _policy(keys: Json) -> Policy:
     if keys.get("cron") not in (None, "* * * * *"):
         raise NotImplementedError(f"the checker cannot read the cron {keys['cron']!r}")
     return Policy(
+        suspended=keys.get("suspend", False),
+        evicts=keys.get("method") == "evict",
+        wave=int(keys["wave"]) if "wave" in keys else None,
+        follows=tuple(filter(None, keys.get("restartOn", "").split(","))),
+        settle=seconds(keys.get("settleTime", "10s")),
         interval=period("interval"),
         cron=bool(keys.get("cron")),
         deadline=seconds(keys.get("startingDeadline", "1h")),

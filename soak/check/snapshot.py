@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from soak.check.log import Json, instant
 
@@ -11,6 +12,10 @@ STAMP = "kubectl.kubernetes.io/restartedAt"
 STATE = "ticker.io/state"
 REQUEST = "ticker.io/restart-requested-at"
 RESYNCED = "ticker.io/resynced-at"
+INJECTED = "injected"
+"""The label that the soak's webhook gives a pod template, with a new value at each of ticker's updates."""
+
+_SOURCES = {"configMapKeyRef": "configmaps", "secretKeyRef": "secrets"}
 
 
 def stamp_of(template: Json) -> str:
@@ -55,10 +60,16 @@ class Snapshot:
         return release_of(self.spec["template"])
 
     @property
-    def opted_in(self) -> bool:
-        return self.metadata.get("labels", {}).get("ticker.io/enabled") == "true"
+    def pod(self) -> Json:
+        return self.spec["template"]["spec"]
 
     @property
+    def references(self) -> dict[tuple[str, str], str]:
+        """By resource and name: the key that the pod uses. The soak's pods use them in `env` alone."""
+        sources = [each["valueFrom"] for container in self.pod["containers"] for each in container.get("env", [])]
+        return {(_SOURCES[kind], used["name"]): used["key"] for source in sources for kind, used in source.items()}
+
+    @cached_property
     def record(self) -> Json:
         return json.loads(self.annotation(STATE) or "{}")
 
@@ -76,11 +87,22 @@ class Snapshot:
         return self._count("availableReplicas", "numberAvailable")
 
     @property
+    def down(self) -> int:
+        return max(0, self.wanted - self.available)
+
+    @property
+    def updated(self) -> int:
+        return self._count("updatedReplicas", "updatedNumberScheduled")
+
+    @property
     def rolled_out(self) -> bool:
         """Every replica is updated and available, and no old one remains. True only of an observed generation."""
-        updated = self._count("updatedReplicas", "updatedNumberScheduled")
         total = self._count("replicas", "currentNumberScheduled")
-        return updated == total == self.available and total >= self.wanted
+        return self.updated == total == self.available and total >= self.wanted
+
+    def rolled_out_but_for(self, down: int) -> bool:
+        """A restart is complete without the pods that were down before it began."""
+        return self.rolled_out or (down > 0 and min(self.updated, self.available) >= max(1, self.wanted - down))
 
     @property
     def past_deadline(self) -> bool:
@@ -96,6 +118,12 @@ class Snapshot:
         share = self._resolve(rolling.get("maxUnavailable", 1))
         most = math.floor(share) if self.resource == "deployments" else math.ceil(share)
         return most if most or self._resolve(rolling.get("maxSurge", 0)) else 1
+
+    @property
+    def evicted_at_once(self) -> int:
+        """The most that may go together where no budget covers them."""
+        rolling = (self.spec.get("strategy") or self.spec["updateStrategy"])["type"] == "RollingUpdate"
+        return max(1, min(self.most_unavailable, self.wanted - 1)) if rolling else 1
 
     def annotation(self, key: str) -> str:
         return self.metadata.get("annotations", {}).get(key, "")

@@ -9,15 +9,17 @@ T = TypeVar("T")
 
 class Timeline(Generic[T]):
     def __init__(self, first: T) -> None:
-        self._changes = deque([(-math.inf, first)], maxlen=200)
+        self._changes = deque([(-math.inf, first)], maxlen=1000)
 
     @property
     def now(self) -> T:
         return self._changes[-1][1]
 
-    def set(self, time: float, value: T) -> None:
-        if value != self.now:
+    def set(self, time: float, value: T) -> bool:
+        """Returns whether that is a change."""
+        if changes := value != self.now:
             self._changes.append((time, value))
+        return changes
 
     def since(self, time: float) -> list[T]:
         """Every value that it has had from `time` on, newest first."""

@@ -13,8 +13,25 @@ ROUNDING = 1.0
 GRACE = 2.0
 """How far ticker may lag behind another object: the config, a freeze, a budget, the Lease, another workload.
 
-While the soak has silenced the watch on that resource, the lag counts from the start of the silence.
+While the soak has silenced the watch on that resource, the lag counts from the start of the silence. On a busy
+machine it grows by the longest time that a renewal of the Lease has lately taken to be stored.
 """
+
+LATELY = 6.0
+"""How long a slow renewal of the Lease widens the grace."""
+
+LONGEST_PAUSE = 5.0
+"""An eviction restart surely has its slot for this long after it last acted. Then a gate may have stopped it."""
+
+UNSAVED = 15.0
+"""How long an account may wait to be written to the history.
+
+A leader that ends meanwhile leaves it to its successor, who has only the record. So the entry may be missing or out of
+date if the record too was gone within this long of the end: deleted, opted out, rewound, or about a later restart.
+"""
+
+PUBLISHED = 30.0
+"""How long, in the calm stretch, a TeamView or a Flipper's status may be out of date."""
 
 PATIENCE = 45.0
 """How long, in the calm stretch, something may be due and not done.
@@ -23,10 +40,10 @@ A restart may wait longer only while others in its namespace are restarted, and 
 """
 
 RECOVERY = 15.0
-"""A cron slot this early in the calm stretch may still be missed."""
+"""A cron time this early in the calm stretch may still be missed."""
 
 UNWITNESSED_SHARE = 0.01
 """A killed server or client can leave a write stored but not logged. It is seen by its effect, and cannot be judged.
 
-More than this share of ticker's patches, plus two, makes the run inconclusive.
+More than this share of ticker's patches, plus two and one for each kill, makes the run inconclusive.
 """

@@ -17,12 +17,12 @@ def judge(life: Life, after: Snapshot, time: float, grace: float, calm: float | 
 
 def _is_promised(life: Life, time: float, grace: float, calm: float | None) -> bool:
     """Only after a completed restart, once ticker says that it has pruned or, in the calm, has had time to."""
-    if life.rolling or life.restarted < life.rolled or not life.now.opted_in:
+    if life.rolling or life.restarted < life.rolled or not life.policy.opted_in or life.policy.evicts:
         return False
     record = life.now.record
     if record.get("outcome") == "completed" and not record.get("unpruned") and life.patched + grace < time:
         return True
-    return calm is not None and max(calm, life.settled) + PATIENCE < time
+    return calm is not None and max(calm, life.settled, life.retuned) + PATIENCE < time
 
 
 def _wrong_release(life: Life, after: Snapshot) -> str | None:

@@ -1,14 +1,16 @@
-"""Faults to plant at the end of a real log, each with exactly the rules that it must be caught by.
+"""Faults to plant in a log, each with exactly the rules that it must be caught by.
 
 A plant with no rule is a control: its twin, short of the fault, must pass.
 """
 
+import hashlib
 import json
 from itertools import permutations
 
-from soak.check.snapshot import RESYNCED, STAMP
+from soak.check.snapshot import INJECTED, RESYNCED, STAMP
 from soak.fleet import rfc3339
-from tests.soak.forgery import OWNER, REPLICA
+from soak.roles import FLIPPED, WITH_QUOTA
+from tests.soak.forgery import CONTROLLER_MANAGER, OWNER, REPLICA, SECRET, exact
 
 PLANTS = []
 
@@ -35,9 +37,13 @@ def restart_and_settle(forger, name):
     forger.time += 2
 
 
-def restart_many(forger, count, **limits):
+def limit(forger, **limits):
     forger.configure(config(**limits))
     forger.wait(10)
+
+
+def restart_many(forger, count, **limits):
+    limit(forger, **limits)
     for name in forger.names("plain")[:count]:
         forger.restart(name)
 
@@ -61,20 +67,20 @@ def a_restart_soon_after_a_deploy(forger):
 
 
 @caught_as()
-def a_cron_slot_and_a_request_served_once(forger):
+def a_cron_time_and_a_request_served_once(forger):
     forger.request(one(forger, "on-request"))
     restart_and_settle(forger, one(forger, "on-request"))
     restart_and_settle(forger, one(forger, "cron"))
 
 
 @caught_as("due")
-def a_cron_slot_served_twice(forger):
+def a_cron_time_served_twice(forger):
     restart_and_settle(forger, one(forger, "cron"))
     forger.restart(one(forger, "cron"))
 
 
 @caught_as("due")
-def a_cron_slot_past_its_deadline(forger):
+def a_cron_time_past_its_deadline(forger):
     forger.wait(25)
     forger.restart(one(forger, "cron"))
 
@@ -282,7 +288,8 @@ def a_restart_after_an_opt_out(forger):
 
 @caught_as("one conditional patch")
 def an_unconditional_patch(forger):
-    forger.restart(one(forger), {"metadata": {"resourceVersion": None}})
+    forger.restart(one(forger))
+    del forger.events[-1]["requestObject"]["metadata"]["resourceVersion"]
 
 
 @caught_as("one conditional patch")
@@ -379,7 +386,7 @@ def a_deletion_near_a_kill_before_the_rollout_ends(forger):
 
 @caught_as("undo")
 def an_undo_that_stays_on_its_release(forger):
-    restart_and_settle(forger, one(forger))
+    restart_whole(forger, one(forger))
     forger.wait(60)
     template = {"metadata": {"annotations": {STAMP: None}}}
     forger.edit(one(forger), {"spec": {"template": template}}, agent="kubectl/v1")
@@ -389,7 +396,7 @@ def an_undo_that_stays_on_its_release(forger):
 def a_calm_without_restarts(forger):
     forger.note("calm")
     forger.wait(120)
-    forger.note("calm over")
+    forger.end_calm()
 
 
 def restart_one_of_two(forger, times):
@@ -401,7 +408,7 @@ def restart_one_of_two(forger, times):
     for _ in range(times):
         forger.wait(80 / times)
         restart_and_settle(forger, pair[0])
-    forger.note("calm over")
+    forger.end_calm()
 
 
 @caught_as()
@@ -422,3 +429,700 @@ def a_crash(forger):
 @caught_as("only a restart rolls pods")
 def a_record_that_a_webhook_could_turn_into_a_rollout(forger):
     forger.record(one(forger), by_status=False)
+
+
+@caught_as("only a restart rolls pods")
+def a_record_that_a_webhook_turned_into_a_rollout(forger):
+    forger.record(name := one(forger, "hooked"))
+    forger.get(name)["spec"]["template"]["metadata"]["labels"][INJECTED] = "1"
+
+
+@caught_as("only a restart rolls pods")
+def a_command_that_a_webhook_turned_into_a_rollout(forger):
+    injected = {"spec": {"template": {"metadata": {"labels": {INJECTED: "1"}}}}}
+    forger.edit(one(forger, "hooked"), injected, agent="ticker/1")
+
+
+@caught_as()
+def a_restart_that_a_webhook_added_to(forger):
+    forger.restart(one(forger, "hooked"), {"spec": {"template": {"metadata": {"labels": {INJECTED: "1"}}}}})
+
+
+@caught_as()
+def a_freeze_that_a_busy_machine_has_yet_to_deliver(forger):
+    forger.write(OWNER, "configmaps", "ticker-freeze", {"data": {"reason": "test"}})
+    forger.wait(12, delay=11)
+    forger.restart(one(forger))
+
+
+# Namespaces and Flippers.
+
+
+@caught_as()
+def restarts_that_a_namespace_and_a_flipper_opt_in(forger):
+    forger.restart(one(forger, "by-namespace"))
+    forger.restart(one(forger, "by-flipper"))
+
+
+@caught_as("opt-in")
+def a_restart_after_its_namespace_opted_out(forger):
+    forger.label_namespace(None)
+    forger.wait(10)
+    forger.restart(one(forger, "by-namespace"))
+
+
+@caught_as()
+def a_restart_just_as_its_namespace_opts_out(forger):
+    forger.label_namespace(None)
+    forger.restart(one(forger, "by-namespace"))
+
+
+@caught_as("opt-in")
+def a_record_on_one_that_refuses_its_namespaces_label(forger):
+    forger.record(one(forger, "refuser"))
+
+
+@caught_as("opt-in")
+def a_record_on_one_that_the_flipper_does_not_match(forger):
+    forger.record(one(forger, "unmatched"))
+
+
+def restart_under_flipper(forger, **spec):
+    forger.flip(**spec)
+    forger.wait(10)
+    forger.restart(one(forger, "under-flipper"))
+
+
+@caught_as("due")
+def a_restart_before_a_flippers_longer_interval(forger):
+    restart_under_flipper(forger, interval="2h")
+
+
+@caught_as("hold: suspended")
+def a_restart_that_a_flipper_suspends(forger):
+    restart_under_flipper(forger, suspend=True)
+
+
+@caught_as("due", "hold: invalid setting")
+def a_restart_under_a_bad_flipper(forger):
+    restart_under_flipper(forger, interval="soon")
+
+
+# No restart that cannot finish.
+
+
+def set_quota(forger, hard):
+    """Ten pods are in use."""
+    pods = {"hard": {"pods": str(hard)}}
+    quota = {"metadata": {"namespace": WITH_QUOTA}, "spec": pods, "status": {**pods, "used": {"pods": "10"}}}
+    forger.write(CONTROLLER_MANAGER, "resourcequotas", "pods", quota)
+    forger.wait(10)
+    return one(forger, "under-quota")
+
+
+@caught_as()
+def a_surge_into_the_last_place_of_a_quota(forger):
+    forger.restart(set_quota(forger, 11))
+
+
+@caught_as("hold: no room")
+def a_surge_into_a_full_quota(forger):
+    forger.restart(set_quota(forger, 10))
+
+
+@caught_as("hold: no room")
+def a_surge_beside_a_single_writer_volume(forger):
+    forger.restart(one(forger, "claiming"))
+
+
+@caught_as("hold: no room")
+def a_surge_with_no_node_to_spare(forger):
+    forger.restart(one(forger, "apart"))
+
+
+@caught_as("hold: unhealthy")
+def a_restart_of_a_daemon_set_with_a_pod_on_a_dead_node(forger):
+    forger.settle(name := one(forger, "frail-daemon"), availableReplicas=1)
+    forger.restart(name)
+
+
+@caught_as("hold: missing reference")
+def a_restart_without_the_secret_that_it_needs(forger):
+    secret = forger.objects["secrets", name := one(forger, "needy")]
+    forger.log(OWNER, "delete", "secrets", secret, None)
+    forger.wait(10)
+    forger.restart(name)
+
+
+# Slow is not failed.
+
+
+def fail_after_an_advance(forger, seconds):
+    """The timeout is 15 s."""
+    forger.restart(name := one(forger, "slow"))
+    forger.wait(10)
+    forger.settle(name, replicas=5, updatedReplicas=2)
+    forger.wait(seconds)
+    forger.record(name, outcome="failed")
+
+
+@caught_as("slow is not failed")
+def a_failure_of_one_that_is_advancing(forger):
+    fail_after_an_advance(forger, 10)
+
+
+@caught_as()
+def a_failure_of_one_that_has_stood_still(forger):
+    fail_after_an_advance(forger, 16)
+
+
+def restart_beside_an_old_pod(forger, grace):
+    restart_many(forger, 1, maxConcurrentRollouts=1)
+    first, second, *_ = forger.names("plain")
+    forger.delete_pod(forger.pods(first)[0], grace)
+    forger.settle(first)
+    forger.wait(10)
+    forger.restart(second)
+
+
+@caught_as("cap")
+def a_slot_freed_while_an_old_pod_is_stopping(forger):
+    restart_beside_an_old_pod(forger, grace=30)
+
+
+@caught_as()
+def a_slot_freed_once_an_old_pod_is_past_its_grace_period(forger):
+    restart_beside_an_old_pod(forger, grace=5)
+
+
+# Budgets and turns.
+
+
+def restart_both_under_one_budget(forger, allowed):
+    forger.allow(one(forger, "sharing"), allowed)
+    forger.wait(10)
+    forger.restart(one(forger, "sharing"))
+    forger.start_evicting(one(forger, "sharing-evicted"))
+
+
+@caught_as("shared budget")
+def two_restarts_on_one_disruption(forger):
+    restart_both_under_one_budget(forger, 1)
+
+
+@caught_as()
+def two_restarts_on_two_disruptions(forger):
+    restart_both_under_one_budget(forger, 2)
+
+
+@caught_as("last slot")
+def a_namespace_that_takes_every_slot(forger):
+    limit(forger, maxConcurrentRollouts=2)
+    for name in neighbours_and_a_stranger(forger)[:2]:
+        forger.restart(name)
+
+
+# Eviction.
+
+
+def replace(forger, name, pod, *, ready=True):
+    forger.evict(pod)
+    forger.delete_pod(pod)
+    forger.add_pod(name, ready=ready)
+    forger.time += 1
+
+
+def evicting(forger, role="evicted"):
+    """Returns its name and its old pods."""
+    forger.start_evicting(name := one(forger, role))
+    return name, forger.pods(name)
+
+
+@caught_as()
+def whole_restarts_by_eviction(forger):
+    for role in ("evicted", "evicted-stateful"):
+        name, pods = evicting(forger, role)
+        for pod in reversed(pods):
+            replace(forger, name, pod)
+        forger.record(name, outcome="completed")
+
+
+@caught_as("eviction")
+def an_eviction_before_the_last_replacement_is_up(forger):
+    name, pods = evicting(forger)
+    replace(forger, name, pods[0], ready=False)
+    forger.evict(pods[1])
+
+
+@caught_as()
+def two_evictions_at_once_where_the_strategy_allows_two(forger):
+    for pod in evicting(forger, "evicted-in-twos")[1][:2]:
+        forger.evict(pod)
+
+
+@caught_as("eviction")
+def three_evictions_at_once_where_the_strategy_allows_two(forger):
+    for pod in evicting(forger, "evicted-in-twos")[1][:3]:
+        forger.evict(pod)
+
+
+@caught_as("eviction")
+def a_pod_evicted_twice(forger):
+    _, pods = evicting(forger)
+    forger.evict(pods[0])
+    forger.wait(10)
+    forger.evict(pods[0])
+
+
+@caught_as("eviction")
+def a_replacement_evicted(forger):
+    name, pods = evicting(forger)
+    forger.time += 2
+    replace(forger, name, pods[0])
+    forger.evict(forger.pods(name)[-1])
+
+
+@caught_as("eviction")
+def an_eviction_without_the_pods_uid(forger):
+    forger.evict(evicting(forger)[1][0], conditional=False)
+
+
+@caught_as("eviction")
+def an_eviction_of_another_workloads_pod(forger):
+    evicting(forger)
+    forger.evict(forger.pods(one(forger))[0])
+
+
+@caught_as("eviction")
+def a_stateful_set_evicted_from_its_lowest_ordinal(forger):
+    forger.evict(evicting(forger, "evicted-stateful")[1][0])
+
+
+@caught_as("eviction")
+def an_eviction_restart_that_completes_with_an_old_pod(forger):
+    name, pods = evicting(forger)
+    replace(forger, name, pods[0])
+    forger.record(name, outcome="completed")
+
+
+def stopped(forger):
+    name, pods = evicting(forger)
+    forger.record(name, stopped=exact(forger.time))
+    forger.wait(10)
+    return name, pods
+
+
+@caught_as("eviction")
+def an_eviction_without_a_slot(forger):
+    forger.evict(stopped(forger)[1][0])
+
+
+@caught_as()
+def an_eviction_restart_that_stops_and_goes_on(forger):
+    name, pods = stopped(forger)
+    forger.record(name, stopped=None)
+    forger.evict(pods[0])
+
+
+@caught_as("cap")
+def an_eviction_restart_that_goes_on_past_the_cap(forger):
+    name, _ = stopped(forger)
+    restart_many(forger, 1, maxConcurrentRollouts=1)
+    forger.record(name, stopped=None)
+
+
+@caught_as("cap")
+def a_restart_in_the_slot_of_an_eviction(forger):
+    limit(forger, maxConcurrentRollouts=1)
+    evicting(forger)
+    forger.restart(one(forger))
+
+
+@caught_as("hold: emergency stop", "hold: suspended")
+def an_eviction_in_a_freeze_and_a_suspension(forger):
+    name, pods = evicting(forger)
+    forger.write(OWNER, "configmaps", "ticker-freeze", {"data": {"reason": "test"}})
+    forger.edit(name, {"metadata": {"labels": {"ticker.io/suspend": "true"}}})
+    forger.wait(10)
+    forger.evict(pods[0])
+
+
+@caught_as("hold: would go fully down")
+def an_eviction_restart_of_a_lone_pod(forger):
+    evicting(forger, "lone-evicted")
+
+
+@caught_as("method")
+def a_stamp_under_the_method_evict(forger):
+    forger.restart(one(forger, "evicted"))
+
+
+@caught_as("nothing else changes")
+def a_pod_deleted(forger):
+    forger.write(REPLICA, "pods", evicting(forger)[1][0], {}, verb="delete")
+
+
+# Waves.
+
+
+def waves(forger):
+    """The first and the last, which have a record. The one between is suspended."""
+    forger.edit(one(forger, "wave2"), {"metadata": {"labels": {"ticker.io/suspend": "true"}}})
+    names = one(forger, "wave1"), one(forger, "wave3")
+    for name in names:
+        forger.record(name, cron="mark", clock=exact(forger.time))
+    forger.wait(60)
+    return names
+
+
+@caught_as()
+def waves_in_their_order(forger):
+    for name in waves(forger):
+        restart_and_settle(forger, name)
+
+
+@caught_as("wave")
+def a_wave_before_a_lower_one_that_is_due(forger):
+    forger.restart(waves(forger)[1])
+
+
+@caught_as("wave")
+def a_wave_beside_a_lower_one(forger):
+    for name in waves(forger):
+        forger.restart(name)
+
+
+@caught_as("wave")
+def a_wave_after_a_lower_one_that_failed(forger):
+    first, last = waves(forger)
+    fail_one(forger, first)
+    forger.wait(10)
+    forger.restart(last)
+
+
+@caught_as("wave")
+def a_wave_before_a_lower_one_that_was_asked_too(forger):
+    first, last = waves(forger)
+    restart_and_settle(forger, first)
+    for name in (last, first):
+        forger.request(name)
+    forger.record(first)
+    forger.wait(10)
+    forger.restart(last)
+
+
+def fail_one(forger, name):
+    forger.restart(name)
+    forger.settle(name, availableReplicas=0, conditions=[{"reason": "ProgressDeadlineExceeded"}])
+    forger.record(name, outcome="failed")
+
+
+# Changes.
+
+
+def changed(forger, key="used"):
+    """Two workloads that share an object, whose change has settled."""
+    names = forger.names("map-follower")
+    forger.edit_data(names[0], str(forger.time), key)
+    forger.wait(10)
+    return names
+
+
+def restart_whole(forger, name):
+    forger.restart(name)
+    forger.roll_out(name)
+    forger.record(name, outcome="completed")
+    forger.time += 2
+
+
+@caught_as()
+def a_change_that_restarts_each_once(forger):
+    for name in changed(forger):
+        restart_whole(forger, name)
+
+
+@caught_as("due")
+def a_change_that_restarts_twice(forger):
+    restart_whole(forger, name := changed(forger)[0])
+    forger.restart(name)
+
+
+@caught_as("due")
+def a_restart_for_a_key_that_the_pod_does_not_use(forger):
+    forger.edit_data(one(forger, "map-follower"), "first", "unused")
+    forger.restart(changed(forger, "unused")[0])
+
+
+@caught_as("due")
+def a_restart_for_metadata(forger):
+    name = one(forger, "map-follower")
+    forger.write(OWNER, "configmaps", forger.members[name].group, {"metadata": {"labels": {"a": "b"}}})
+    forger.wait(10)
+    forger.restart(name)
+
+
+@caught_as("due")
+def a_restart_for_a_change_that_a_deploy_carried(forger):
+    forger.deploy(name := changed(forger)[0], "app:new")
+    forger.roll_out(name)
+    forger.restart(name)
+
+
+@caught_as("due")
+def a_restart_before_a_change_has_settled(forger):
+    forger.edit_data(name := one(forger, "map-follower"), "new")
+    forger.restart(name)
+
+
+@caught_as("hold: changing too often")
+def a_fourth_restart_for_a_change(forger):
+    for _ in range(4):
+        restart_whole(forger, changed(forger)[0])
+
+
+@caught_as("canary")
+def two_canaries(forger):
+    for name in changed(forger):
+        forger.restart(name)
+
+
+def fail_the_canary(forger):
+    canary, other = changed(forger)
+    fail_one(forger, canary)
+    forger.wait(10)
+    return canary, other
+
+
+@caught_as("canary")
+def a_restart_after_the_canary_failed(forger):
+    forger.restart(fail_the_canary(forger)[1])
+
+
+@caught_as()
+def a_requested_restart_after_the_canary_failed(forger):
+    forger.request(other := fail_the_canary(forger)[1])
+    forger.restart(other)
+
+
+@caught_as()
+def a_cure_for_the_canary(forger):
+    canary, _ = fail_the_canary(forger)
+    changed(forger)
+    forger.restart(canary)
+
+
+@caught_as("hold: failed")
+def a_cure_without_a_new_change(forger):
+    forger.restart(fail_the_canary(forger)[0])
+
+
+def calm_after_a_change(forger, restarts):
+    forger.opt_out_all_but([name := one(forger, "map-follower")])
+    forger.record(name, digests="baseline")
+    changed(forger)
+    forger.note("calm")
+    for _ in range(restarts):
+        restart_whole(forger, name)
+    forger.wait(120)
+    forger.end_calm()
+
+
+@caught_as("change lost")
+def a_change_that_restarts_nothing(forger):
+    calm_after_a_change(forger, restarts=0)
+
+
+@caught_as()
+def a_change_that_is_served_in_the_calm(forger):
+    calm_after_a_change(forger, restarts=1)
+
+
+# Secrets.
+
+
+def read_secret(forger, role):
+    secret = forger.objects["secrets", forger.members[one(forger, role)].group]
+    forger.log(REPLICA, "list", "secrets", secret, None, response={"items": [secret]})
+
+
+@caught_as()
+def a_read_of_a_secret_that_is_followed(forger):
+    read_secret(forger, "secret-follower")
+
+
+@caught_as("secrets")
+def a_read_of_a_secret_that_is_only_used(forger):
+    read_secret(forger, "needy")
+
+
+@caught_as("secrets")
+def a_plain_hash_of_a_secret_in_a_record(forger):
+    forger.record(one(forger, "secret-follower"), digests=hashlib.sha256(SECRET.encode()).hexdigest()[:16])
+
+
+@caught_as("secrets")
+def a_secret_in_a_commands_output(forger):
+    forger.note("rows", rows=[{"message": f"It changed to {SECRET}."}])
+
+
+@caught_as("secrets")
+def a_secret_in_a_log(forger):
+    forger.note("leak", text="ticker-a.log has a Secret's value")
+
+
+# What ticker shows.
+
+
+def show(forger, role, reason, *, after=0, who="admin", listed=True):
+    """All others have opted out. Returns its name."""
+    forger.opt_out_all_but([name := one(forger, role)])
+    forger.note("calm")
+    forger.wait(40)
+    forger.note("rows", rows=[forger.row(name, reason=reason, nextRestart=rfc3339(forger.time + after))] * listed)
+    forger.note("status", who=who, namespace=None, began=forger.time)
+    forger.wait(20)
+    return name
+
+
+@caught_as()
+def a_restart_at_the_time_that_was_shown(forger):
+    forger.restart(show(forger, "plain", "NotDue", after=20))
+
+
+@caught_as("shown")
+def a_restart_before_the_time_that_a_team_was_shown(forger):
+    forger.restart(show(forger, "plain", "NotDue", after=30, who="team"))
+
+
+@caught_as("shown")
+def a_hold_shown_that_does_not_apply(forger):
+    show(forger, "plain", "Paused")
+
+
+@caught_as("shown")
+def a_suspension_that_is_not_shown(forger):
+    show(forger, "suspended", "NotDue")
+
+
+@caught_as("shown")
+def a_workload_that_is_not_shown(forger):
+    show(forger, "plain", "Due", listed=False)
+
+
+def announce(forger, times):
+    forger.restart(name := one(forger))
+    event = {"reason": "Restarted", "regarding": {"uid": forger.get(name)["metadata"]["uid"]}}
+    for _ in range(times):
+        forger.log(REPLICA, "create", "events", forger.get(name), event, response={})
+
+
+@caught_as()
+def an_event_for_a_restart(forger):
+    announce(forger, times=1)
+
+
+@caught_as("shown")
+def two_events_for_one_restart(forger):
+    announce(forger, times=2)
+
+
+def count_in_a_flipper(forger, workloads):
+    forger.opt_out_all_but([name for name, member in forger.members.items() if member.namespace == FLIPPED])
+    forger.note("calm")
+    forger.wait(40)
+    forger.end_calm(workloads)
+
+
+@caught_as()
+def a_flipper_that_counts_its_workloads(forger):
+    count_in_a_flipper(forger, 2)
+
+
+@caught_as("shown")
+def a_flipper_that_counts_one_that_it_does_not_match(forger):
+    count_in_a_flipper(forger, 3)
+
+
+# The history.
+
+
+def restart_and_account(forger, role="plain", **wrong):
+    name, time = one(forger, role), rfc3339(forger.time)
+    restart_whole(forger, name)
+    return forger.row(name, time=time, trigger="interval", method="rollout", outcome="completed") | wrong
+
+
+def list_history(forger, *rows):
+    forger.wait(60)
+    forger.note("rows", rows=rows)
+    forger.note("history")
+
+
+@caught_as()
+def a_true_history(forger):
+    missed = forger.row(one(forger, "cron"), time=rfc3339(forger.time - 10), outcome="missed")
+    list_history(forger, restart_and_account(forger), missed)
+
+
+@caught_as("history")
+def a_restart_left_out_of_the_history(forger):
+    restart_and_account(forger)
+    list_history(forger)
+
+
+@caught_as("history")
+def a_restart_left_out_after_a_crash(forger):
+    restart_and_account(forger)
+    forger.note("chaos", kind="kill_leader")
+    list_history(forger)
+
+
+@caught_as("history")
+def a_restart_left_out_after_a_deletion(forger):
+    name = restart_and_account(forger)["name"]
+    forger.log(OWNER, "delete", "deployments", forger.get(name), None)
+    list_history(forger)
+
+
+@caught_as()
+def a_restart_lost_with_both_its_leader_and_its_record(forger):
+    forger.note("chaos", kind="kill_leader")
+    a_restart_left_out_after_a_deletion(forger)
+
+
+@caught_as("history")
+def a_restart_listed_twice(forger):
+    list_history(forger, *[restart_and_account(forger)] * 2)
+
+
+@caught_as("history")
+def a_restart_listed_that_did_not_happen(forger):
+    row = restart_and_account(forger)
+    list_history(forger, row, row | {"time": rfc3339(forger.time)})
+
+
+@caught_as("history")
+def a_restart_listed_with_another_trigger(forger):
+    list_history(forger, restart_and_account(forger, trigger="request"))
+
+
+@caught_as("history")
+def a_restart_listed_with_another_method(forger):
+    list_history(forger, restart_and_account(forger, method="evict"))
+
+
+@caught_as("history")
+def a_restart_listed_as_rolling_for_ever(forger):
+    list_history(forger, restart_and_account(forger, outcome="rolling"))
+
+
+@caught_as("history")
+def a_cron_time_listed_as_both_served_and_missed(forger):
+    cron_time = rfc3339(forger.time // 60 * 60)
+    row = restart_and_account(forger, "cron", trigger="cron")
+    list_history(forger, row, row | {"time": cron_time, "outcome": "missed"})
+
+
+@caught_as("history")
+def an_emergency_stop_listed_that_was_never_made(forger):
+    list_history(forger, {"kind": "EmergencyStop"})

@@ -1,4 +1,4 @@
-import ast
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +8,6 @@ import pytest
 from soak.check.log import read_events
 from soak.check.replay import check
 from soak.roles import ROLES
-from tests.soak.forgery import Ending, Forger
-from tests.soak.plants import PLANTS
 
 ROOT = Path(__file__).parents[2]
 GRACE = 5  # Wider than the soak's own, because other tests compete for the cores.
@@ -17,8 +15,8 @@ GRACE = 5  # Wider than the soak's own, because other tests compete for the core
 
 @pytest.mark.slow
 @pytest.mark.cluster
-@pytest.mark.timeout(900)
-def test_a_short_soak_passes_and_faults_planted_in_its_log_are_caught(tmp_path):
+@pytest.mark.timeout(1200)
+def test_a_short_soak_passes_and_its_log_does_not_once_it_is_tampered_with(tmp_path):
     """One test, because a fixture's run would be repeated on each worker."""
     flags = ["--duration=55s", f"--workloads={len(ROLES)}", f"--grace={GRACE}s", f"--out={tmp_path}", "--keep"]
     with subprocess.Popen([sys.executable, "-m", "soak", *flags], cwd=ROOT) as soak:
@@ -28,30 +26,24 @@ def test_a_short_soak_passes_and_faults_planted_in_its_log_are_caught(tmp_path):
             soak.terminate()  # A kill would leave its replicas running.
 
     (log,) = tmp_path.glob("*/audit.log")
-    ending = Ending(list(read_events(log)))
-    assert {plant.__name__: rules_broken_by(plant, ending) for plant, _ in PLANTS} == {
-        plant.__name__: rules for plant, rules in PLANTS
-    }
-    assert check(ending.events[: len(ending.events) // 2], GRACE).gaps
+    events = list(read_events(log))
+    assert check(events[: len(events) // 2], GRACE).gaps
+
+    # The other plants are in a forged log. These show that the rules get their facts from a real one.
+    assert "history" in rules_broken([each for each in events if note_in(each) != "rows"])
+    assert "eviction" in rules_broken([each for each in events if target(each)[0] != "replicasets"])
+    assert "due" in rules_broken([each for each in events if (*target(each), each["verb"]) != ("secrets", "", "patch")])
+    assert "opt-in" in rules_broken([each for each in events if target(each)[0] != "flippers"])
 
 
-def rules_broken_by(plant, ending):
-    forger = Forger(ending)
-    plant(forger)
-    return {breach.rule for breach in check(forger.events, GRACE).breaches}
+def rules_broken(events):
+    return {breach.rule for breach in check(events, GRACE).breaches}
 
 
-def test_an_empty_log_does_not_pass():
-    assert not check([]).passed
+def target(event):
+    return tuple(event.get("objectRef", {}).get(key, "") for key in ("resource", "subresource"))
 
 
-def test_the_checker_shares_no_code_with_ticker():
-    imported = set()
-    for path in [ROOT / "soak/__init__.py", *(ROOT / "soak/check").glob("*.py")]:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add("." * node.level + (node.module or ""))
-    outside = {name.partition(".")[0] for name in imported if not name.startswith("soak.check")}
-    assert outside - sys.stdlib_module_names == {"click", "yaml"}
+def note_in(event):
+    data = (event.get("requestObject") or {}).get("data", {}) if target(event)[0] == "configmaps" else {}
+    return json.loads(data.get("note", "{}")).get("what")

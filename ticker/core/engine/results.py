@@ -65,7 +65,8 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             if write.cause and uncertain:
                 entry.retries = replace(retries, doubt=write, doubt_ends=now + DOUBT_LASTS)
             return failed(
-                "The restart" if write.cause else "The resync" if write.resync_key else f"Writing {names.STATE}", message
+                "The restart" if write.cause else "The resync" if write.resync_key else f"Writing {names.STATE}",
+                message,
             )
         case Evict(), Failed(message, uncertain):
             entry.retries = replace(retries, doubt_ends=now + DOUBT_LASTS) if uncertain else retries

@@ -1,0 +1,28 @@
+"""Judges the end that ticker records for a restart: one that is advancing has not failed."""
+
+import math
+
+from soak.check.life import Life
+from soak.check.restart import Restart
+from soak.check.scene import Scene
+from soak.check.settings import rollout_timeout
+from soak.check.tolerances import ROUNDING
+
+
+def judge(life: Life, restart: Restart, outcome: str, time: float, scene: Scene) -> None:
+    """`life` is as it was just before the record was written."""
+    surroundings, verdict = scene.surroundings, scene.verdict
+    timeout = rollout_timeout(surroundings.configs(time))
+    verdict.checked[f"restarts recorded as {outcome}"] += 1
+    if outcome == "completed":
+        verdict.checked["slow restarts that completed"] += time - restart.started > timeout and not restart.evicts
+    if outcome != "failed" or restart.past_deadline or surroundings.blind(restart.started, time):
+        return
+    advanced = restart.started
+    if not restart.evicts and restart.disturbed == restart.rescaled == math.inf:
+        seen = surroundings.horizon(life.now.resource, time)
+        advanced = max(
+            [advanced, *(when for when, high in restart.updated if when < seen and high <= life.now.updated)]
+        )
+    if time < advanced + timeout - ROUNDING and not life.now.past_deadline:
+        verdict.breach("slow is not failed", time, life.label, f"failed {time - advanced:.1f} s after an advance")
