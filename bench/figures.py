@@ -15,6 +15,7 @@ class Target:
     of_ratio: bool = False
     at_least: bool = False
     any_size: bool = False
+    size: int = HEADLINE
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Figure:
     def met(self) -> bool | None:
         """None where no target applies."""
         target = self.target
-        if target is None or not (target.any_size or self.size == HEADLINE):
+        if target is None or not (target.any_size or self.size == target.size):
             return None
         value = self.ratio if target.of_ratio else self.value
         if value is None:
@@ -72,4 +73,4 @@ def delays(measure: str, size: int, seconds: Sequence[float], p99: float, note: 
 
 def lateness(measure: str, size: int, seconds: Sequence[float], note: str = "") -> list[Figure]:
     earliest = Figure(f"{measure}, earliest", size, min(seconds) * 1000, "ms", target=Target(0, at_least=True))
-    return [*delays(measure, size, seconds, 100, note), earliest]
+    return [*delays(measure, size, seconds, 20, note), earliest]

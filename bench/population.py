@@ -29,6 +29,8 @@ class Group:
     count: int
     namespaces: int = 200
     opted_in: bool = True
+    known: bool = True
+    """Without this they have no record, as at a first install."""
     parked: bool = False
     configured: bool = False
     spacing: float | None = None
@@ -103,7 +105,7 @@ def _deployments(stage: Stage, group: Group) -> Iterator[tuple[str, bytes]]:
         )
         api, path = stage.quiet_api, _MODEL.path(0)
         stored = api.post(samples.path("Deployment", _NAMESPACE), body, fieldManager="kubectl-client-side-apply")
-        if group.opted_in:
+        if group.opted_in and group.known:
             stored = api.patch(path, manifests.recorded("#" * record_length), fieldManager=names.FIELD_MANAGER)
         message = manifests.progress_message(_NAME, "", manifests.container(_NAME)["image"])
         healthy = manifests.rolled_out(1, message, group.epoch - HOUR)

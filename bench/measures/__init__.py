@@ -14,6 +14,7 @@ from bench.measures import (
     idle,
     memory,
     namespaces,
+    plans,
     retune,
     start,
     ticks,
@@ -24,6 +25,7 @@ from bench.run import Run
 
 MEASURES: dict[str, Callable[[Run], Iterator[Figure]]] = {
     "offline": commands.offline,
+    "plans": plans.plans,
     # These share a cluster, which the last of them uses up.
     "start": start.start,
     "commands": commands.commands,
@@ -35,6 +37,7 @@ MEASURES: dict[str, Callable[[Run], Iterator[Figure]]] = {
     "unmanaged": idle.unmanaged,
     "namespaces": namespaces.namespaces,
     "lateness": ticks.lateness,
+    "install": ticks.install,
     "retune": retune.retune,
     "handover": handover.handover,
     "burst": burst.burst,
@@ -44,4 +47,4 @@ MEASURES: dict[str, Callable[[Run], Iterator[Figure]]] = {
     "kopf": timers.timers,
     "churn": churn.churn,
 }
-EVERY_SIZE = ("start", "commands", "memory")
+EVERY_SIZE = ("start", "commands", "page", "memory")

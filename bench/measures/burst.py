@@ -30,19 +30,20 @@ def burst(run: Run) -> Iterator[Figure]:
             controller.settle()
             by_ticker.append(_rates(stage, "ticker/", began, ours[turn]))
         for index, (span, target) in enumerate(
-            (("the edit or the command", Target(1.7, of_ratio=True, at_least=True)), ("the first patch", None))
+            (("the edit or the command", Target(2, of_ratio=True, at_least=True)), ("the first patch", None))
         ):
             other = median("`kubectl rollout restart`", run.size, [rates[index] for rates in by_kubectl], "a second")
             measure, samples = f"{count:,} restarts, from {span} to the last patch", [r[index] for r in by_ticker]
             yield median(measure, run.size, samples, "a second", other, target, _NOTE)
 
         cost = ticker(stage, "restart", "-A", "-l", f"group={asked.label}")
-        ended = controller.reach((run.repeats + 1) * count, "ticker_ticks_total", every=0.05)
+        controller.reach((run.repeats + 1) * count, "ticker_ticks_total", every=0.5)
+    # Each stamp follows its request, so the last patch of all is a stamp.
+    ended = max(call.answered for call in calls.calls(stage, "ticker/", cost.began) if call.verb == "patch")
     other = median("`kubectl rollout restart`", run.size, commands, "s")
     yield Figure(f"`ticker restart -l` of {count:,}, until it exits", run.size, cost.wall, "s", other=other)
-    yield Figure(
-        f"`ticker restart -l` of {count:,}, until the last stamp", run.size, ended - cost.began, "s", other=other
-    )
+    measure, target = f"`ticker restart -l` of {count:,}, until the last stamp", Target(1.2, of_ratio=True)
+    yield Figure(measure, run.size, ended - cost.began, "s", other=other, target=target)
 
 
 def _rates(stage: Stage, agent: str, began: float, group: Group) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from bench.run import Run
 STATUS = "`ticker status -A`"
 COMPUTING = "`ticker plan -A --for 7d`, computing alone"
 
+_WEEK = "`ticker plan -A --for 7d`"
 _EXAMPLE = Path(__file__).parents[2] / "config/example.yaml"
 _PAGE = ("/", "/api/status", "/api/timeline")
 
@@ -23,19 +24,28 @@ def offline(run: Run) -> Iterator[Figure]:
 
 
 def commands(run: Run) -> Iterator[Figure]:
-    """`status -A` in turns with `kubectl get deploy -A`; `plan --for 7d`, and its CPU time less that of --for 1s."""
-    stage = run.plain()
-    listed, status, planned, computing = [], [], [], []
-    for _ in range(run.repeats):
+    """Each command in turns with `kubectl get deploy -A`; and the CPU time of `plan --for 7d` less that of --for 1s."""
+    stage, one = run.plain(), (f"deploy/{run.everyone.name(0)}", "-n", run.everyone.namespace(0))
+    small = Target(3, of_ratio=True, size=100)
+    rows = {
+        STATUS: (("status", "-A"), small if run.size == small.size else Target(1, of_ratio=True)),
+        "`ticker explain`": (("explain", *one), small),
+        "`ticker restart --dry-run` of one": (("restart", "--dry-run", *one), None),
+        "`ticker suspend` of one": (("suspend", *one), None),
+        "`ticker resume` of one": (("resume", *one), None),
+        "`ticker history -A`, empty": (("history", "-A"), None),
+        _WEEK: (("plan", "-A", "--for=7d"), None),
+    }
+    listed, computing, costs = [], [], {measure: [] for measure in rows}
+    for _ in range(run.repeats if run.size > 1000 else 3 * run.repeats):
         listed.append(kubectl(stage, "get", "deploy", "-A").wall)
-        status.append(ticker(stage, "status", "-A").wall)
-        week, loading = ticker(stage, "plan", "-A", "--for=7d"), ticker(stage, "plan", "-A", "--for=1s")
-        planned.append(week.wall)
-        computing.append(week.cpu - loading.cpu)
+        for measure, (arguments, _) in rows.items():
+            costs[measure].append(ticker(stage, *arguments))
+        computing.append(costs[_WEEK][-1].cpu - ticker(stage, "plan", "-A", "--for=1s").cpu)
     other = median("`kubectl get deploy -A`", run.size, listed, "s")
-    yield median(STATUS, run.size, status, "s", other, Target(1, of_ratio=True))
-    yield median("`ticker plan -A --for 7d`", run.size, planned, "s", note="daily restarts")
-    yield median(COMPUTING, run.size, computing, "s", target=Target(3))
+    for measure, (_, target) in rows.items():
+        yield median(measure, run.size, [cost.wall for cost in costs[measure]], "s", other, target)
+    yield median(COMPUTING, run.size, computing, "s", target=Target(3), note="daily restarts")
 
 
 def page(run: Run) -> Iterator[Figure]:

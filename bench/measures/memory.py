@@ -22,7 +22,7 @@ def memory(run: Run) -> Iterator[Figure]:
             yield from _sweep(stage, controller, size)
         _relist(stage, controller)
         measure = IN_ALL if swept else "Peak memory through start and a relist"
-        yield Figure(measure, size, controller.peak(), "MiB", target=Target(100) if swept else None)
+        yield Figure(measure, size, controller.peak(), "MiB", target=Target(95) if swept else None)
     run.close()
 
 

@@ -17,5 +17,5 @@ def start(run: Run) -> Iterator[Figure]:
             ready.append(controller.ready())
             decided.append(controller.decided(run.size))
     other = median("`kubectl get deploy -A -o name`", run.size, listed, "s")
-    yield median(READY, run.size, ready, "s", other, Target(0.67, of_ratio=True))
+    yield median(READY, run.size, ready, "s", other, Target(0.2, of_ratio=True))
     yield median("Start until every workload is decided", run.size, decided, "s", other)

@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench import calls, figures, stand_in
 from bench.population import Group
-from bench.processes import leading
+from bench.processes import launched, leading
 from bench.run import Run
 from bench.stage import LIFTED, UNPRUNED, Stage
 from bench.waiting import sleep_until
@@ -55,3 +55,22 @@ def lateness(run: Run) -> Iterator[figures.Figure]:
         controller.reach(2 * count, "ticker_ticks_total", every=0.2)
     yield from figures.lateness("Lateness of a restart", run.size, restarts.late(stage), stand_in.NOTE)
     yield from figures.lateness("Lateness of a resync", run.size, resyncs.late(stage))
+
+
+def install(run: Run) -> Iterator[figures.Figure]:
+    """Lateness again, at 4 a second each, while the records of a first install are written at the default rate."""
+    count = min(150, run.size // 4)
+    groups = [
+        Group(label, count, namespaces=20, spacing=SPACING * skew) for label, skew in (("roll", 4), ("sync", 4.04))
+    ]
+    stage = run.fresh(*groups, replace(run.rest(*groups), known=False), audit=calls.TIMES)
+    with launched(stage) as controller, stand_in.stand_in(stage):
+        controller.decided(run.size)
+        controller.reach(1, "ticker_leader")
+        restarts, resyncs = Ticks.soon(groups[0], "interval"), Ticks.soon(groups[1], "resyncInterval")
+        stage.configure(defaults=UNPRUNED, rules=[restarts.rule(), resyncs.rule()])
+        sleep_until(resyncs.due(count))
+        controller.reach(2 * count, "ticker_ticks_total", every=0.2)
+    note = f"{len(calls.first_patches(stage, 'ticker/')) - 2 * count:,} first records written by then"
+    yield from figures.lateness("Lateness of a restart in a first install", run.size, restarts.late(stage), note)
+    yield from figures.lateness("Lateness of a resync in a first install", run.size, resyncs.late(stage))

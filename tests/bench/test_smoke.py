@@ -29,10 +29,11 @@ def bench(out, *flags):
 
 
 def test_a_tiny_run_gives_a_table_and_raw_figures(tmp_path):
-    figures, about = bench(tmp_path, "--only=start,lateness")
+    figures, about = bench(tmp_path, "--only=start,lateness,install")
     assert figures["Start to ready"]["ratio"] > 0
     assert len(figures["Lateness of a restart, p50"]["samples"]) == 5
     assert len(figures["Lateness of a resync, p50"]["samples"]) == 5
+    assert len(figures["Lateness of a restart in a first install, p50"]["samples"]) == 2
     assert "One Deployment" in about
 
 

@@ -128,3 +128,17 @@ def test_an_undo_just_before_a_restart_puts_it_off_even_if_the_watch_has_not_sho
     assert wait_for(lambda: [call for call in world.calls() if call["responseStatus"]["code"] == 409])
     assert instant(world.json("status", "web")[0]["nextRestart"]) >= int(undone) + 3600
     assert not world.stamps()
+
+
+def test_the_403_of_a_server_that_is_starting_is_a_gap_and_no_lost_right(world, proxy, controller):
+    quotas = of("resourcequotas")
+    refusal = proxy.answer(quotas, 403, times=1)
+    with proxy.hang(quotas) as slow:
+        assert proxy.cut_watches(quotas)
+        wait_for(lambda: refusal.hits and slow.hits)
+        assert "waiting for resourcequotas" in controller.get("health-probe", "/readyz").text
+    controller.wait_ready()
+    with proxy.answer(quotas, 403, times=None) as lasting:
+        assert proxy.cut_watches(quotas)
+        wait_for(lambda: lasting.hits > 1)
+        controller.wait_ready()

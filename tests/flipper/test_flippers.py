@@ -56,7 +56,7 @@ def test_a_flipper_tunes_its_own_namespace_and_says_so(world):
     )
     answer = world.json("explain", "deploy/web", namespace=team)
     assert answer["settings"]["interval"] == {"value": "12h", "source": f"Flipper {team}/first"}
-    assert any("shadows" in note for note in answer["notes"])
+    assert any("only the oldest" in note for note in answer["notes"])
     assert len(world.json("plan", "--for=25h", namespace=team)) == 4
 
     written = len(world.writes(resources=["flippers"]))

@@ -28,7 +28,7 @@ _FROM_FILES = "Plan from manifests, with no cluster: a file, a folder, or - for 
 )
 @click.version_option(__version__, message="ticker %(version)s")
 def cli() -> None:
-    """Restart or resync opted-in Kubernetes workloads on a schedule."""
+    """Restart Kubernetes workloads on a schedule, on request, or when a ConfigMap or a Secret changes."""
 
 
 def _command(name: str, summary: str, *options: Any, selects: bool = False, writes: bool = False) -> None:
@@ -63,7 +63,13 @@ _command(
     flag("--dry-run", is_flag=True, help="Write nothing and take no Lease; log what would happen."),
     flag("--once", is_flag=True, help="Do what is due now, wait for the outcomes, and exit."),
     flag("--shard-id", "shard", type=NAME, help="Take the workloads labelled ticker.io/shard with this value."),
-    flag("--watch-changes", "changes", type=flags.WATCHED, multiple=True, help="configmaps or secrets; repeatable."),
+    flag(
+        "--watch-changes",
+        "changes",
+        type=flags.WATCHED,
+        multiple=True,
+        help="Watch configmaps or secrets, for restartOn; repeatable.",
+    ),
     flag("--workers", type=click.IntRange(1, 256), default=20, show_default=True, help="Patches in flight at once."),
     flag("--leader-elect/--no-leader-elect", "elect", default=True, show_default=True, help="Write only as leader."),
     flag("--lease-name", type=NAME, help="Default: ticker, or ticker-SHARD."),
@@ -77,12 +83,19 @@ _command(
     flag("--disable-metrics", is_flag=True, help="Serve no metrics."),
     flag("--health-probe-bind-address", "probes", type=ADDRESS, default=":8081", show_default=True, help="0 for none."),
     flag("--ui-bind-address", "page", type=ADDRESS, default="127.0.0.1:8082", show_default=True, help="0 for none."),
-    flag("--log-format", type=click.Choice(["text", "json"], False), default="text", show_default=True),
+    flag(
+        "--log-format",
+        type=click.Choice(["text", "json"], False),
+        default="text",
+        show_default=True,
+        help="Of each line.",
+    ),
     flag(
         "--log-level",
         type=click.Choice(["debug", "info", "warning", "error"], False),
         default="info",
         show_default=True,
+        help="The least that is logged.",
     ),
 )
 _command(
@@ -123,7 +136,7 @@ _command(
     "Show the coming restarts.",
     flags.selection,
     option("-f", "--filename", "files", type=_FILE, multiple=True, help=_FROM_FILES),
-    option("--from", "start", metavar="TIME", help="Default: now."),
+    option("--from", "start", metavar="TIME", help="When the plan begins. Default: now."),
     option("--for", "duration", type=DURATION, default="7d", show_default=True, help="How far to look."),
     option("--rollout-time", type=DURATION_OR_ZERO, default="0", help="How long each rollout is taken to last."),
     flags.output,
@@ -140,12 +153,12 @@ _command(
 )
 _command(
     "restart",
-    "Request one restart, through the caps and gates.",
+    "Ask for one restart. It waits for windows, budgets and its turn.",
     flags.selection,
     option("--all", "everything", is_flag=True, help="Every workload, in place of names or -l."),
     option("--reason", help="Why, for Events and the history."),
     option(
-        "--older-than", metavar="TIME|DURATION", help="Only those with a pod from before then. It can be run again."
+        "--older-than", metavar="TIME|DURATION", help="Only those with a pod from before then, so it can be repeated."
     ),
     option("--dry-run", is_flag=True, help="Show what would be requested, and what would hold it."),
     option("--wait", is_flag=True, help="Show progress until every restart has ended."),
@@ -172,12 +185,19 @@ _command(
     "skip",
     "Pass over the next scheduled restart.",
     flags.selection,
-    option("--cancel", is_flag=True, help="Withdraw that."),
+    option("--cancel", is_flag=True, help="Withdraw the skip."),
     flags.connection,
     selects=True,
     writes=True,
 )
-_command("resume", "End a suspension.", flags.selection, flags.connection, selects=True, writes=True)
+_command(
+    "resume",
+    "End a suspension, or the hold after an undo took settings away.",
+    flags.selection,
+    flags.connection,
+    selects=True,
+    writes=True,
+)
 _command(
     "freeze",
     "Stop all restarts now, in every namespace.",
@@ -190,7 +210,11 @@ _command(
 )
 _command("unfreeze", "End the emergency stop.", flags.unscoped, flags.connection, writes=True)
 _command(
-    "forget", "Remove what ticker wrote on workloads, but the stamp.", flags.selection, flags.connection, writes=True
+    "forget",
+    "Remove what ticker wrote on workloads, except restartedAt.",
+    flags.selection,
+    flags.connection,
+    writes=True,
 )
 _command(
     "import",

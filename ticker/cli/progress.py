@@ -12,13 +12,13 @@ from rich.table import Column
 
 from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.session import Session
-from ticker.cli.output.terminal import count, is_terminal, note, say
+from ticker.cli.output.terminal import is_terminal, note, say
 from ticker.core.decide.triggers.request import is_open
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import parse_instant
 from ticker.core.values.reasons import Reason, tone
-from ticker.core.values.text import Invalid, printable, some_of
+from ticker.core.values.text import Invalid, count, printable, some_of
 from ticker.kube.errors import ApiError, NoSettings, Trouble
 
 POLL = 0.5

@@ -145,7 +145,9 @@ class Periods(Model):
 
 
 class History(Model):
-    keep: Keep = Field(CoreConfig().keep_history, description="How long restarts stay on record. never keeps none.")
+    keep: Keep = Field(
+        CoreConfig().keep_history, description="How long restarts stay in the history. never keeps none."
+    )
 
 
 _HEADERS = "Headers to send, each with the environment variable that has its value."

@@ -203,7 +203,7 @@ def _warn_blind(resource: Resource) -> None:
 @functools.cache
 def _warn_closed(kind: Kind) -> None:
     log.warning(
-        "May not patch %s/status, so each record and resync is first tried as a dry run, and is left out where a "
-        "webhook would roll the pods. Grant that right, as manifests/install.yaml does.",
+        "May not patch %s/status, so each write that is no restart is first tried as a dry run, and is left out "
+        "where a webhook would roll the pods. Grant that right, as manifests/install.yaml does.",
         kind.resource.plural,
     )

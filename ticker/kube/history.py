@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ticker.core.objects.history import DAY_LABEL, HISTORIES, History, day_of
-from ticker.core.values.accounts import ROLLING, STOP_KIND, Account
+from ticker.core.values.accounts import MISSED, ROLLING, SKIPPED, STOP_KIND, Account
 from ticker.core.values.instants import format_instant
 from ticker.kube.api import Api, Page
 from ticker.kube.errors import ApiError, Trouble
@@ -66,7 +66,11 @@ def _closed(accounts: list[tuple[str, Account]]) -> list[tuple[str, Account]]:
     """A restart whose end nobody saw is over all the same once the next has begun."""
     rolling: dict[tuple[str, str, str], int] = {}
     for index, (namespace, account) in enumerate(accounts):
-        if (rolling or account.outcome == ROLLING) and not account.id.endswith("-") and account.kind != STOP_KIND:
+        if (
+            (rolling or account.outcome == ROLLING)
+            and account.outcome not in (MISSED, SKIPPED)
+            and account.kind != STOP_KIND
+        ):
             if (earlier := rolling.pop(key := (namespace, account.kind, account.name), None)) is not None:
                 accounts[earlier] = namespace, replace(accounts[earlier][1], outcome="superseded")
             if account.outcome == ROLLING:

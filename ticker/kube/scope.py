@@ -58,5 +58,5 @@ class Note(Struct, frozen=True, rename="camel"):
 def read_note(annotations: Mapping[str, Any]) -> Note | None:
     try:
         return msgspec.json.decode(annotations.get(NOTE, ""), type=Note)
-    except msgspec.MsgspecError:
+    except (msgspec.MsgspecError, RecursionError):
         return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -22,6 +23,8 @@ STUCK_AFTER = 900.0
 """Longer than a call can take with all its retries."""
 REPLAY = 0.5
 """A watch delivers what it missed only after it has opened. It gets as long as its gap lasted, up to this."""
+REFUSED_FOR = 3.0
+"""An API server that is starting refuses everything for a moment. For this long, a 403 is only a lost watch."""
 GONE_AFTER = 30.0
 """A CRD's objects are deleted before it is. So while some are cached, its absence may be a server that is starting."""
 
@@ -73,6 +76,9 @@ class Supervisor:
         self._switching = False
         """The watch that is being replaced has yet to end."""
         self.error: ApiError | None = None
+        self.forbidden = False
+        """It lacks the right, and so is not waited for unless it is essential."""
+        self._refused_since = math.inf
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
         self.beat = self._closed = time.monotonic()
@@ -92,10 +98,6 @@ class Supervisor:
 
     def __str__(self) -> str:
         return self.resource.plural + (f" in {self.namespace}" if self.namespace else "")
-
-    @property
-    def forbidden(self) -> bool:
-        return self.error is not None and self.error.status == 403
 
     def stuck(self) -> bool:
         return time.monotonic() - self.beat > STUCK_AFTER
@@ -156,7 +158,9 @@ class Supervisor:
             self.beat = time.monotonic()
 
     def _fail(self, error: ApiError) -> None:
-        known, self.error = self.error, error
+        known, self.error, now = self.error, error, time.monotonic()
+        self._refused_since = min(self._refused_since, now) if error.status == 403 else math.inf
+        self.forbidden = now - self._refused_since >= (REFUSED_FOR if self.listed else 0)
         self.set_open(False)
         if (self.listed or (self.lazy and not self.forbidden)) and (known is None or known.status != error.status):
             log.warning("Lost the watch of %s, and keeps trying: %s", self, error)
@@ -165,7 +169,7 @@ class Supervisor:
         is_open = is_open and not self._switching
         if is_open and self.error:
             log.info("Watching %s again.", self)
-            self.error = None
+            self.error, self.forbidden, self._refused_since = None, False, math.inf
         if is_open and not self.current:
             self._watches.allow_for(time.monotonic() - self._closed)
         elif self.current and not is_open:

@@ -18,9 +18,10 @@ from rich.text import Text
 from ticker.cli.commands.status import Question, draw, load_listing
 from ticker.cli.flags import Where
 from ticker.cli.inputs.session import Session, connect
-from ticker.cli.output.terminal import count, is_terminal, print_lines, say
+from ticker.cli.output.terminal import is_terminal, print_lines, say
 from ticker.core.values import names
 from ticker.core.values.reasons import Happening
+from ticker.core.values.text import count
 from ticker.kube.errors import Trouble
 from ticker.kube.own_objects import definitions
 from ticker.sandbox import samples

@@ -1,9 +1,10 @@
 """`ticker forget`. The stamp stays, since removing it would roll every workload; so do the settings people wrote."""
 
 from ticker.cli.inputs.session import Session
-from ticker.cli.output.terminal import count, say
+from ticker.cli.output.terminal import say
 from ticker.cli.patching import patch_all
 from ticker.core.values import names
+from ticker.core.values.text import count
 
 _WRITTEN = (names.STATE, names.RESYNCED, names.REQUEST, names.IGNORE_WINDOWS, names.REQUEST_DETAILS)
 

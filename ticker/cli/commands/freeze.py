@@ -5,14 +5,14 @@ import time
 
 from ticker.cli.inputs.leaders import find_leaders
 from ticker.cli.inputs.session import Session, short_name
-from ticker.cli.output.terminal import count, note, print_lines, relative, say, table
+from ticker.cli.output.terminal import note, print_lines, relative, say, table
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
 from ticker.core.policy.keys import EVICT
 from ticker.core.values import names
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_exact, format_instant
-from ticker.core.values.text import quote
+from ticker.core.values.text import count, quote
 from ticker.kube.discovery import CONFIG_MAPS, who_am_i
 from ticker.kube.errors import ApiError, Trouble
 from ticker.kube.scope import Note

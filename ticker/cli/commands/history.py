@@ -7,11 +7,11 @@ import click
 
 from ticker.cli.flags import parse_name, parse_past
 from ticker.cli.inputs.session import Session
-from ticker.cli.output.terminal import count, note, print_json, print_lines, table
+from ticker.cli.output.terminal import note, print_json, print_lines, table
 from ticker.core.objects.kinds import known_kind
 from ticker.core.values.accounts import ROLLING, STOP_KIND, Account
 from ticker.core.values.instants import format_instant
-from ticker.core.values.text import Invalid, printable, quote, some_of
+from ticker.core.values.text import Invalid, count, printable, quote, some_of
 from ticker.kube.history import FIELDS, Past, read_history
 
 

@@ -8,11 +8,12 @@ from ticker.cli.flags import Where
 from ticker.cli.inputs.cronjobs import list_cronjobs, list_workloads, read_cronjobs
 from ticker.cli.inputs.from_cluster import load_snapshots
 from ticker.cli.inputs.session import Session, connect
-from ticker.cli.output.terminal import count, note, print_lines, warn
+from ticker.cli.output.terminal import note, print_lines, warn
 from ticker.config.cronjobs.drafts import Imported, import_cronjobs
 from ticker.config.cronjobs.outlook import Outlook, holds
 from ticker.core.objects.kinds import DEFAULT_KIND
 from ticker.core.policy.settings import Config
+from ticker.core.values.text import count
 from ticker.core.views.status import snapshots
 from ticker.kube.errors import ApiError, NoSettings, Trouble
 

@@ -11,13 +11,13 @@ from ticker.cli.inputs.from_cluster import load_snapshots
 from ticker.cli.inputs.from_manifests import load_manifests
 from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output import timeline
-from ticker.cli.output.terminal import count, is_terminal, print_json, print_lines, say, table, warn
+from ticker.cli.output.terminal import is_terminal, print_json, print_lines, say, table, warn
 from ticker.core.engine.snapshots import Snapshot
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_instant
-from ticker.core.values.text import printable
+from ticker.core.values.text import count, printable, some_of
 from ticker.core.views.lanes import lanes
 from ticker.core.views.plan import Plan, Planned
 from ticker.core.views.plan import plan as simulate
@@ -104,10 +104,8 @@ def _troubles(result: Plan) -> list[str]:
     ):
         if found:
             names = list(dict.fromkeys(f"{p.workload.namespace}/{p.workload.name}" for p in found))
-            some = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-            lines.append(
-                f"{label.format(count(len(found), 'restart'))}, first at {format_instant(found[0].time)}: {some}"
-            )
+            what = label.format(count(len(found), "restart"))
+            lines.append(f"{what}, first at {format_instant(found[0].time)}: {some_of(names)}")
     most = LISTED if is_terminal() else len(result.held)
     held = sorted(result.held.values(), key=lambda pair: (pair[0].namespace, pair[0].name))
     lines += [f"Held: {w.namespace}/{w.name}: {d.reason}: {d.hold and d.hold.message}" for w, d in held[:most]]

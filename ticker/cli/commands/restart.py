@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ticker.cli.flags import Where, parse_past
 from ticker.cli.inputs.pods import oldest_pods
 from ticker.cli.inputs.session import Session, connect, short_name
-from ticker.cli.output.terminal import count, note, print_json, say
+from ticker.cli.output.terminal import note, print_json, say
 from ticker.cli.patching import BY_FLIPPER, BY_STATUS, patch_all
 from ticker.cli.progress import Tracker, report_holds
 from ticker.core.decide.triggers.request import is_open
@@ -21,6 +21,7 @@ from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_exact, format_instant
+from ticker.core.values.text import count
 from ticker.core.views.status import identify
 from ticker.kube.discovery import who_am_i
 from ticker.kube.errors import Trouble

@@ -13,12 +13,12 @@ from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.leaders import find_leaders
 from ticker.cli.inputs.pods import oldest_pods
 from ticker.cli.inputs.session import Session, short_name
-from ticker.cli.output.terminal import count, is_terminal, note, print_json, print_lines, relative, size, table
+from ticker.cli.output.terminal import is_terminal, note, print_json, print_lines, relative, size, table
 from ticker.core.objects.record import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER, format_duration, format_roughly
 from ticker.core.values.reasons import Happening, Reason, tone
-from ticker.core.values.text import some_of
+from ticker.core.values.text import count, some_of
 from ticker.core.views.status import Row, identify, instant_or_none, schedule_text
 from ticker.kube.errors import ApiError, Trouble
 
@@ -82,7 +82,7 @@ def _why_empty(session: Session, listing: Listing, question: Question) -> str:
         return f"Checked {count(listing.selected, 'workload')}: none has a pod older than {limit}.{oldest}"
     if question.unmanaged:
         matching = f" with {session.where.selector}" if session.where.selector else ""
-        return f"No workload {session.place}{matching} lacks the label {session.opt_in} or another opt-in."
+        return f"Every workload{matching} {session.place} has opted in."
     return f"N{session.nothing_selected()[1:]}."
 
 

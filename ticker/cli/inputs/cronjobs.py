@@ -10,13 +10,14 @@ from ticker.cli.flags import Where
 from ticker.cli.inputs import files
 from ticker.cli.inputs.checked import Checked
 from ticker.cli.inputs.session import Session
-from ticker.cli.output.terminal import count, warn
+from ticker.cli.output.terminal import warn
 from ticker.config import manifests
 from ticker.config.cronjobs.job_types import CRON_JOBS, CronJob
 from ticker.config.streams import MAX_MANIFEST_BYTES, text_of
 from ticker.core.objects.kinds import KINDS
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
+from ticker.core.values.text import count
 from ticker.core.views.plan import as_healthy
 from ticker.kube.errors import Trouble
 

@@ -10,12 +10,12 @@ from ticker.cli.flags import Where
 from ticker.cli.inputs import files
 from ticker.cli.inputs.checked import Checked
 from ticker.cli.inputs.inventory import FoundWorkload
-from ticker.cli.output.terminal import count, warn
+from ticker.cli.output.terminal import warn
 from ticker.config.problems import Problem
 from ticker.core.objects.kinds import KINDS, known_kind
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
-from ticker.core.values.text import some_of
+from ticker.core.values.text import count, some_of
 from ticker.core.views.plan import as_healthy
 from ticker.kube.errors import Trouble
 

@@ -104,12 +104,10 @@ class Session:
         return short_name(workload) if self.namespace else f"{workload.namespace} {short_name(workload)}"
 
     def nothing_selected(self) -> str:
-        if not self.server_filter:
-            return (
-                f"no workload {self.place}{f' with {self.where.selector}' if self.where.selector else ''} is opted in"
-            )
-        labels = f"both {self.opt_in} and {self.where.selector}" if self.where.selector else f"the label {self.opt_in}"
-        return f"no workload {self.place} has {labels}"
+        matching = f" with {self.where.selector}" if self.where.selector else ""
+        return (
+            f"no workload{matching} {self.place} has opted in; the label {self.opt_in} on it or its Namespace does that"
+        )
 
     def warn(self, text: str) -> None:
         if text not in self._warned and not self.quiet:

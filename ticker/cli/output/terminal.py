@@ -78,7 +78,3 @@ def relative(instant: float, now: float) -> str:
     if abs(instant - now) < 0.5:
         return "now"
     return f"in {format_roughly(instant - now)}" if instant > now else f"{format_roughly(now - instant)} ago"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

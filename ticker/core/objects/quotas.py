@@ -15,7 +15,9 @@ from ticker.core.values.match import Expression
 
 QUOTAS = Resource("v1", "resourcequotas", "ResourceQuota")
 
-_QUANTITY = re.compile(r"([+-]?[0-9.]{1,40}(?:[eE][+-]?[0-9]{1,2})?)(|[numkMGTPE]|[KMGTPE]i)")
+_QUANTITY = re.compile(
+    r"([+-]?(?:[0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?)(|[numkMGTPE]|[KMGTPE]i)"
+)
 _SCALES = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate([*"num", "", *"kMGTPE"], -3)},
     **{f"{suffix}i": Decimal(1024) ** power for power, suffix in enumerate("KMGTPE", 1)},

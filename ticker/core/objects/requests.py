@@ -26,7 +26,7 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
 def details_of(workload: Workload, request: str) -> Details:
     try:
         found = msgspec.json.decode(workload.request_details, type=Details)
-    except msgspec.MsgspecError:
+    except (msgspec.MsgspecError, RecursionError):
         return Details()
     if found.at != request:
         return Details()

@@ -81,6 +81,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """As in "cart, pay and web", or "cart, pay and 7 more"."""
     *first, last = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names or [""]

@@ -10,6 +10,7 @@ from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.policy.settings import Flipper
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
+from ticker.core.values.text import count
 from ticker.core.views.status import instant_or_none, row_of
 
 UNSHARDED = "_default"
@@ -99,17 +100,18 @@ def wanted(flipper: Flipper, generation: int, old: Status, shard: str, own: Shar
         ready = (
             "True",
             "Applied",
-            f"It suspends {locked}. They are under a locked rule, so nothing else of it applies.",
+            f"It suspends {count(locked, 'workload')} under a locked rule. Nothing else of it applies.",
         )
     elif locked and not workloads:
-        ready = ("False", "Locked", f"All {locked} workloads that it matches are under a locked rule.")
+        ready = ("False", "Locked", f"It matches only {count(locked, 'workload')} under a locked rule.")
     elif not workloads:
         ready = ("True", "Applied", "It applies to no opted-in workload. optIn: true opts in what it matches.")
     else:
         ready = (
             "True",
             "Applied",
-            f"It governs {workloads}." + f" {locked} more are under a locked rule." * bool(locked),
+            f"It applies to {count(workloads, 'workload')}."
+            + f" A locked rule keeps it from {locked} more." * bool(locked),
         )
     since = next((c.last_transition_time for c in old.conditions if c.status == ready[0]), format_instant(now))
     return Status(

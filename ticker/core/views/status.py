@@ -114,11 +114,11 @@ def notes_of(row: Row) -> list[str]:
     if row.workload.record is None:
         notes.append("No controller has seen it yet. Its clock starts when one does.")
     elif decision.record.clock:
-        notes.append(f"Its clock has run since {format_instant(decision.record.clock)}.")
+        notes.append(f"Its schedule counts from {format_instant(decision.record.clock)}.")
     if policy.locked_by and not policy.ignored:
         notes.append(f"Flippers and annotations cannot change its settings, because {policy.locked_by} is locked.")
     notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
-    notes += [f"Flipper {key} matches, but an older one shadows it." for key in policy.shadowed]
+    notes += [f"Flipper {key} matches too, but only the oldest that matches applies." for key in policy.shadowed]
     if decision.resync != NEVER:
         notes.append(f"Its next resync is at {format_instant(max(decision.resync, decision.case.now))}.")
     return notes

@@ -40,7 +40,7 @@ def run(plugin: Exec, cluster: Cluster) -> Issued:
         raise _failure(plugin, f"must have the apiVersion {' or '.join(VERSIONS)}")
     try:
         reply = msgspec.json.decode(_output(plugin, cluster), type=_Reply)
-    except (msgspec.DecodeError, ValueError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         raise _failure(plugin, "did not print an ExecCredential as JSON") from None
     if reply.api_version != plugin.api_version:
         raise _failure(plugin, f"answered with another apiVersion than {plugin.api_version}")

@@ -179,13 +179,16 @@ def _parse(path: Path) -> Any:
         return msgspec.json.decode(data)  # JSON may be indented with tabs, which YAML forbids.
     try:
         return next(yaml.load_all(data, _Loader), None) or {}
-    except (yaml.YAMLError, ValueError):
+    except (yaml.YAMLError, ValueError, LookupError):
         # The parser's error quotes the file, tokens and all.
         raise Trouble(f"{path} is not valid YAML") from None
 
 
 def _file(path: Path) -> File:
-    file = _convert(_parse(path), File, str(path))
+    try:
+        file = _convert(_parse(path), File, str(path))
+    except RecursionError:
+        raise Trouble(f"{path} is nested too deeply, or refers to itself") from None
     for entries in (file.clusters, file.users, file.contexts):
         names = [str(entry.get("name", "")) for entry in entries]
         if len(set(names)) < len(names):

@@ -52,7 +52,7 @@ class Oidc:
 def _expiry(token: str) -> float:
     try:
         return float(msgspec.json.decode(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
-    except (msgspec.DecodeError, ValueError, LookupError, TypeError):
+    except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
         return 0.0
 
 

@@ -9,7 +9,7 @@ from ticker.core.objects.workload import Kind, Pods, Resource, Template
 from ticker.core.values import names
 from ticker.core.values.text import Invalid, quote
 
-ON_DELETE = "its update strategy is OnDelete, under which a stamp replaces no pod; switch it to RollingUpdate"
+ON_DELETE = "its update strategy is OnDelete, under which a rollout replaces no pod; switch it to RollingUpdate"
 CONTROLLER_REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
 
 shared_pods = functools.lru_cache(maxsize=1024)(Pods)

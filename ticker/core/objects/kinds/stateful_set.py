@@ -19,7 +19,7 @@ from ticker.core.objects.kinds.common import (
 from ticker.core.objects.workload import Template
 from ticker.core.values import names
 
-_PARTITION = "its update strategy has a partition, so a stamp would replace only some pods; set the partition to 0"
+_PARTITION = "its update strategy has a partition, so a rollout would replace only some pods; set the partition to 0"
 
 
 def _read(body: api_types.StatefulSet) -> Template:
