@@ -35,9 +35,9 @@ class Commands:
         self._read("status", *scope)
         self._stage.journal.note("status", who="team" if to_team else "admin", namespace=namespace, began=began)
 
-    def show_history(self) -> None:
+    def show_history(self, stopped: float) -> None:
         self._read("history", "-A", "--since=1d")
-        self._stage.journal.note("history")
+        self._stage.journal.note("history", stopped=stopped)
 
     def _write(self, kind: str, members: list[Member], *arguments: str) -> None:
         """It may fail: the server may be down, or a workload deleted or held."""

@@ -53,8 +53,9 @@ def run(seed: int, duration: float, workloads: int, folder: Path) -> None:
         print("The calm begins.", flush=True)
         _calm(stage, fleet, commands, changed, until=max(end, time.monotonic() + calm / 2))
         edits.undo_some()
+        stopped = time.time()
         stage.replicas.stop(rotations.secrets)
-        commands.show_history()
+        commands.show_history(stopped)
         stage.journal.note("end")
 
 

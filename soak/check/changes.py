@@ -12,14 +12,14 @@ IN_AN_HOUR = 3
 
 def is_due(life: Life, scene: Scene, time: float) -> bool:
     """A key that it uses has changed since it opted in, that has had time to settle, and a pod is from before."""
-    surroundings = scene.surroundings
     oldest = min((pod.born for pod in scene.pods.of(life)), default=math.inf)
     for change in scene.contents.followed_by(life):
         known_late = life.opted_in_at is not None and change.answered > life.opted_in_at
-        # A leader that did not see the edit can date it only by the object's last write.
-        unseen = surroundings.upset(change.received - surroundings.grace, time) and not _is_taken_up(life, change)
-        edited = scene.contents.last_edit(change.source) if unseen else change.answered
-        if known_late and oldest <= edited and time >= change.received + life.policy.settle - ROUNDING:
+        if (
+            known_late
+            and oldest <= _dated(life, change, scene, time)
+            and time >= change.received + life.policy.settle - ROUNDING
+        ):
             return True
     return False
 
@@ -68,6 +68,16 @@ def owed_since(life: Life, scene: Scene) -> float:
     sharing = (other for other in scene.neighbours(life) if _shares(other, change, scene))
     canary_failed = any(other.now.record.get("trial") == "failed" for other in sharing)
     return math.inf if served or too_often or canary_failed else change.answered + life.policy.settle
+
+
+def _dated(life: Life, change: Change, scene: Scene, time: float) -> float:
+    """A leader that did not see the edit by itself can date it only by a later write of the object's data."""
+    surroundings, edits = scene.surroundings, scene.contents.edits(change.source)
+    if _is_taken_up(life, change):
+        return change.answered
+    if surroundings.upset(change.received - surroundings.grace, time):
+        return max(edits)
+    return max(edit for edit in edits if surroundings.horizon(change.source[0], edit) <= change.answered)
 
 
 def _shares(life: Life, change: Change, scene: Scene) -> bool:

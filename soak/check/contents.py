@@ -1,6 +1,5 @@
 """The data of the ConfigMaps and Secrets that pods use, and when it changed."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -43,9 +42,9 @@ class Contents:
             if change.key == key
         ]
 
-    def last_edit(self, source: Key) -> float:
-        """Of any key."""
-        return max((change.answered for change in self._changes[source]), default=-math.inf)
+    def edits(self, source: Key) -> list[float]:
+        """When any key changed."""
+        return [change.answered for change in self._changes[source]]
 
     def absent(self, source: Key, since: float) -> bool:
         return source not in self._present or not any(self._present[source].since(since))

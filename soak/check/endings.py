@@ -3,15 +3,17 @@
 import math
 
 from soak.check.life import Life
+from soak.check.log import Json, instant
 from soak.check.restart import Restart
 from soak.check.scene import Scene
 from soak.check.settings import rollout_timeout
 from soak.check.tolerances import ROUNDING
 
 
-def judge(life: Life, restart: Restart, outcome: str, time: float, scene: Scene) -> None:
+def judge(life: Life, restart: Restart, record: Json, time: float, scene: Scene) -> None:
     """`life` is as it was just before the record was written."""
     surroundings, verdict = scene.surroundings, scene.verdict
+    outcome, time = record["outcome"], min(time, instant(record["ended"]))  # The write can be held up.
     timeout = rollout_timeout(surroundings.configs(time))
     verdict.checked[f"restarts recorded as {outcome}"] += 1
     if outcome == "completed":

@@ -16,6 +16,7 @@ _Line = tuple[str, str, float]
 
 
 def judge(rows: list[Json], time: float, scene: Scene) -> None:
+    """`time` is when the replicas were told to stop."""
     listed: dict[_Line, list[Json]] = defaultdict(list)
     for row in (row for row in rows if row["kind"] != "EmergencyStop"):
         what = "passed over" if row["outcome"] in ("missed", "skipped") else "restarted"
@@ -35,8 +36,8 @@ def judge(rows: list[Json], time: float, scene: Scene) -> None:
 
 def _faults(life: Life, restart: Restart, row: Json | None, time: float, scene: Scene) -> Iterator[str]:
     if row is None:
-        if _may_be_lost(restart, restart.started, scene):
-            scene.verdict.checked["history: lost with a leader and the record"] += 1
+        if _may_be_lost(restart, restart.started, time, scene):
+            scene.verdict.checked["history: lost with a leader"] += 1
         else:
             yield "the restart is not listed"
         return
@@ -52,27 +53,30 @@ def _faults(life: Life, restart: Restart, row: Json | None, time: float, scene: 
 def _outcomes(life: Life, restart: Restart, time: float, scene: Scene) -> set[str]:
     """The recorded one. Another is possible only where ticker may have come to an end that it could not write."""
     surroundings = scene.surroundings
-    until = min(restart.ended, time)
+    until = min(restart.ended, time + UNSAVED)
     disturbed = restart.disturbed <= until or life.retuned > restart.horizon > life.retuned - UNSAVED
-    upset = surroundings.upset(restart.started - ROUNDING, until + UNSAVED)
+    upset = surroundings.upset(restart.started - ROUNDING, until + UNSAVED) or time <= until + UNSAVED
     timed_out = until - restart.started >= rollout_timeout([surroundings.config]) - ROUNDING
     if restart.outcome and not disturbed and not upset:
         # A failure stays one in the history, though the pods may recover before it is in the record.
         return {restart.outcome, "failed"} if restart.past_deadline or timed_out else {restart.outcome}
-    lost = _may_be_lost(restart, min(until, restart.forgotten), scene)
+    lost = _may_be_lost(restart, min(until, restart.forgotten), time, scene)
     possible = {
         "completed": restart.finished or restart.evicts or surroundings.blind(restart.started, until),
         "failed": restart.past_deadline or timed_out,
         "superseded": disturbed or lost,
-        "rolling": lost or (not restart.outcome and restart.forgotten > time - UNSAVED),
+        "rolling": lost,
     }
     return {outcome for outcome in possible if possible[outcome]} | ({restart.outcome} - {""})
 
 
-def _may_be_lost(restart: Restart, news: float, scene: Scene) -> bool:
-    """A leader ended around the time of the `news`, and its successor came too late for the record."""
-    upsets = [time for time in scene.surroundings.upsets if news - UNSAVED <= time <= news + UNSAVED]
-    return bool(upsets) and restart.forgotten <= max(upsets) + UNSAVED
+def _may_be_lost(restart: Restart, news: float, stopped: float, scene: Scene) -> bool:
+    """A leader ended around the time of the `news`, and its successor came too late for the record, or never."""
+    safe, upset = news + UNSAVED, False
+    for start, end in sorted(scene.surroundings.upsets):
+        if start <= safe and news - UNSAVED <= end:  # The successor too can end before it has written.
+            safe, upset = max(safe, end + UNSAVED), True
+    return stopped <= news + UNSAVED or (upset and restart.forgotten <= safe)
 
 
 def _why_not_listed(label: str, what: str, second: float, count: int, scene: Scene) -> str | None:

@@ -16,15 +16,12 @@ class Leadership:
         self._lease = Timeline(("", -math.inf))
         self._stops: list[Json] = []
 
-    def see(self, write: Write, spec: Json) -> bool:
-        """Returns whether another process has taken over."""
+    def see(self, write: Write, spec: Json) -> None:
         identity, before = spec.get("holderIdentity"), self._last_holder
         holder = write.replica if identity else ""
         self._lease.set(write.answered, (holder, write.answered + spec.get("leaseDurationSeconds", 0)))
         self._last_holder = identity or before
-        took_over = before not in ("", self._last_holder)
-        self._verdict.checked["takeovers"] += took_over
-        return took_over
+        self._verdict.checked["takeovers"] += before not in ("", self._last_holder)
 
     def see_note(self, note: Json) -> None:
         if note.get("kind") == "stop_leader":

@@ -90,8 +90,7 @@ class Replay:
                 self._scene.pods.see(write, body)
         elif key == LEASE and body:
             self._surroundings.see_renewal(write, body["spec"])
-            if self._leadership.see(write, body["spec"]):
-                self._surroundings.upsets.append(write.answered)
+            self._leadership.see(write, body["spec"])
         elif write.resource == "events":
             self._shown.see_event(write)
         elif write.resource == "secrets" and write.replica:
@@ -133,7 +132,7 @@ class Replay:
             self._shown.judge_status(note, self._rows, calm)
             self._rows = []
         elif what == "history":
-            history.judge(self._rows, time, self._scene)
+            history.judge(self._rows, note["stopped"], self._scene)
             self._rows = []
         elif what == "calm over":
             liveness.judge(calm, time, self._scene)
@@ -190,7 +189,7 @@ class Replay:
             verdict.breach("one conditional patch", time, life.label, "a stamp came without a new restart")
         elif (last := life.last) and last.is_in(old) and last.is_in(new) and not last.outcome:
             if new.record["outcome"] != "rolling":
-                endings.judge(life, last, new.record["outcome"], time, scene)
+                endings.judge(life, last, new.record, time, scene)
             elif "stopped" in old.record and "stopped" not in new.record:
                 restarts.judge_resumption(life, new, time, math.floor(decided), scene)
         if new.annotation(RESYNCED) != old.annotation(RESYNCED):

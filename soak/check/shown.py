@@ -88,6 +88,7 @@ class Shown:
             yield f"the reason is {reason}, and it is held as {true or 'nothing of the kind'}"
         elif first and reason != first:
             yield f"the reason is {reason}, and not {first}"
-        if reason == "NotDue" and life.restarted + ROUNDING < began:
+        # Until the record has taken in the last rollout, a command can only count from its own present.
+        if reason == "NotDue" and max(life.touched, life.settled) <= life.patched < began:
             foretold = instant(row["nextRestart"]) if row["nextRestart"] else math.inf
             self._foretold.setdefault(life, []).append((began, foretold, who))

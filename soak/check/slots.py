@@ -27,6 +27,8 @@ def is_draining(life: Life, scene: Scene, time: float) -> bool:
     restart = life.last
     if not restart or restart.evicts or life.rolling or not _is_followed(life, scene, time):
         return False
+    if life.now.resource == "daemonsets" and restart.rescaled != math.inf:  # Pods on a dead node are not waited for.
+        return False
     return any(pod.born < life.restarted and time + ROUNDING < pod.grace_ends for pod in scene.pods.of(life))
 
 

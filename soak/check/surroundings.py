@@ -31,8 +31,9 @@ class Surroundings:
         """How many emergency stops there have been."""
         self.nodes: dict[str, Json] = {}
         """The labels of each."""
-        self.upsets: list[float] = []
-        """When a leader may have ended, and with it what it had not yet written down."""
+        self.upsets: list[tuple[float, float]] = []
+        """From when to when nobody may have led. What a leader had not written down by then may have ended with it."""
+        self._renewed: tuple[float, str] | None = None
         self._grace = grace
         self._delays: deque[tuple[float, float]] = deque()
         self._blind: list[list[float]] = []
@@ -60,7 +61,7 @@ class Surroundings:
         return any(start <= until and since <= end for start, end in self._blind)
 
     def upset(self, since: float, until: float) -> bool:
-        return any(since <= time <= until for time in self.upsets)
+        return any(start <= until and since <= end for start, end in self.upsets)
 
     def see(self, write: Write) -> bool:
         """Returns whether it changes the settings of one namespace: that of a Flipper, or a Namespace itself."""
@@ -90,7 +91,11 @@ class Surroundings:
 
     def see_renewal(self, write: Write, spec: Json) -> None:
         """It takes the way that a watch's news takes, in the other direction, and says when it set out."""
-        if spec.get("holderIdentity") and "renewTime" in spec:
+        if holder := spec.get("holderIdentity"):
+            last, before = self._renewed or (write.answered, holder)
+            if holder != before or write.answered - last > spec["leaseDurationSeconds"] / 2:
+                self.upsets.append((last, write.answered))
+            self._renewed = write.answered, holder
             delay = min(write.answered - instant(spec["renewTime"]), spec["leaseDurationSeconds"])
             self._delays.append((write.answered, max(delay, 0)))
         while self._delays and self._delays[0][0] < write.answered - LATELY:
@@ -98,7 +103,7 @@ class Surroundings:
 
     def see_note(self, note: Json) -> None:
         if note.get("kind") in _UPSETS:
-            self.upsets.append(note["at"])
+            self.upsets.append((note["at"], note["at"]))
         if note.get("kind") == "silence_watches":
             self._silences.append(note)
         elif note.get("kind") == "restart_apiserver":

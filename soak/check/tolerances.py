@@ -28,6 +28,7 @@ UNSAVED = 15.0
 
 A leader that ends meanwhile leaves it to its successor, who has only the record. So the entry may be missing or out of
 date if the record too was gone within this long of the end: deleted, opted out, rewound, or about a later restart.
+The run's last leader has no successor.
 """
 
 PUBLISHED = 30.0

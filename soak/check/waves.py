@@ -38,10 +38,10 @@ def _why_first(other: Life, start: Start, scene: Scene) -> str | None:
     if not at_rest or other.patched < other.rolled or scene.surroundings.awaiting_census:
         return None
     asked = other.request is not None and other.request < start.stamp and other.requested > other.settled
-    if asked and other.requested < other.patched and record.get("request") != other.now.annotation(REQUEST):
+    if asked and other.touched < other.patched and record.get("request") != other.now.annotation(REQUEST):
         return "had an open request"
     cron_time = start.stamp // CRON_PERIOD * CRON_PERIOD
-    if other.policy.cron and "cron" in record and "clock" in record and other.touched < cron_time:
+    if other.policy.cron and "cron" in record and "clock" in record and scene.is_steady(other, cron_time):
         served = max(other.settled, *(instant(record[key]) for key in ("clock", "since", "missed") if key in record))
         if served + ROUNDING < cron_time and time < cron_time + other.policy.deadline:
             return "was due for the same cron time"

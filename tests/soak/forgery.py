@@ -119,10 +119,12 @@ class Forger(Log):
 
     def wait(self, seconds, *, holder=REPLICA, delay=0):
         """Let time pass, at the end of which `holder` has held the Lease for a while."""
-        self.time += seconds - 8
-        spec = {"holderIdentity": holder, "leaseDurationSeconds": 30, "renewTime": exact(self.time - delay)}
-        self.write(holder, "leases", "ticker", {"spec": spec})
-        self.time += 8
+        end = self.time + seconds
+        while self.time < end - 8:
+            self.time = min(self.time + 10, end - 8)
+            spec = {"holderIdentity": holder, "leaseDurationSeconds": 60, "renewTime": exact(self.time - delay)}
+            self.write(holder, "leases", "ticker", {"spec": spec})
+        self.time = end
 
     # What owners do.
 
@@ -160,6 +162,7 @@ class Forger(Log):
     def record(self, name, also=None, *, manager="ticker", by_status=True, **fields):
         """A patch of ticker's, which sets these fields in its record."""
         metadata = self.get(name)["metadata"]
+        fields |= {"ended": exact(self.time)} if fields.get("outcome", "rolling") != "rolling" else {}
         before = json.loads(metadata["annotations"].get(STATE, "{}"))
         record = json.dumps(merged(before, {"uid": metadata["uid"], "written": exact(self.time), **fields}))
         patch = {"metadata": {"resourceVersion": metadata["resourceVersion"], "annotations": {STATE: record}}}

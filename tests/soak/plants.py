@@ -976,6 +976,7 @@ def a_secret_in_a_log(forger):
 def show(forger, role, reason, *, after=0, who="admin", listed=True):
     """All others have opted out. Returns its name."""
     forger.opt_out_all_but([name := one(forger, role)])
+    forger.record(name)
     forger.note("calm")
     forger.wait(40)
     forger.note("rows", rows=[forger.row(name, reason=reason, nextRestart=rfc3339(forger.time + after))] * listed)
@@ -1055,7 +1056,7 @@ def restart_and_account(forger, role="plain", **wrong):
 def list_history(forger, *rows):
     forger.wait(60)
     forger.note("rows", rows=rows)
-    forger.note("history")
+    forger.note("history", stopped=forger.time)
 
 
 @caught_as()
