@@ -130,7 +130,7 @@ def test_plan_shows_what_the_cap_would_miss_and_what_is_held():
     text = yaml.safe_dump_all([*crowd, samples.workload("paused", "shop", labels={"ticker.io/suspend": "true"})])
     output = ticker("plan", "-f-", "--from=2027-01-04", "--for=1d", "--rollout-time=3m", input=text).stdout
     assert "10 restarts of 13 workloads" in output
-    assert "Missed: 2 restarts past startingDeadline, first at 2027-01-04T03:06:00Z: shop/w10, shop/w11" in output
+    assert "Missed: 2 restarts past startingDeadline, first at 2027-01-04T03:06:00Z: shop/w10 and shop/w11" in output
     assert "Held: shop/paused: Suspended" in output
 
 

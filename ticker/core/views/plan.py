@@ -10,7 +10,7 @@ from collections import deque
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions
+from ticker.core.decide import transitions, triggers
 from ticker.core.decide.case import Case
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.methods import method_of
@@ -144,7 +144,13 @@ def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0
 
     def finish(item: _Item) -> None:
         agenda.release(item.workload)
-        look(item, now)
+        record = item.record or NO_RECORD
+        # It has just passed every gate. Unless others wait for it, there is nothing to decide until it is due again.
+        if record.restarted >= start and not (record.trial or record.changed or item.policy.wave is not None):
+            dues = triggers.dues(Case(item.workload, item.policy, record, around, now))
+            agenda.set_timer(item, max(now, min([due.at for due in dues] or [NEVER])))
+        else:
+            look(item, now)
 
     agenda = Agenda(items, look, around)
     agenda.admission.retune(around.limits, shared=snapshot.slots.shared)

@@ -37,6 +37,8 @@ class Gate(Struct, frozen=True):
     """Somebody asked for it."""
     foreseen: Callable[[Case], object] | None = None
     """When its hold will still be there at the next restart. It then gives the reason at once."""
+    resets: bool = False
+    """What it waits for starts the clock again, so it cannot be why a restart is overdue."""
     queues: bool = False
     """It waits for another restart of ticker's, as for a slot."""
     claims: bool = False
@@ -96,7 +98,7 @@ GATES = (
     Gate(Reason.PAUSED, of_workload.paused, foreseen=_always, between=True),
     Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, foreseen=_always, deliberate=True),
     Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, curable=True),
-    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True, curable=True),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True, curable=True, resets=True),
     Gate(Reason.MISSING_REFERENCE, of_changes.missing, foreseen=_always, urgent=True, between=True),
     Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True, curable=True),
     Gate(
@@ -148,11 +150,7 @@ STANDING_OF = {
 }
 FORESEEN_OF = {method: tuple(_ahead(gate) for gate in gates if gate.foreseen) for method, gates in GATES_OF.items()}
 LASTING_OF = {
-    method: tuple(
-        gate
-        for gate in gates
-        if not (gate.standing or gate.passing or gate.queues or gate.check is of_workload.deploying)
-    )
+    method: tuple(gate for gate in gates if not (gate.standing or gate.passing or gate.queues or gate.resets))
     for method, gates in GATES_OF.items()
 }
 BETWEEN_PODS = tuple(gate for gate in GATES if gate.between)
