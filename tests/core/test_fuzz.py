@@ -3,26 +3,48 @@
 import json
 import random
 from contextlib import suppress
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.states import NOON, decided, workload
+from tests.support.cronjobs import cronjob
+from tests.support.states import NOON, ConfigMaps, answer, decided, env_from, settings, workload
 from ticker.cli.flags import Where
 from ticker.cli.inputs.checked import Checked
+from ticker.config.cronjobs.drafts import import_cronjobs
+from ticker.config.cronjobs.job_types import CronJob
+from ticker.config.stop import load_stop, stop_account
 from ticker.config.written import check_file
-from ticker.core.objects.record import Record, decode_record, encode_record
+from ticker.core.decide.case import Surroundings
+from ticker.core.decide.decision import decide
+from ticker.core.engine.engine import Engine
+from ticker.core.engine.jobs import Done, Write
+from ticker.core.objects import api_types
+from ticker.core.objects.history import History, Told, account_of, merged
+from ticker.core.objects.quotas import quantity
+from ticker.core.objects.record import MAX_SIZE, Outcome, Record, decode_record, encode_record
+from ticker.core.objects.requests import details_of
 from ticker.core.policy.keys import KEYS, Context
+from ticker.core.policy.resolver import Resolver
+from ticker.core.policy.settings import Config, Settings
 from ticker.core.values.cron import parse_cron
 from ticker.core.values.durations import format_duration, parse_or_never
 from ticker.core.values.instants import format_exact, parse_instant, parse_zone
 from ticker.core.values.selections import parse_selection
 from ticker.core.values.text import Invalid
 from ticker.core.values.windows import parse_windows
+from ticker.core.views import team
+from ticker.core.views.status import row_of
+from ticker.kube.connection import kubeconfig, routes
+from ticker.kube.decoding import shaped
+from ticker.kube.errors import Trouble
+from ticker.kube.history import Past
+from ticker.kube.scope import NOTE, Note, Scope, read_note
 
 NOISE = [
     *'0123456789 ,-/*?:.;@#+TZhmMdw"{}[]\n\t\0\u00b2\u0663\u2013\u00a0\U0001f600\u0130',
@@ -30,6 +52,8 @@ NOISE = [
     "9" * 5000,
     "am",
 ]
+OTHER_SHAPES = [None, [], {}, [None], [[1]], {"a": None}, "", "x", 7, -1, 2**70, 1e308, True]
+DEEP = '{"unknown":' + "[" * 5000
 PARSERS = {
     "duration": (parse_or_never, format_duration, ["1h30m", "1.5 hours", "never", "2w 3d"]),
     "cron": (parse_cron, str, ["0 3 * * 1-5", "*/5 1,2 29 feb ?", "@daily", "1-59/7 * */10 jan-jun mon"]),
@@ -61,6 +85,15 @@ def mutate(rng, text, noise=NOISE):
         piece = rng.choice([rng.choice(noise), "", text[rng.randint(0, len(text)) :][:8]])
         text = text[:start] + piece + text[start + rng.randint(0, 2) :]
     return text
+
+
+def reshaped(rng, document, values=OTHER_SHAPES):
+    """A copy in which one value is mutated if it is a text, or else replaced, mostly by one of another type."""
+    holder, key = (root := [json.loads(json.dumps(document))]), 0
+    while isinstance(inner := holder[key], dict | list) and inner and (holder is root or rng.random() < 0.9):
+        holder, key = inner, rng.choice(list(inner) if isinstance(inner, dict) else range(len(inner)))
+    holder[key] = mutate(rng, inner) if isinstance(inner, str) and rng.random() < 0.6 else rng.choice(values)
+    return root[0]
 
 
 def holds(name, text):
@@ -167,3 +200,200 @@ def test_any_shape_of_manifest_is_checked_or_refused(tmp_path):
         path.write_text(mutate(rng, text) if rng.random() < 0.2 else text)
         failed += bool(Checked(Where(), [path], config_expected=True).findings.errors)
     assert 200 < failed < 780
+
+
+TEXT_FIELDS = {
+    "digests": ["", "x", "abcdez......", "." * 200],
+    "pending": ["", "x", "......abcd", "\u00b2" * 60],
+    "carried": ["abcd", "x" * 41],
+    "trial": ["running", "curing", "failed", "passed", "next", "other"],
+    "recent": ["1 2 3", f"{NOON:.0f} " * 3, "9" * 50, "\u00b2"],
+    "method": ["evict", "other"],
+    "trigger": ["change", "other"],
+    "outcome": [each.value for each in Outcome],
+}
+
+
+def test_any_mix_of_a_records_fields_is_run_and_shown_and_is_written_back_readable():
+    """Each value is good by itself, and together they are what no ticker would write."""
+    rng, started = random.Random(4), 0
+    choices = {
+        str: ["x", "\0\n"],
+        bool: [True],
+        float: [format_exact(NOON + offset) for offset in (-8e8, -5, 5, 9e10)],
+    }
+    fields = {
+        field.name: TEXT_FIELDS.get(field.name) or choices.get(field.type, [1, 3, int(NOON), 2**53 - 100])
+        for field in msgspec.structs.fields(Record)[1:]
+    }
+    policies = [{"cron": "@hourly", "wave": 1}, {"interval": "1h", "method": "evict"}, {"method": "evict"}, {}]
+    configs = [settings({"defaults": {"restartOn": ["configmaps"], **each}}) for each in policies]
+    for _ in range(1200):
+        chosen = {name: rng.choice(fields[name]) for name in rng.sample(list(fields), rng.randint(1, 25))}
+        text = json.dumps({"v": 1, "uid": "shop/web", "revision": "1", **chosen, "stamp": ""})
+        subject = workload(annotations={"ticker.io/state": text}, pod=env_from("app"))
+        assert subject.record, text
+        engine, maps = Engine(watched=["configmap"]), ConfigMaps()
+        engine.retune(rng.choice(configs))
+        engine.reads.set_key(b"k" * 16)
+        maps.put(None, "app", {"a": "b"}, NOON - 100, 1)
+        engine.observe(subject, NOON)
+        engine.lead(True)
+        for now in (NOON, NOON, NOON + 4000):
+            steps = iter(range(100, -1, -1))
+            maps.answer(engine, now)
+            assert not engine.advance(now, steps.__next__), f"it never comes to rest: {text}"
+            if job := engine.next_job(now, lambda _: True):
+                if isinstance(job, Write):
+                    written, started = encode_record(job.record), started + bool(job.cause)
+                    assert len(written) <= MAX_SIZE and decode_record(written, subject.uid), text
+                engine.conclude(job, Done() if isinstance(job, Write) else answer(job), now)
+        snapshot = engine.snapshot()
+        assert row_of(snapshot, snapshot.tracked[0], now).to_json()["message"]
+        assert account_of(subject, subject.record).method in ("rollout", "evict")
+    assert started > 20
+
+
+def test_any_team_view_is_read_or_refused_and_can_be_decided_by():
+    rng, read = random.Random(5), 0
+    config = (Path(__file__).parents[2] / "config/example.yaml").read_text()
+    flippers = [("home", "all", {"interval": "1h", "restartOn": ["secrets"], "wave": 2, "match": {"names": ["w*"]}})]
+    rules = team.rules_for(settings(config, flippers), "home")
+    good = {"metadata": {"name": "ticker"}, "spec": json.loads(msgspec.json.encode(team.TeamSpec(settings=rules)))}
+    for _ in range(1500):
+        raw = msgspec.json.encode({**good, "spec": reshaped(rng, good["spec"])})
+        published = shaped(raw, team.TeamView).spec.settings
+        with suppress(Invalid):
+            found = Settings(team.config_of(published), flippers=team.flippers_of(published, "home"), home="home")
+            for namespace in ("mesh", "shop"):
+                subject = workload(namespace=namespace)
+                assert (
+                    decide(subject, Resolver(found).policy(subject), None, Surroundings(found.config.limits), NOON).wake
+                    > NOON
+                )
+            read += 1
+    assert 300 < read < 1500
+
+
+def test_any_history_object_is_added_to_and_listed():
+    rng, subject, kept = random.Random(6), workload(), 0
+    old, new = (account_of(subject, Record(subject.uid, restarted=NOON + n, outcome=Outcome.ROLLING)) for n in (0, 9))
+    spec = {"entries": msgspec.to_builtins([old, stop_account(load_stop(api_types.ConfigMap()))]), "dropped": 1}
+    for _ in range(1500):
+        day = shaped(msgspec.json.encode({"metadata": {"name": "day"}, "spec": reshaped(rng, spec)}), History).spec
+        after = merged(day, [Told(new, first=True)] * 2)
+        assert after.entries.count(new) == 1
+        rows = json.loads(json.dumps(Past([("shop", entry) for entry in after.entries], {}).rows()))
+        kept += len(rows) == 3
+    assert 300 < kept < 1500
+
+
+SCRIPTS = [
+    "set -euo pipefail\nkubectl -n shop rollout restart deploy/web && kubectl rollout status deploy/web --timeout=5m",
+    'for d in api web; do kubectl rollout restart "deployment/$d" || echo "no $d"; sleep 30; done # nightly',
+    "kubectl get deploy -l 'tier in (a,b),!x' -o name | xargs -r -n1 kubectl rollout restart",
+    'NS=${NS:-shop}; echo "$(date -u)"; exec kubectl --namespace="$NS" rollout restart sts db \\\n cache',
+    "for d in $(kubectl get ds -o jsonpath='{.items[*].metadata.name}'); do kubectl rollout restart ds $d; done",
+]
+SHELL_NOISE = [
+    *"$(){}`'\"\\|&;<>#=\n \x01",
+    "$(",
+    "${",
+    " do ",
+    " done",
+    " for ",
+    " | xargs ",
+    " -l ",
+    " -n ",
+    "9" * 400,
+]
+
+
+def test_any_cronjob_becomes_valid_flippers_or_is_left_out_with_a_reason():
+    rng, imported = random.Random(7), 0
+    more = {
+        "timeZone": "Europe/Berlin",
+        "startingDeadlineSeconds": 60,
+        "container": {"env": [{"name": "NS", "value": "a"}]},
+    }
+    for _ in range(1200):
+        script = rng.choice(SCRIPTS)
+        body = cronjob(mutate(rng, script, rng.choice([NOISE, SHELL_NOISE])) if rng.random() < 0.7 else script, **more)
+        with suppress(msgspec.ValidationError):
+            job = msgspec.convert(reshaped(rng, body) if rng.random() < 0.4 else body, CronJob)
+            found = import_cronjobs([job], Config())
+            assert bool(found.drafts) + len(found.left_out) + found.unrelated == 1, body
+            assert all(0 < len(why) < 1500 for why in found.left_out.values()), body
+            for draft in found.drafts:
+                spec = yaml.safe_load(draft.to_yaml())["spec"]
+                assert not settings(flippers=[(draft.namespace, draft.name, spec)]).flippers[0].problem, body
+            imported += bool(found.drafts)
+    assert 120 < imported < 1000
+
+
+def test_any_kubeconfig_is_read_or_refused_without_its_token_being_quoted(tmp_path):
+    """Nothing is run, and no connection is made."""
+    rng, path, token, read = random.Random(8), tmp_path / "config", "s3cr3t" * 4, 0
+    plugin = {"command": "./login", "apiVersion": "v1", "args": ["a"], "env": [{"name": "A", "value": token}]}
+    cluster = {"server": "https://api.invalid:6443/x", "proxy-url": f"http://me:{token}@proxy.invalid:3128"}
+    good = {
+        "current-context": "a",
+        "clusters": [{"name": "a", "cluster": {**cluster, "certificate-authority": "ca.crt"}}],
+        "users": [{"name": "a", "user": {"token": token, "exec": plugin, "as": "me", "as-groups": ["g"]}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a", "namespace": "shop"}}],
+    }
+    text, noise = (
+        yaml.safe_dump(good),
+        [*NOISE, "&a ", "*a", "<<: ", "!!", "- ", "\n  ", "? ", "!!binary ", "!!int ", "!!bool ", "!!float "],
+    )
+    loops = [
+        "users: &a [*a]",
+        "&a {preferences: *a}",
+        "? [a]\n: b",
+        "users: [{name: a, 1: b}]",
+        "[" * 5000,
+        "kind: !!bool x",
+        "kind: !!int",
+    ]
+    for source in [
+        *loops,
+        *(mutate(rng, text, noise) for _ in range(400)),
+        *(reshaped(rng, good) for _ in range(1500)),
+    ]:
+        path.write_text(source if isinstance(source, str) else json.dumps(source))
+        try:
+            if found := kubeconfig.select([path], None):
+                server = routes.server_url(found.cluster.server)
+                assert server.origin().host
+                routes.proxy_for(server, found.cluster.proxy_url, {})
+                read += 1
+        except Trouble as error:
+            assert token not in str(error), source
+    assert 200 < read < 2000
+
+
+def test_any_no_proxy_list_is_read():
+    rng, exempt = random.Random(9), 0
+    servers = [routes.server_url(f"https://{host}:6443") for host in ("api.corp.invalid", "192.0.2.1", "[2001:db8::1]")]
+    for _ in range(2000):
+        entries = mutate(rng, "*.corp.invalid:6443, 192.0.2.0/24,[2001:db8::1]:6443")
+        exempt += not routes.proxy_for(rng.choice(servers), "", {"HTTPS_PROXY": "proxy.invalid", "NO_PROXY": entries})
+    assert 500 < exempt < 2000
+
+
+def test_any_details_of_a_request_note_on_the_lease_emergency_stop_or_quantity_gives_a_usable_value():
+    rng = random.Random(10)
+    made = api_types.Meta(creation_timestamp=datetime.fromtimestamp(NOON, UTC))
+    details = {"at": "now", "by": "ann", "reason": "CVE"}
+    stop = {"until": "2027-11-26 18:00", "since": "2027-01-04T12:00:00Z", "reason": "incident", "by": "ann"}
+    note = json.loads(msgspec.json.encode(Note(Scope(("deployments.apps",)), "digest")))
+    assert read_note({NOTE: json.dumps(note)})
+    for _ in range(1500):
+        text = rng.choice([json.dumps(reshaped(rng, details)), mutate(rng, json.dumps(details)), DEEP[:1800]])
+        found = details_of(workload(annotations={"request.ticker.io/details": text}), "now")
+        assert found.at in ("", "now") and len(found.by) <= 100
+        text = rng.choice([json.dumps(reshaped(rng, note)), mutate(rng, json.dumps(note)), DEEP])
+        assert isinstance(read_note({NOTE: text}), Note | None)
+        freeze = load_stop(api_types.ConfigMap(made, data={key: mutate(rng, value) for key, value in stop.items()}))
+        assert parse_instant(stop_account(freeze).time) <= freeze.since
+        assert quantity(mutate(rng, rng.choice(["1.5Gi", "250m", "1e3", "12E"]))).is_finite()
