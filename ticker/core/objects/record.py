@@ -163,6 +163,7 @@ class Record(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 _INSTANTS = tuple(field.name for field in msgspec.structs.fields(Record) if field.type is float)
+_COMMON = ("revision", "stamp", "trigger", "cron", "settings", "request")
 _decode = msgspec.json.Decoder(dict[str, str | int | bool]).decode
 
 
@@ -190,7 +191,7 @@ def decode_record(text: str, uid: str) -> Record:
         version = fields.pop("v")
         copied = fields["uid"] != uid
         # One object for texts that the workload, or most other records, also hold.
-        fields |= {"uid": uid, "revision": shared(fields.get("revision", ""))}
+        fields |= {name: shared(fields[name]) for name in _COMMON if name in fields} | {"uid": uid}
         record = msgspec.convert(fields, Record)
     except (msgspec.MsgspecError, KeyError, TypeError, ValueError, OverflowError):
         raise Invalid("is garbled") from None
