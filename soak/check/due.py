@@ -2,6 +2,7 @@
 
 from soak.check.life import Life
 from soak.check.settings import CRON_PERIOD, FIRST_WAVE, Policy
+from soak.check.surroundings import Surroundings
 from soak.check.tolerances import ROUNDING
 
 
@@ -13,6 +14,20 @@ def causes(life: Life, policies: list[Policy], time: float, stamp: float) -> set
         "request": life.request is not None and life.request <= time,
     }
     return {cause for cause in due if due[cause]}
+
+
+def fell_due_while_out(life: Life, policies: list[Policy], time: float, surroundings: Surroundings) -> bool:
+    """Its interval ran out before it opted in again, under the eyes of this leader, and has not run out since."""
+    absence = life.absence
+    if not absence or life.touched != absence.back.answered or life.restarted > absence.left:
+        return False
+    back, horizon = absence.back.received, surroundings.horizon_of(life.now, absence.back.received)
+    if horizon <= absence.left or surroundings.upset(horizon, time) or len(surroundings.configs(back)) > 1:
+        return False
+    return all(
+        policy.interval and absence.clock + policy.interval + policy.jitter < back and time < back + policy.interval
+        for policy in policies
+    )
 
 
 def explain(life: Life, policy: Policy, time: float) -> str:

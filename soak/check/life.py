@@ -28,6 +28,16 @@ class Standing:
     rolling: bool
 
 
+@dataclass(frozen=True)
+class Absence:
+    """A time for which it was opted out."""
+
+    left: float
+    back: Write
+    clock: float
+    """What its record had when it came back."""
+
+
 class Life:
     def __init__(self, first: Snapshot, write: Write, policy: Policy) -> None:
         self.now, self.policy = first, policy
@@ -40,6 +50,8 @@ class Life:
 
         self.opted_in_at: float | None = None
         """The first time."""
+        self.absence: Absence | None = None
+        self._left: float | None = None
         self.clock_started: float | None = None
         self.cron_set: float | None = None
         self.had_cron = False
@@ -176,7 +188,11 @@ class Life:
         self.had_cron |= policy.cron
         if not policy.opted_in:
             self._lose_sight(write)
+            self._left = self._left or write.answered
             return
+        if self._left and "clock" in self.now.record:
+            self.absence = Absence(self._left, write, instant(self.now.record["clock"]))
+        self._left = None
         if self.opted_in_at is None:
             self.opted_in_at = write.received
             self.serve_request()

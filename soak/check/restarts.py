@@ -35,6 +35,8 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
     verdict.checked.update(f"restarts due by {cause}" for cause in causes)
     if not causes:
         verdict.breach("due", time, life.label, due.explain(life, start.policies[0], time))
+    if causes == {"interval"} and due.fell_due_while_out(life, start.policies, time, surroundings):
+        verdict.breach("due", time, life.label, "restarted for opting in again")
     if causes == {"request"}:
         life.serve_request()
     if change := changes.surely_tried(start, causes, scene):

@@ -477,6 +477,25 @@ def a_restart_just_as_its_namespace_opts_out(forger):
     forger.restart(one(forger, "by-namespace"))
 
 
+def restart_after_opting_in_again(forger, seconds):
+    """The interval is ten minutes."""
+    forger.record(name := one(forger, "by-namespace"), clock=exact(forger.time))
+    for label, wait in ((None, 700), ("true", seconds)):
+        forger.label_namespace(label)
+        forger.wait(wait)
+    forger.restart(name)
+
+
+@caught_as("due")
+def a_restart_for_opting_in_again(forger):
+    restart_after_opting_in_again(forger, 10)
+
+
+@caught_as()
+def a_restart_an_interval_after_opting_in_again(forger):
+    restart_after_opting_in_again(forger, 601)
+
+
 @caught_as("opt-in")
 def a_record_on_one_that_refuses_its_namespaces_label(forger):
     forger.record(one(forger, "refuser"))
