@@ -98,8 +98,8 @@ def test_an_audit_says_what_it_checked_and_fails_if_that_is_nothing(world):
     assert "Checked 1 workload: none has" in world.cli("status", "-l", "mesh=true", "--older-than=8d").stderr
     assert "nothing was checked" in world.cli("status", "-l", "mesh=ture", "--older-than=8d", expect=1).stderr
     assert "nothing was checked" in world.cli("status", "--older-than=8d", namespace="mistyped", expect=1).stderr
-    assert "lacks the label" in world.cli("status", "-l", "mesh=true", "--older-than=8d", "--unmanaged").stderr
-    assert "both ticker.io/enabled=true and mesh=ture" in world.cli("status", "-l", "mesh=ture").stderr
+    assert "Every workload with" in world.cli("status", "-l", "mesh=true", "--older-than=8d", "--unmanaged").stderr
+    assert f"with mesh=ture in {world.ns} has opted in" in world.cli("status", "-l", "mesh=ture").stderr
 
 
 def test_a_small_terminal_gets_the_workloads_that_are_held_and_no_wrapped_rows(world):

@@ -111,3 +111,9 @@ def test_a_custom_kind_is_resynced_and_never_restarted(world):
     assert "only resynced" in world.cli("restart", f"syncs.{group}/apps", expect=1).stderr
     assert "no kind" in world.once("--kind=absent.example.com", expect=1).stderr
     assert "not namespaced" in world.once("--kind=nodes", expect=1).stderr
+
+
+def test_a_group_that_does_not_answer_is_not_taken_for_absent(world, proxy):
+    with proxy.answer(lambda _, path: path == "/apis/batch/v1", 503, times=None):
+        error = world.cli("status", "--kind=cronjobs.batch", kubeconfig=proxy.kubeconfig, expect=1).stderr
+    assert "batch/v1 did not answer" in error

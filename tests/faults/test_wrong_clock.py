@@ -31,6 +31,13 @@ def test_a_slow_reply_is_no_wrong_clock(server, took, complaint):
     assert all(word in clock.complaint() for word in complaint.split())
 
 
+def test_a_slow_reply_hides_no_wrong_clock_and_a_right_one_ends_it():
+    clock = ServerClock()
+    for server, took, wrong in ((-115, 0, True), (-170, 60, True), (0, 0, False)):
+        clock.note(formatdate(time.time() + server, usegmt=True), time.monotonic() - took)
+        assert bool(clock.complaint()) == wrong
+
+
 @pytest.mark.parametrize("flags", [SHORT_LEASE, ("--no-leader-elect",)], ids=["elected", "alone"])
 def test_a_clock_that_jumps_a_day_ahead_restarts_nothing(world, tmp_path, flags):
     shift = tmp_path / "shift"

@@ -6,6 +6,7 @@ from collections import deque
 
 import pytest
 
+from ticker.kube.errors import ApiError
 from ticker.kube.watch_stream import WatchStream
 
 
@@ -45,7 +46,13 @@ def test_kopf_gets_every_version_and_one_call_while_the_objects_wait_in_order(si
     assert [{"type": each.type, "object": json.loads(bytes(each.object))} for each in waiting] == changes
 
 
-@pytest.mark.parametrize("data", [b"<html>\n", b'{"kind": "Status"}\n', b'{"type": "ADDED", "obj'])
-def test_what_is_garbled_or_cut_short_is_left_to_kopf(data):
+@pytest.mark.parametrize("cut", [10, None], ids=["inside the line", "before its newline"])
+def test_kopf_hears_nothing_of_an_event_that_is_cut_short(cut):
     waiting = deque()
-    assert (through(data, 5, waiting), list(waiting)) == (data, [])
+    assert (through(json.dumps(event("ADDED", "1")).encode()[:cut], 5, waiting), list(waiting)) == (b"", [])
+
+
+@pytest.mark.parametrize("data", [b"<html>\n", b'{"kind": "Status"}\n', b'{"type": "ADDED", "object": {}}\n'])
+def test_what_is_garbled_ends_the_watch(data):
+    with pytest.raises(ApiError, match="no event"):
+        through(data, 5, deque())

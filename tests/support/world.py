@@ -3,6 +3,7 @@
 import itertools
 import json
 import secrets
+import subprocess
 import time
 from datetime import datetime
 from typing import NamedTuple
@@ -111,7 +112,13 @@ class World:
         return json.loads(self.cli(*args, "-o", "json", **options).stdout)
 
     def kubectl(self, *args, namespace=None, **options):
-        return self.cluster.kubectl("-n", namespace or self.ns, *args, **options)
+        """Again after a conflict, as a person would: `replace` reads and then writes, and others write between."""
+        for tries_left in reversed(range(10)):
+            try:
+                return self.cluster.kubectl("-n", namespace or self.ns, *args, **options)
+            except subprocess.CalledProcessError as error:
+                if not tries_left or "the object has been modified" not in error.stderr:
+                    raise
 
     def create(self, *names, namespace=None, kind="Deployment", settings=None, wait=True, **options):
         """Workloads, once they are available. `settings` are `ticker.io/` annotations without the prefix."""

@@ -43,7 +43,8 @@ class Reconciler:
         self.informers: list[Supervisor] = []
         for namespace in scope.namespaces or [None]:
             for kind in kinds:
-                shape, put = kind.shape_for(references=bool(scope.changes)), functools.partial(self._put, kind)
+                shape = kind.shape_for(references=bool(scope.changes))
+                put = functools.partial(self._put, kind, len(self._workloads))
                 self._workloads.append(
                     Informer(watches, kind.resource, namespace, shape, put, self._drop, self._only())
                 )
@@ -119,8 +120,8 @@ class Reconciler:
     def _drop(self, uid: str) -> None:
         self._engine.forget(uid, time.time())
 
-    def _put(self, kind: Kind, body: api_types.Object) -> bool:
+    def _put(self, kind: Kind, informer: int, body: api_types.Object) -> bool:
         workload = read_workload(kind, body)
         if selected := bool(opt_in(self._resolver, workload).by):
-            self._engine.observe(workload, time.time())
+            self._engine.observe(workload, time.time(), first_list=not self._workloads[informer].listed)
         return selected

@@ -1,6 +1,7 @@
 """Asking the cluster what it has: kinds by the names that kubectl takes, and the controller's namespace."""
 
 import asyncio
+import logging
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from ticker.core.values import names
 from ticker.core.values.text import quote
 from ticker.kube.api import Api, Page
 from ticker.kube.errors import ApiError, Trouble
+
+log = logging.getLogger(__name__)
 
 CONFIG_MAPS = Resource("v1", "configmaps", "ConfigMap")
 LEASES = Resource("coordination.k8s.io/v1", "leases", "Lease")
@@ -72,13 +75,20 @@ async def _find_kind(api: Api, word: str) -> Kind:
     versions = ["v1"] * (not group) + [v.group_version for g in groups for v in (g.preferred_version, *g.versions)]
     versions = list(dict.fromkeys(versions))
     answers = await asyncio.gather(*(_served(api, version) for version in versions), return_exceptions=True)
+    silent = ""
     for version, answer in zip(versions, answers, strict=True):
+        if isinstance(answer, BaseException):
+            silent = silent or f"{version} did not answer: {answer}"
         for served in answer if isinstance(answer, list) else ():
             resource = Resource(version, served.name, served.kind)
             if "/" not in served.name and word in aliases_of(resource, *served.short_names):
                 if not served.namespaced:
                     raise Trouble(f"{resource.full_name} is not namespaced; ticker resyncs namespaced kinds only")
+                if silent:
+                    log.warning("Takes %s to mean %s, though %s", word, resource.full_name, silent)
                 return resync_kind(resource, *served.short_names)
+    if silent:
+        raise Trouble(f"cannot find the kind {quote(word)}, and {silent}")
     raise Trouble(f"the cluster has no kind {quote(word)}; name one as kubectl api-resources does, as plural.group")
 
 

@@ -19,7 +19,11 @@ class ServerClock:
         """A reply's Date header names a second between the sending and now, however slow either side was."""
         if date != self._date and (parsed := parsedate_tz(date)):
             second = mktime_tz(parsed)
-            self._date, self._least, self._most = date, second - time.monotonic(), second + 1 - sent
+            least, most = second - time.monotonic(), second + 1 - sent
+            if least <= self._most and self._least <= most:
+                # It agrees with what is known, which a slow reply must not blur.
+                least, most = max(least, self._least), min(most, self._most)
+            self._date, self._least, self._most = date, least, most
 
     def complaint(self) -> str:
         offset = time.time() - time.monotonic()

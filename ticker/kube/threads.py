@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[], T]) -> T:
-    """Unlike asyncio.to_thread, a call that hangs (an exec plugin, a dead webhook) cannot hold up the exit."""
+def started(work: Callable[[], T]) -> Future[T]:
+    """Unlike on an executor, a call that hangs (an exec plugin, a dead webhook) cannot hold up the exit."""
     future: Future[T] = Future()
 
     def run() -> None:
@@ -27,6 +27,11 @@ async def in_thread(work: Callable[[], T]) -> T:
                 future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    future = started(work)
     try:
         return await asyncio.wrap_future(future)
     except asyncio.CancelledError:

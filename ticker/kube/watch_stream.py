@@ -6,7 +6,6 @@ objects wait here as they came, and kopf's handler fetches all that have gathere
 
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -15,6 +14,7 @@ from msgspec import Raw, Struct
 
 from ticker.core.objects.api_types import Shape
 from ticker.kube.decoding import decoder
+from ticker.kube.errors import ApiError
 
 
 class Event(Struct, gc=False):
@@ -42,22 +42,24 @@ class WatchStream:
         return getattr(self._content, name)
 
     async def iter_chunked(self, size: int) -> AsyncIterator[bytes]:
+        """A line that the stream's end cuts short is dropped. The next watch begins before it."""
         rest = b""
         async for data in self._content.iter_chunked(size):
             *lines, rest = (rest + data).split(b"\n")
-            passed_on = b"\n".join([*map(self._pass_on, lines), b""])
+            passed_on = b"\n".join([*map(self._pass_on, filter(bytes.strip, lines)), b""])
             del data, lines  # Or the last Secret's annotations would stay until the next event.
             yield passed_on
-        yield rest
 
     def _pass_on(self, line: bytes) -> bytes:
-        """Errors, bookmarks and what is garbled are kopf's to deal with."""
-        event = None
-        with suppress(msgspec.DecodeError):
+        """Errors and bookmarks are kopf's to deal with."""
+        try:
             event = decoder(Event).decode(line)
-        if event is None or event.type not in ("ADDED", "MODIFIED", "DELETED"):
-            return line
-        meta = {"uid": "all", "resourceVersion": decoder(_Versioned).decode(event.object).metadata.resource_version}
+            if event.type not in ("ADDED", "MODIFIED", "DELETED"):
+                return line
+            version = decoder(_Versioned).decode(event.object).metadata.resource_version
+        except msgspec.DecodeError:
+            raise ApiError("the watch sent something that is no event") from None
+        meta = {"uid": "all", "resourceVersion": version}
         # A bookmark moves kopf's version on and calls no handler. One call is already on its way.
         kind = "BOOKMARK" if self._waiting else "MODIFIED"
         self._waiting.append(event)

@@ -46,3 +46,32 @@ def test_nor_does_it_once_a_setting_that_was_invalid_at_opt_in_is_mended():
     world.put("web", settings={"interval": "6h"})
     world.run(HOUR)
     assert world.starts == []
+
+
+@pytest.mark.parametrize("leads", [True, False], ids=["a leader that has not written it yet", "a standby"])
+def test_nor_does_it_for_whoever_leads_next(leads):
+    world = away_and_back({"interval": "6h"}, 2 * DAY)
+    world.engine.lead(leads)
+    world.engine.advance(world.now)
+    world.engine.lead(True)
+    world.run(6 * HOUR + 1)
+    assert world.starts == [("web", NOON + 2 * DAY + 6 * HOUR)]
+
+
+def test_it_is_judged_by_the_time_of_its_first_decision():
+    world = away_and_back({"interval": "6h"}, HOUR)
+    world.now += DAY
+    world.run(1)
+    assert world.starts == []
+
+
+def test_a_first_list_that_comes_late_is_no_opting_in():
+    world = Scripted()
+    uid = world.put("web", settings={"interval": "6h"}).uid
+    world.run(1)
+    (known,) = world.engine.workloads()
+    world.engine.forget(uid, world.now)
+    world.run(DAY)
+    world.engine.observe(known, world.now, first_list=True)
+    world.run(1)
+    assert len(world.starts) == 1

@@ -74,5 +74,5 @@ def test_the_controller_watches_through_socks_and_a_prefix_and_logs_neither_secr
 def test_a_command_imports_no_library_that_it_does_not_need(world):
     command = [sys.executable, "-X", "importtime", "-m", "ticker", *world.command("status")]
     report = subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
     assert imported & {"aiohttp", "kubernetes", "kopf", "aiohttp_socks"} == {"aiohttp"}

@@ -3,6 +3,8 @@
 import asyncio
 import os
 import pty
+import socket
+import ssl
 import subprocess
 import time
 
@@ -92,6 +94,28 @@ def test_a_reread_keeps_to_the_first_context_and_server(estate, tmp_path):
     with pytest.raises(Trouble, match="another server"):
         loaded.reload()
     assert loaded.login.headers == (("Authorization", "Bearer two"),)
+
+
+def test_a_reread_stops_skipping_the_check_of_the_server(estate, tmp_path):
+    def write(skip):
+        cluster = {"certificate-authority": None, "insecure-skip-tls-verify": skip}
+        return str(estate.write(tmp_path / "k", config(cluster, {"token": "one"})))
+
+    loaded = credentials.Credentials.load(write(True))
+    assert loaded.login.tls.verify_mode == ssl.CERT_NONE
+    write(False)
+    loaded.reload()
+    assert loaded.login.tls.verify_mode == ssl.CERT_REQUIRED
+
+
+def test_an_oidc_issuer_that_never_answers_is_given_up(estate, tmp_path, monkeypatch):
+    monkeypatch.setattr(oidc, "PATIENCE", 1.0)
+    monkeypatch.setenv("no_proxy", "*")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        keys = {"idp-issuer-url": f"https://127.0.0.1:{silent.getsockname()[1]}", "client-id": "x"}
+        user = {"auth-provider": {"name": "oidc", "config": {**keys, "refresh-token": "first"}}}
+        with pytest.raises(Trouble, match="issuer did not answer within 1s"):
+            credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))
 
 
 def test_oidc_tokens_that_cannot_be_saved_are_remembered(estate, tmp_path, monkeypatch):

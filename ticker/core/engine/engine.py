@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions
+from ticker.core.decide import transitions, triggers
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.case import Case, Question, Sighting, Surroundings
 from ticker.core.decide.changes.canaries import Stage
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
 from ticker.core.decide.methods import METHODS, progress
-from ticker.core.decide.opting_in import opted_in_again
 from ticker.core.decide.transitions import NO_RECORD
 from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
@@ -28,6 +27,7 @@ from ticker.core.engine.ledger import Ledger
 from ticker.core.engine.reads import Reads
 from ticker.core.engine.results import apply_result
 from ticker.core.engine.retries import NO_RETRIES
+from ticker.core.engine.returns import Returns
 from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
 from ticker.core.objects import api_types, pod_types
@@ -69,20 +69,22 @@ class Engine:
         self._failures = Failures()
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
-        self._leading = self._adopting = False
+        self._returns = Returns()
+        self._leading = self._adopting = self._has_decided = False
         self._notices: list[Notice] = []
         self._changes = 0
 
     # What goes in.
 
-    def observe(self, workload: Workload, now: float) -> None:
+    def observe(self, workload: Workload, now: float, *, first_list: bool = False) -> None:
+        """One that is new to the engine has just opted in, unless it comes with the `first_list` of its watch."""
         if entry := self._entries.get(workload.uid):
             before = entry.workload
             entry.update(workload)
             if entry.job is None:
                 self._notices += entry.reconcile(before, self._around, now)
         else:
-            entry = self._entries[workload.uid] = self._new_entry(workload, now)
+            entry = self._entries[workload.uid] = self._new_entry(workload, now, first_list=first_list)
             self._namespaces[workload.namespace] += 1
             self._set_caps()
         self._agenda.changed[entry.workload.uid] = None
@@ -100,6 +102,7 @@ class Engine:
                 self._count_failures()
             self._leave_unannounced(entry.workload)
             self._unconfirmed.pop(uid, None)
+            self._returns.clocks.pop(uid, None)
             self._changes += 1
             self._namespaces[namespace] -= 1
             if not self._namespaces[namespace]:
@@ -189,7 +192,7 @@ class Engine:
                 if (entry := self._entries.get(self._unretuned.pop())) and self._resolve(entry):
                     self._decide(entry, now)
             else:
-                self._adopting = False
+                self._adopting, self._has_decided = False, True
                 return False
         return True
 
@@ -281,14 +284,16 @@ class Engine:
 
     # Deciding.
 
-    def _new_entry(self, workload: Workload, now: float) -> Entry:
+    def _new_entry(self, workload: Workload, now: float, *, first_list: bool) -> Entry:
         record = workload.record
         entry = Entry(workload, _UNRESOLVED, Ledger(record, record))
         if workload.kind.rewinds and workload.revision not in ("", record.revision if record else "1"):
             entry.reviewed = UNWITNESSED
-        if record and self._leading and not self._adopting and not self._is_unwatched(workload):
-            self._resolve(entry)
-            change = opted_in_again(entry.case(self._around, now))
+        if record is None or first_list or not self._has_decided or self._is_unwatched(workload):
+            return entry
+        self._returns.note(record)
+        if self._leading and not self._adopting:
+            change = triggers.void(entry.case(self._around, now), NEVER, "it was there at opt-in")
             self._notices += change.notices
             entry.ledger = entry.ledger.changed(change.record) if change.record is not record else entry.ledger
         return entry
@@ -343,6 +348,8 @@ class Engine:
         if entry.epoch != self._epoch:
             self._resolve(entry)
         self._changes += 1
+        if workload.uid in self._returns.clocks:
+            self._returns.settle(entry, entry.case(self._around, now))
         if self._leading and not self._adopting:
             entry.stop_if_adrift(self._around, now, has_slot=workload.uid in admission.slots.in_flight)
         decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
@@ -378,7 +385,7 @@ class Engine:
         wake = min(decision.wake, entry.next_try(now))
         if self._leading:
             if queue and (kind := entry.needs(decision, self._horizon, look_at)):
-                awaited = kind is Look or (due and kind is Review)
+                awaited = kind is Look or (due and kind is Review) or workload.uid in self._returns.clocks
                 self._backlog.add(
                     workload.namespace, workload.uid, _urgency(decision, in_flight=in_flight, awaited=awaited)
                 )
@@ -436,7 +443,7 @@ class Engine:
 
 
 def _urgency(decision: Decision, *, in_flight: bool, awaited: bool) -> Urgency:
-    """`awaited`: a restart that is due waits for this job."""
+    """`awaited`: a restart that is due waits for this job, or a crash before it would let one start."""
     resyncs = decision.resync <= decision.case.now
     if in_flight:
         return Urgency.FREES_A_SLOT

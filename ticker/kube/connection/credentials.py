@@ -49,7 +49,7 @@ class Credentials:
     def __init__(self, as_user: str | None, as_groups: Sequence[str]) -> None:
         self._as_user, self._as_groups = as_user, tuple(as_groups)
         self._oidc = Oidc()
-        self._contexts: dict[tuple[bytes, bytes], ssl.SSLContext] = {}
+        self._contexts: dict[object, ssl.SSLContext] = {}
 
     @classmethod
     def load(
@@ -124,8 +124,9 @@ class Credentials:
             raise Trouble("its token, or a name to act as, has a line break or another control character")
         # The same context for the same certificates, since a new one means new connections.
         pems = tls.authority_of(cluster), secrets.certificate_and_key
-        self._contexts = {pems: self._contexts.get(pems) or tls.context_for(cluster, *pems)}
-        self.login = Login(tuple(headers), self._contexts[pems])
+        basis = pems, cluster.insecure_skip_tls_verify, cluster.tls_server_name
+        self._contexts = {basis: self._contexts.get(basis) or tls.context_for(cluster, *pems)}
+        self.login = Login(tuple(headers), self._contexts[basis])
         now = time.time()
         due = secrets.expires - min(RENEW_AHEAD, (secrets.expires - now) / 2)
         self.fresh_until = max(now + 1, due if _runs_plugin(user) else min(due, now + REREAD_AFTER))

@@ -1,6 +1,7 @@
 """The `oidc` auth-provider: an ID token in the kubeconfig, which the kubernetes library renews once it has expired."""
 
 import base64
+import functools
 import logging
 import ssl
 import time
@@ -10,9 +11,11 @@ import msgspec
 from ticker.core.values.text import quote
 from ticker.kube.connection.kubeconfig import Selection, save_provider
 from ticker.kube.errors import Trouble
+from ticker.kube.threads import started
 
 log = logging.getLogger(__name__)
 
+PATIENCE = 30.0
 _REQUIRED = ("idp-issuer-url", "client-id")
 _TOKENS = ("id-token", "refresh-token")
 # kubectl, too, uses extra-scopes for nothing: a renewal keeps the scopes of the first login.
@@ -39,14 +42,22 @@ class Oidc:
         if _expiry(keys.get("id-token", "")) <= time.time() + 10:
             if not stored:
                 raise Trouble("its auth-provider has no valid id-token, and no refresh-token; log in again")
-            keys = _renew(keys)
-            # The issuer may accept each refresh token only once, and kubectl needs the next one too.
             try:
-                save_provider(selection, keys)
-            except (OSError, LookupError):
-                log.warning("Could not save the renewed OIDC tokens in %s.", selection.user_file)
-                self._unsaved = {stored: keys}
+                # The library has no timeout. An answer that comes late is still saved.
+                keys = started(functools.partial(self._renew_and_save, selection, stored, keys)).result(PATIENCE)
+            except TimeoutError:
+                raise Trouble(f"its auth-provider's issuer did not answer within {PATIENCE:.0f}s") from None
         return keys["id-token"], _expiry(keys["id-token"])
+
+    def _renew_and_save(self, selection: Selection, stored: str, keys: dict[str, str]) -> dict[str, str]:
+        """The issuer may accept each refresh token only once, and kubectl needs the next one too."""
+        keys = _renew(keys)
+        try:
+            save_provider(selection, keys)
+        except (OSError, LookupError):
+            log.warning("Could not save the renewed OIDC tokens in %s.", selection.user_file)
+            self._unsaved = {stored: keys}
+        return keys
 
 
 def _expiry(token: str) -> float:
