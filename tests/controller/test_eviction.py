@@ -91,7 +91,7 @@ def test_every_pod_is_replaced_once_under_a_budget_of_one_with_a_kill_halfway(
         ask(world, "app", kind=kind)
         wait_for(lambda: len(evictions(world)) == 2)
         first.process.kill()
-        second = start(world, *SHORT_LEASE, env=skewed(tmp_path, skew))
+        second = world.launch(*world.flags(), "--kind", kind, *SHORT_LEASE, env=skewed(tmp_path, skew))
         world.wait_outcome("app", kind=kind)
     after = world.get("app", kind=kind)
     assert sorted(uid for _, uid in evictions(world)) == sorted(uids(old))

@@ -112,8 +112,12 @@ def test_a_wall_clock_that_steps_lets_no_sixth_start(world, tmp_path):
     world.cli("restart", "-l", "ticker.io/enabled")
     (waiting,) = {*"abcdef"} - {stamp.name for stamp in world.wait_stamps(count=5)}
     step(-120)
-    wait_for(lambda: all(instant(world.record(name)["written"]) < time.time() - 60 for name in "abcdef"))
+    rolling = {*"abcdef"} - {waiting}
+    wait_for(lambda: all(instant(world.record(name)["written"]) < time.time() - 60 for name in rolling))
     step(7200)
+    wait_for(lambda: "ahead of" in controller.get("health-probe", "/readyz").text)
+    step(0)
+    controller.wait_ready()
     wait_for(lambda: controller.metric("ticker_workloads", reason="WaitingForSlot"))
     assert (len(world.stamps()), controller.metric("ticker_rollouts_in_flight")) == (5, 5)
     world.cluster.pods.set_readiness(world.ns, None)

@@ -1,11 +1,13 @@
 """A node whose clock is wrong."""
 
+import subprocess
 import sys
 import time
 from email.utils import formatdate
 
 import pytest
 
+from harness.running import environment
 from harness.waiting import wait_for
 from tests.support.world import SHORT_LEASE
 from ticker.kube.server_clock import ServerClock
@@ -57,3 +59,12 @@ def test_a_clock_that_jumps_a_day_ahead_restarts_nothing(world, tmp_path, flags)
     assert world.wait_clock("web") < clock + 3600
     world.request("web")
     world.wait_stamps("web")
+
+
+def test_once_with_a_wrong_clock_fails_and_says_why(world, tmp_path):
+    world.configure(defaults={"interval": "1h"})
+    world.create("web")
+    world.once()
+    command = [sys.executable, "-c", SHIFTED, str(tmp_path), "run", "--once", *world.flags()]
+    result = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=120)
+    assert (result.returncode, "ahead of the API server's" in result.stderr, world.stamps()) == (1, True, [])

@@ -38,9 +38,9 @@ class Overview(Struct, frozen=True):
         return next((f"the watch of {informer} is stuck" for informer in self.informers if informer.stuck()), "")
 
     def note(self) -> str | None:
-        """None without a config or the right time, when this replica must leave the Lease to one that has both."""
+        """None while it must leave the Lease to others: it has no config, or a wrong clock and nothing to finish."""
         config, pulse = self.stream.config, self.engine.pulse()
-        if config is None or self.readiness.wrong_clock():
+        if config is None or (self.readiness.wrong_clock() and not pulse.in_flight):
             return None
         known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop, pulse.shared
         alerts = dict(itertools.islice(pulse.around.alerts.items(), MOST_ALERTS))

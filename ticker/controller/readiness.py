@@ -26,6 +26,8 @@ class Permit(Struct, frozen=True, gc=False):
     decide: bool
     wait: float
     """How long until a job may start. It is NEVER if waiting alone is not enough."""
+    finish_only: bool
+    """The time cannot be trusted, so only restarts that are under way go on."""
 
 
 class Readiness:
@@ -67,9 +69,12 @@ class Readiness:
         return self._stream.settled and self._stream.queue.empty()
 
     def not_ready(self) -> str:
+        return self._uninformed() or self.wrong_clock()
+
+    def _uninformed(self) -> str:
         if self._stream.config is None:
             return f"waiting for a valid config: {self._stream.problem or 'reading'}"
-        return self._lagging or self.wrong_clock()
+        return self._lagging
 
     def wrong_clock(self) -> str:
         return self._watches.api.clock.complaint()
@@ -81,7 +86,7 @@ class Readiness:
                 await self._watches.api.call("GET", "/version", api_types.Shape, retry=False)
             complaint = self.wrong_clock()
         if complaint and not self._clock_told:
-            log.warning("Nothing is restarted while %s. Set both by NTP.", complaint)
+            log.warning("No restart starts while %s. Set both by NTP.", complaint)
         self._clock_told = bool(complaint)
 
     def permit(self, *, adopting: bool) -> Permit:
@@ -89,9 +94,10 @@ class Readiness:
         stream, term = self._stream, self._term()
         # A config that is still being read may hold a freeze, and after an outage much is due the moment it ends.
         informed = not stream.reading and (not adopting or (self._complete() and self._alerts.answered))
-        decide = informed and not self.not_ready()
+        decide = informed and not self._uninformed()
         wait = max(0.0, self._watches.replayed_at - time.monotonic())
-        return Permit(term, decide, wait if decide and term is not None and not self.stopping else NEVER)
+        wait = wait if decide and term is not None and not self.stopping else NEVER
+        return Permit(term, decide, wait, bool(self.wrong_clock()))
 
     def note_stall(self, seconds: float) -> None:
         """The process stood still, while events piled up unread."""
@@ -112,7 +118,7 @@ class Readiness:
 
     def never_ready(self) -> str:
         """Why waiting will not help."""
-        return self.not_ready() if self._stream.problem and not self._stream.config else self.wrong_clock()
+        return self.not_ready() if self._stream.problem and not self._stream.config else ""
 
     def _term(self) -> float | None:
         """A new leader's watches may lag behind the old leader's last writes, so it lists before it counts."""

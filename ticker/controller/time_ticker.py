@@ -96,6 +96,7 @@ class TimeTicker:
             return 0
         if not permit.decide:
             return NEVER
+        engine.set_finish_only(permit.finish_only)
         until = time.monotonic() + SLICE
         cut_short, wait = engine.advance(now, lambda: time.monotonic() < until), permit.wait
         if not wait:

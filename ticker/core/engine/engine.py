@@ -70,7 +70,7 @@ class Engine:
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
         self._returns = Returns()
-        self._leading = self._adopting = self._has_decided = False
+        self._leading = self._adopting = self._has_decided = self._finish_only = False
         self._notices: list[Notice] = []
         self._changes = 0
 
@@ -152,6 +152,12 @@ class Engine:
             if entry.retries is not NO_RETRIES:
                 entry.retries = entry.retries.after_step(now)
         self._agenda.touch(self._entries)
+
+    def set_finish_only(self, finish_only: bool) -> None:
+        """While the time cannot be trusted, only those with a restart under way are decided."""
+        if finish_only != self._finish_only:
+            self._finish_only = finish_only
+            self._agenda.touch(self._entries)
 
     def lead(self, leading: bool) -> None:
         """A new leader counts what is in flight from the records alone, before it starts anything."""
@@ -344,6 +350,11 @@ class Engine:
             return None
         if self._around.forbidden and self._is_unwatched(workload):
             self._wait_unwatched(entry, now)
+            return None
+        if self._finish_only and not (
+            workload.uid in admission.slots.in_flight or (entry.ledger.record or NO_RECORD).in_flight
+        ):
+            admission.leave(workload.uid)
             return None
         if entry.epoch != self._epoch:
             self._resolve(entry)
