@@ -11,7 +11,7 @@ the first error. Run this off the main thread, or kopf takes over SIGTERM.
 import asyncio
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NoReturn, Protocol
 
 import aiohttp
@@ -26,6 +26,7 @@ from ticker.kube.watch_stream import Event, WatchStream
 REOPEN_GAP = 1.0
 """kopf reopens a watch at once, which spins if something between closes each one straight away."""
 _BEAT = 5.0
+_CANCEL_AGAIN = 1.0
 
 
 class Listener(Protocol):
@@ -70,16 +71,16 @@ class _Tap:
         self._stream: aiohttp.ClientResponse | None = None
         self._waiting: deque[Event] = deque()
         self._error: Exception | None = None
-        self.strays: list[asyncio.Task[Any]] = []
-        """kopf's discovery starts tasks that it does not cancel."""
+        self.strays: set[asyncio.Task[Any]] = set()
+        """kopf's discovery starts tasks that it does not cancel, and its watcher can swallow a cancellation."""
 
     async def request(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
         if request.url.path.endswith(self._path):
             self._listener.set_open(False)
             if self._listener.metadata_only:
                 request.headers["Accept"] = METADATA if "watch" in request.url.query else METADATA_LIST
-        elif task := asyncio.current_task():
-            self.strays.append(task)
+        if task := asyncio.current_task():
+            self.strays.add(task)
         if is_watch := "watch" in request.url.query:
             self.deliver()  # The last stream may have been cut before kopf heard of these.
             if self._error:
@@ -139,26 +140,54 @@ async def watch(api: Api, listener: Listener) -> NoReturn:
         tap.deliver()
 
     async with api.session(tap.request, response_class=Response, read_bufsize=64 << 10) as session:
-        tasks = await kopf.spawn_tasks(
-            registry=registry,
-            settings=_settings(listener),
-            standalone=True,
-            # kopf would make one from the user's name, and fail under a user id that has none.
-            identity="ticker",  # type: ignore[arg-type]
-            clusterwide=listener.namespace is None,
-            namespaces=[listener.namespace] if listener.namespace else [],
+        settings = _settings(listener)
+        # It pauses after starting the tasks, and a cancellation there would leave them all running.
+        spawning = asyncio.create_task(
+            kopf.spawn_tasks(
+                registry=registry,
+                settings=settings,
+                standalone=True,
+                # kopf would make one from the user's name, and fail under a user id that has none.
+                identity="ticker",  # type: ignore[arg-type]
+                clusterwide=listener.namespace is None,
+                namespaces=[listener.namespace] if listener.namespace else [],
+            )
         )
         try:
+            tasks = await asyncio.shield(spawning)
             while not (done := (await asyncio.wait(tasks, timeout=_BEAT, return_when="FIRST_COMPLETED"))[0]):
                 listener.beat = time.monotonic()
             for task in done:
                 task.result()
             raise ApiError("the watch ended")
         finally:
-            # kopf.run_tasks would also cancel every task of ticker's that began after this operator.
-            for task in (*tasks, *tap.strays):
-                task.cancel()
-            await asyncio.gather(*tasks, *tap.strays, return_exceptions=True)
+            ending = asyncio.create_task(_end(spawning, tap, settings))
+            try:
+                await asyncio.shield(ending)
+            finally:
+                await ending  # A watch that has just failed can be cancelled too.
+
+
+async def _end(
+    spawning: asyncio.Task[Collection[asyncio.Task[Any]]], tap: _Tap, settings: kopf.OperatorSettings
+) -> None:
+    """kopf.run_tasks would also cancel every task of ticker's that began after this operator."""
+    tap.strays.update(await spawning)
+    while True:
+        tap.strays.update(_unseen(settings))
+        if not (running := [task for task in tap.strays if task.cancel()]):
+            break
+        await asyncio.wait(running, timeout=_CANCEL_AGAIN)
+    await asyncio.gather(*tap.strays, return_exceptions=True)
+
+
+def _unseen(settings: kopf.OperatorSettings) -> Iterator[asyncio.Task[Any]]:
+    """The strays that have made no request yet. They would wait for ever for a session."""
+    for task in asyncio.all_tasks():
+        frame = getattr(task.get_coro(), "cr_frame", None)
+        module = frame.f_globals.get("__name__", "") if frame else ""
+        if frame and module.startswith("kopf.") and frame.f_locals.get("settings") is settings:
+            yield task
 
 
 def _discovery(body: dict[str, Any], resource: Resource) -> dict[str, Any]:

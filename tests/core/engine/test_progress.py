@@ -146,7 +146,7 @@ def test_a_leader_that_adopts_a_restart_under_a_budget_with_only_old_pods_left_g
     assert not world.engine.advance(world.now, lambda: next(steps, None) is not None), "it decides for ever"
 
 
-@pytest.mark.parametrize("overtaken", [{"status": {}}, {"revision": 9}], ids=["recovered", "redeployed"])
+@pytest.mark.parametrize("overtaken", [{"status": {}}, {"revision": 9}, None], ids=["recovered", "redeployed", "gone"])
 def test_a_failure_is_accounted_for_though_it_is_over_before_its_pods_are_looked_at(overtaken):
     world = Scripted()
     world.put("a")
@@ -154,7 +154,10 @@ def test_a_failure_is_accounted_for_though_it_is_over_before_its_pods_are_looked
     world.now += 601
     look = world.next_job()
     assert isinstance(look, Look)
-    world.put("a", **overtaken)
+    if overtaken:
+        world.put("a", **overtaken)
+    else:
+        world.engine.forget(look.workload.uid, world.now)
     world.do(look)
     world.engine.advance(world.now)
     assert [notice.account.outcome for notice in world.engine.take_notices() if notice.account] == ["failed"]

@@ -97,6 +97,8 @@ class Engine:
             if (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
                 gone = "It was deleted or opted out, so ticker no longer follows its restart."
                 self._notices += progress.superseded(entry.case(self._around, now), gone).notices
+            elif record:
+                self._notices += progress.unreported(entry.case(self._around, now))
             self._around.sightings.pop(uid, None)
             if self._failures.put(entry.workload, failed=False):
                 self._count_failures()
