@@ -221,3 +221,27 @@ def test_a_person_who_undoes_the_canary_stops_the_change_there():
     world.put("a", stamp=None, revision=3, generation=3, status={})
     world.run(DAY)
     assert (started(world), world.reason("a"), world.reason("b")) == (["a"], "NotDue", "WaitingForCanary")
+
+
+@pytest.mark.parametrize("further", [False, True], ids=["one change", "a further one meanwhile"])
+@pytest.mark.parametrize(("old_pods", "restarts"), [(False, 0), (True, 1)], ids=["all pods new", "an old pod left"])
+def test_a_deploy_that_overtakes_an_eviction_carries_its_change_under_a_new_leader(further, old_pods, restarts):
+    world = Scripted(interval="never")
+    world.put("web", pod=env_from("app"), settings={"method": "evict", "restart-on": "configmaps"})
+    world.edit("app", {"a": "1"})
+    world.run(60)
+    pod = dict.fromkeys(PodState.__struct_fields__, "") | {"name": "p", "born": int(world.now - HOUR), "up": False}
+    world.seen = {"pods": (PodState(**pod | {"ends": world.now + HOUR}),)}
+    world.edit("app", {"a": "2"})
+    world.run(20)
+    assert world.records["web"].outcome is Outcome.ROLLING
+    if further:
+        world.edit("app", {"a": "3"})
+        world.run(5)
+    world.take_over()
+    world.run(5.5)
+    world.topics.clear()
+    world.seen = {"first_born": int(world.now - HOUR * old_pods), "pods": ()}
+    world.put("web", revision=2, generation=2, status={})
+    world.run(60)
+    assert (world.topics.count("Restarted"), world.topics.count("ChangeServed")) == (restarts, 1 - restarts)

@@ -15,6 +15,7 @@ from msgspec import Struct
 from ticker.core.decide.case import Case
 from ticker.core.decide.changes.followed import Followed
 from ticker.core.objects.contents import keyed
+from ticker.core.objects.record import Record
 
 MOST_ENTRIES = 16
 """More objects than this share entries."""
@@ -54,8 +55,17 @@ def pending_tags(pending: str) -> list[str]:
 
 def pending(found: Comparison) -> str:
     """For the record's field of that name."""
-    tags = [tag(each.name) for each in found.changed[:MOST_TAGS]]
-    return _text(keyed(b"", [found.current.encode()]))[:DIGEST] + "".join(tags)
+    return _summary(found.current) + "".join(tag(each.name) for each in found.changed[:MOST_TAGS])
+
+
+def owed_again(record: Record) -> str:
+    """The same field, once the change that a restart took up turns out not to be served."""
+    tags = list(dict.fromkeys([*pending_tags(record.pending), *pieces(record.carried)]))
+    return (record.pending[:DIGEST] or _summary(record.digests)) + "".join(tags[:MOST_TAGS])
+
+
+def _summary(entries: str) -> str:
+    return _text(keyed(b"", [entries.encode()]))[:DIGEST]
 
 
 def compare(case: Case, objects: list[Followed], key: bytes, *, partial: bool) -> Comparison:

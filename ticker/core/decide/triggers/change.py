@@ -94,8 +94,10 @@ def _judged(case: Case) -> Record:
     if reverted and (record.lost >= record.restarted or record.reverted > record.restarted + MINUTE):
         return replace(record, trial=Stage.FAILED)
     if reverted or record.method:
-        tags = [*digests.pending_tags(record.pending), *digests.pieces(record.carried)][: digests.MOST_TAGS]
-        record = replace(record, digests="", pending="." * digests.DIGEST + "".join(tags))
+        # The change keeps its date, or the rollout that overtook the restart would seem to be from before it.
+        record = replace(
+            record, digests="", pending=digests.owed_again(record), edited=record.edited or record.restarted
+        )
     return replace(record, trial="", carried="")
 
 
@@ -143,10 +145,12 @@ def _compared(case: Case, contents: Contents) -> Change:
         # One that was made while ticker was down has been quiet since.
         edited = case.noted if last.witnessed or found.shrunk else min(case.noted, last.second + 1.0)
         record = replace(record, pending=pending, changed=record.changed or edited, edited=max(edited, record.changed))
+    elif not record.changed:
+        record = replace(record, changed=record.edited or case.noted)
     case = replace(
         case, record=replace(record, digests=found.baseline, changes=_names([e.name for e in found.changed]))
     )
-    last = last if last.witnessed or not found.shrunk else Edit(math.floor(case.record.edited), 1 << 62)
+    last = last if last.witnessed or not found.shrunk else max(last, Edit(math.floor(case.record.edited), 1 << 62))
     if timing.may_be_served(case) and _pods_are_later(case, last):
         message = f"No pod is from before the change to {case.record.changes}, so that needs no restart."
         served = Notice(Happening.CHANGE_SERVED, message, case.workload.subject)
