@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import Counter
 
 import pytest
 
@@ -34,7 +35,9 @@ def test_the_server_is_away_for_two_minutes(world, proxy):
     wait_for(lambda: not controller.probe("/healthz") or time.monotonic() > began + 122, timeout=150)
     assert controller.probe("/healthz")
     assert controller.metric("process_cpu_seconds_total") - cpu < 20
-    assert len(controller.logs()) < 15
+    # Each part says so once, or once a minute. Which of them had work under way is chance.
+    said = Counter(line["message"].partition(":")[0] for line in controller.logs())
+    assert max(said.values()) <= 3, said
     proxy.back()
     world.wait_outcome("web")
     assert len(world.stamps()) == 1
