@@ -1,4 +1,4 @@
-"""How a pod is told to start and to stop: the two annotations, and their values."""
+"""How a pod is told to start and to stop: its annotations, and the words in the data that it loads."""
 
 import logging
 import math
@@ -11,7 +11,12 @@ from ticker.sandbox.pod_status import Fault
 
 READY_ANNOTATION = "sandbox.ticker.io/ready"
 STOP_ANNOTATION = "sandbox.ticker.io/stop"
+LOAD_ANNOTATION = "sandbox.ticker.io/load"
 NEVER = math.inf
+
+# What a loaded value may contain, with any other text around it.
+UNREADY = "sandbox:unready"
+CRASH = "sandbox:crash"
 
 Readiness = float | Fault
 
@@ -19,6 +24,15 @@ _FAULTS = {"bad-image": Fault.BAD_IMAGE, "crash": Fault.CRASH}
 _T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
+
+
+def crash_after(seconds: float) -> str:
+    """A value with which a container turns ready, and exits that much later."""
+    return f"{CRASH}-after-{seconds:g}"
+
+
+def loads_data(pod: Json) -> bool:
+    return bool(pod["metadata"].get("annotations", {}).get(LOAD_ANNOTATION) == "true")
 
 
 def parse_readiness(value: str | float) -> Readiness:

@@ -23,14 +23,32 @@ def fault_shown(pod: Json) -> Fault | None:
 
 
 def running(pod: Json, *, ready: bool) -> Json:
-    state = {"running": {"startedAt": pod["status"].get("startTime", now())}}
-    return _status(pod, "Running", ready, [{"started": True, "state": state} for _ in pod["spec"]["containers"]])
+    shown: Json = next(iter(pod["status"].get("containerStatuses", [])), {})
+    if "running" in shown.get("state", {}):  # A probe's result must not erase its crashes.
+        return started(pod, {key: shown[key] for key in ("state", "lastState", "restartCount")}, ready=ready)
+    return started(pod, {"state": {"running": {"startedAt": pod["status"].get("startTime", now())}}}, ready=ready)
+
+
+def started(pod: Json, container: Json, *, ready: bool) -> Json:
+    return _status(pod, "Running", ready, [{"started": True, **container} for _ in pod["spec"]["containers"]])
+
+
+def crashed(pod: Json, past: Json) -> Json:
+    """`past` has the containers' `restartCount` and `lastState`."""
+    details = [_crashed(each, pod["metadata"]) | past for each in pod["spec"]["containers"]]
+    return _status(pod, "Running", False, details)
+
+
+def lacking_data(pod: Json, message: str, past: Json) -> Json:
+    state = {"waiting": {"reason": "CreateContainerConfigError", "message": message}}
+    phase = "Running" if past["lastState"] else "Pending"
+    return _status(pod, phase, False, [{"state": state, **past} for _ in pod["spec"]["containers"]])
 
 
 def failing(pod: Json, fault: Fault) -> Json:
     if fault is Fault.BAD_IMAGE:
         return _status(pod, "Pending", False, [_not_pulled(each) for each in pod["spec"]["containers"]])
-    return _status(pod, "Running", False, [_crashed(each, pod["metadata"]) for each in pod["spec"]["containers"]])
+    return crashed(pod, {})
 
 
 def on_node(pod: Json, *, alive: bool) -> Json:

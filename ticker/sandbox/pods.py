@@ -1,7 +1,7 @@
 """A stand-in for the kubelet: it runs nothing, but starts and removes pods so that real rollouts finish.
 
 A pod that the scheduler has bound starts, and once deleted stops, as its namespace's override or else its annotation
-says. Nothing happens to the pods of a dead node.
+says. One that is annotated to load data then does as its values say. Nothing happens to the pods of a dead node.
 """
 
 import threading
@@ -9,10 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ticker.sandbox import pod_status
+from ticker.sandbox import pod_runs, pod_status, samples
 from ticker.sandbox.client import ApiError, Client, Json
 from ticker.sandbox.pod_backlog import Backlog, Task
-from ticker.sandbox.pod_settings import parse_readiness, parse_stopping
+from ticker.sandbox.pod_data import Source, Values
+from ticker.sandbox.pod_settings import loads_data, parse_readiness, parse_stopping
 from ticker.sandbox.pod_watch import PODS, RETRY_SECONDS, follow
 
 _OUTDATED = (404, 409, 422)  # The pod is gone or has changed, or its name now belongs to another.
@@ -52,6 +53,11 @@ class Pods:
 
     def make_ready(self, namespace: str, name: str) -> None:
         self._set(namespace, name, ready=True)
+
+    def loaded(self, pod: Json) -> Values:
+        """What the pod's containers loaded when they last started. Empty before that, and once the pod is gone."""
+        with self._editing() as backlog:
+            return dict(backlog.runs.get(pod["metadata"]["uid"], pod_runs.Run()).values)
 
     def set_node_alive(self, node: str, *, alive: bool) -> None:
         """The pods' part of `Cluster.kill_node` and `Cluster.revive_node`."""
@@ -95,7 +101,7 @@ class Pods:
     def _on_list(self, pods: list[Json]) -> None:
         with self._changed:
             for uid in self._backlog.tasks.keys() - {pod["metadata"]["uid"] for pod in pods}:
-                del self._backlog.tasks[uid]
+                self._backlog.forget(uid)
             for pod in pods:
                 self._backlog.note(pod, time.monotonic())
             self._changed.notify()
@@ -103,7 +109,7 @@ class Pods:
     def _on_event(self, event: Json) -> None:
         with self._changed:
             if event["type"] == "DELETED":
-                self._backlog.tasks.pop(event["object"]["metadata"]["uid"], None)
+                self._backlog.forget(event["object"]["metadata"]["uid"])
             elif self._backlog.note(event["object"], time.monotonic()):
                 self._changed.notify()
 
@@ -129,18 +135,40 @@ class Pods:
         with self._writing:
             task = self._backlog.tasks.get(uid)
             if task and self._backlog.due(task) <= time.monotonic() and not self._stopped.is_set():
+                goes_on = False
                 with _unless_outdated():
-                    self._do(task)
-                task.done = True  # The pod's next version brings a new task, if it needs one.
+                    goes_on = self._do(task)
+                task.done = not goes_on  # The pod's next version brings a new task, if it needs one.
 
-    def _do(self, task: Task) -> None:
-        pod, setting = task.pod, self._backlog.setting(task)
+    def _do(self, task: Task) -> bool:
+        """Returns whether the task has further steps, which come even if the pod gets no new version."""
+        pod, setting, run = task.pod, self._backlog.setting(task), self._backlog.run_of(task)
+        version = pod["metadata"]["resourceVersion"]  # Keeps a late event from undoing `make_unready`.
         if task.removal:
             self._remove(pod)
-            return
-        failing = isinstance(setting, pod_status.Fault) and pod_status.failing(pod, setting)
-        # The version keeps a late event from undoing `make_unready`.
-        self._write(pod, failing or pod_status.running(pod, ready=True), pod["metadata"]["resourceVersion"])
+        elif isinstance(setting, pod_status.Fault) and not run:
+            self._write(pod, pod_status.failing(pod, setting), version)
+        elif loads_data(pod):
+            self._step(pod, run or pod_runs.Run())
+            return True
+        else:
+            self._write(pod, pod_status.running(pod, ready=True), version)
+        return False
+
+    def _step(self, pod: Json, run: pod_runs.Run) -> None:
+        run, status = pod_runs.step(run, pod, lambda source: self._read(pod, source), time.monotonic())
+        self._write(pod, status, pod["metadata"]["resourceVersion"])
+        with self._changed:
+            if pod["metadata"]["uid"] in self._backlog.tasks:
+                self._backlog.runs[pod["metadata"]["uid"]] = run
+
+    def _read(self, pod: Json, source: Source) -> Json | None:
+        with self._changed:
+            if cached := self._backlog.cached(pod, source):
+                return cached
+        with _unless_outdated():
+            return self._api.get(samples.path(source.kind, pod["metadata"]["namespace"], source.name))
+        return None
 
     def _set(self, namespace: str, name: str, *, ready: bool) -> None:
         with self._writing:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ticker.sandbox.client import Json
-from ticker.sandbox.pod_settings import READY_ANNOTATION, STOP_ANNOTATION
+from ticker.sandbox.pod_settings import LOAD_ANNOTATION, READY_ANNOTATION, STOP_ANNOTATION
 
 POOL = "sandbox.ticker.io/pool"
 
@@ -51,6 +51,7 @@ def workload(
     opted_in: bool = True,
     ready: str | float | None = None,
     stop: str | float | None = None,
+    loads: bool = False,
     image: str = "app:1",
     pool: str | None = None,
     pod: Json | None = None,
@@ -58,10 +59,12 @@ def workload(
 ) -> Json:
     """A workload whose pods start as `ready` says and stop as `stop` says, on the nodes of `pool`.
 
+    With `loads`, they read the ConfigMaps and Secrets that they use, and do as the values say.
     Each `spec` key replaces that whole key of the workload's spec, and each key of `pod` that of the pod's.
     """
     pod_metadata: Json = {"labels": {"app": name}}
-    for key, value in ((READY_ANNOTATION, ready), (STOP_ANNOTATION, stop)):
+    settings = {READY_ANNOTATION: ready, STOP_ANNOTATION: stop, LOAD_ANNOTATION: "true" if loads else None}
+    for key, value in settings.items():
         if value is not None:
             pod_metadata.setdefault("annotations", {})[key] = str(value)
     pod_spec: Json = {"containers": [{"name": "app", "image": image}], **(pod or {})}
