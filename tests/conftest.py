@@ -26,6 +26,17 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    """A test that fails with a simulator at hand shows what happened in it."""
+    report = yield
+    for entry in call.excinfo.traceback if report.failed and call.excinfo else ():
+        if journal := getattr(entry.locals.get("sim"), "journal", None):
+            report.sections.append(("the simulator's trace", journal.trace(most=150)))
+            break
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared_cluster():
     with Cluster() as cluster:
