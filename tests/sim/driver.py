@@ -89,12 +89,12 @@ class Ticker:
 
     def stop(self):
         self.engine, self.leading = None, False
-        self._journal.note("ticker", None, "stops")
+        self._journal.note("ticker", None, "stops", False)
 
     def lead(self, leading):
         self.leading = self._stirred = leading
         self.engine.lead(leading)
-        self._journal.note("ticker", None, "leads" if leading else "stands by")
+        self._journal.note("ticker", None, "leads" if leading else "stands by", leading)
 
     def retune(self, settings):
         self.settings = settings

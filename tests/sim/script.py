@@ -35,7 +35,8 @@ class Simulator:
         """`defaults` are those of ticker's config. There is no schedule unless they give one."""
         schedule = {} if "cron" in defaults else {"interval": "never"}
         self.config = {"defaults": schedule | defaults, "limits": limits or {}, **(config or {})}
-        self.cluster = Cluster(NOON, nodes)
+        self.began = NOON
+        self.cluster = Cluster(self.began, nodes)
         self.clock, self.journal = self.cluster.clock, self.cluster.journal
         self._flippers = flippers
         self.ticker = Ticker(self.cluster, settings(self.config, flippers), network or Network())
@@ -79,7 +80,7 @@ class Simulator:
     def configure(self, **sections):
         """Merge these into ticker's config."""
         self.config = merged(self.config, sections)
-        self.journal.note("config", None, str(sections))
+        self.journal.note("config", None, f"has new {', '.join(sections)}")
         self.ticker.retune(settings(self.config, self._flippers))
 
     # Letting time pass.

@@ -110,6 +110,10 @@ class Pod:
     def on_live_node(self):
         return self.node is not None and self.node.alive
 
+    @property
+    def troubled(self):
+        return bool(self.fault) or not self.on_live_node
+
     def value(self, name="app", key="value"):
         return self.loaded[name].data.get(key) if name in self.loaded else None
 
@@ -125,8 +129,8 @@ class Pod:
     def recover(self):
         if not self.waiting and self.deleted is None and self.on_live_node:
             self._turn += 1
-            self.fault = None
             self._set_ready(True, "recovers")
+            self.fault = None
 
     def delete(self, by):
         if self.deleted is not None:

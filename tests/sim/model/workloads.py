@@ -101,6 +101,14 @@ class Workload:
         return self.exists and self.labels.get(names.ENABLED) == "true"
 
     @property
+    def suspended(self):
+        return names.SUSPEND in self.labels
+
+    @property
+    def image(self):
+        return self.template["spec"]["containers"][0]["image"]
+
+    @property
     def topics(self):
         return [notice.topic for notice in self.notices]
 
