@@ -13,7 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.waiting import wait_for
-from tests.core.engine.scripted import Scripted
+from tests.sim.script import Simulator
 from tests.support.states import HOUR, settings, workload
 from ticker.config.problems import Refused
 from ticker.controller import alert_query
@@ -196,13 +196,13 @@ def firing(*labels, **more):
     ],
 )
 def test_a_result_with_the_namespace_label_holds_only_that_namespace(answer, starts):
-    world = Scripted()
+    sim = Simulator(interval="1h")
     with endpoint(answer) as (address, _):
-        world.engine.set_alert(*asyncio.run(alert_query.ask(AlertQuery(f"http://{address}", "up", "ns"))))
-    world.put("web")
-    world.put("far", namespace="other")
-    world.run(HOUR + 1)
-    assert sorted(name for name, _ in world.starts) == starts
+        sim.engine.set_alert(*asyncio.run(alert_query.ask(AlertQuery(f"http://{address}", "up", "ns"))))
+    sim.add("web")
+    sim.add("far", namespace="other")
+    sim.run(HOUR + 1)
+    assert sorted(sim.started) == starts
 
 
 def test_headers_come_from_the_environment_and_show_nowhere(monkeypatch):

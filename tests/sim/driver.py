@@ -57,7 +57,7 @@ class Ticker:
         self.leading = False
         self.jobs_out = 0
         self.notices, self.starts, self.reads = [], [], []
-        self.answers_reads = True
+        self.answers_reads = self.hears_of_data = True
         self._alert = ""
         self._delivered, self._last_bodies = {}, {}
         self._stirred = False
@@ -140,7 +140,8 @@ class Ticker:
 
     def _config_map_moved(self, config_map, *, deleted=False):
         head = _decoded({"metadata": config_map.body()["metadata"]}, Head)
-        self._watch("data", lambda: self.engine.reads.moved("configmap", head, deleted=deleted))
+        if self.hears_of_data:
+            self._watch("data", lambda: self.engine.reads.moved("configmap", head, deleted=deleted))
 
     def _is_news(self, uid, body):
         before, self._last_bodies[uid] = self._last_bodies.get(uid), body

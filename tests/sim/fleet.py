@@ -3,7 +3,7 @@
 from tests.sim.judge.terms import Policy, Terms
 from tests.sim.model.clock import timestamp
 from tests.sim.script import FIRST, METHODS
-from tests.support.states import DAY, NOON
+from tests.support.states import NOON
 from ticker.core.policy.keys import KEYS
 from ticker.core.values.instants import format_instant
 
@@ -96,8 +96,8 @@ def random_places(rng, terms):
 
 def populate(sim, rng, terms, places):
     for namespace in dict.fromkeys(places.values()):
-        sim.edit("app", FIRST, namespace, written=NOON - 2 * DAY)
-        sim.edit("extra", FIRST, namespace, written=NOON - 2 * DAY, immutable=rng.random() < 0.2)
+        sim.set_up("app", FIRST, namespace)
+        sim.set_up("extra", FIRST, namespace, immutable=rng.random() < 0.2)
     workloads = [_add(sim, rng, terms, name, namespace) for name, namespace in places.items()]
     for namespace in dict.fromkeys(places.values()):
         # A budget cannot count a DaemonSet's replicas.

@@ -27,6 +27,8 @@ KINDS = {
 METHODS = ("rollout", "evict")
 FIRST = "first"
 """The value of a ConfigMap that is made because a workload uses it."""
+ALL_AT_ONCE = {"strategy": {"rollingUpdate": {"maxSurge": "100%"}}, "progressDeadlineSeconds": DAY}
+"""The spec of a Deployment whose rollout takes exactly its `ready_after`."""
 TICK = 0.001
 
 
@@ -48,13 +50,13 @@ class Simulator:
         """A workload whose pods are all ready, and a day old.
 
         The `options` are `settings` (its own, without `ticker.io/`), `labels`, a `spec` to merge into the usual one,
-        and how its pods behave: `starts_after`, `ready_after`, `stops_after`, `grace_period` and `fault`.
+        and how its new pods behave: `starts_after`, `ready_after`, `stops_after`, `grace_period` and `fault`.
         A `ready_after` of 0 is a container with no readiness probe.
         """
         for use in uses:
             config_map, _, key = use.partition(":")
             if (namespace, config_map) not in self.cluster.config_maps:
-                self.edit(config_map, {key or "value": FIRST}, namespace, written=self.now - 2 * DAY)
+                self.set_up(config_map, {key or "value": FIRST}, namespace)
         make, usual = KINDS[kind]
         container = container_using(uses)
         if options.get("ready_after") != 0:
@@ -76,6 +78,10 @@ class Simulator:
             self.cluster.delete_config_map(namespace, name)
         else:
             self.cluster.put_config_map(namespace, name, {"value": data} if isinstance(data, str) else data, **options)
+
+    def set_up(self, name, data, namespace="shop", **options):
+        """A ConfigMap that is older than any pod."""
+        self.edit(name, data, namespace, written=self.now - 2 * DAY, **options)
 
     def configure(self, **sections):
         """Merge these into ticker's config."""
@@ -108,6 +114,14 @@ class Simulator:
         while not condition():
             assert self.now < end, f"it did not happen within {within} s:\n{self.journal.trace(most=60)}"
             self.run(step)
+
+    def stall(self, seconds):
+        """The cluster goes on, and ticker decides nothing."""
+        end = self.now + seconds
+        while self.clock.next_event() <= end:
+            self.clock.now = max(self.now, self.clock.next_event())
+            self.clock.run_due()
+        self.clock.now = end
 
     def fail_over(self, down_for=0):
         """A new process leads, after a time with none."""

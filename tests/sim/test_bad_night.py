@@ -250,9 +250,8 @@ def test_a_cron_time_is_missed_behind_a_wave_that_waits_for_a_suspended_canary(m
     canary.suspend()
     canary.fault = NEVER_READY
     sim.run_to(at("2027-01-05T14:00"))
-    canary.fault, canary.ready_after = None, 2
-    for pod in canary.pods:
-        pod.recover()
+    canary.ready_after = 2
+    canary.mend()
     canary.suspend(False)
     sim.run(HOUR)
     deadline = at("2027-01-05T03:10") + 2 * TIMEOUT
@@ -318,7 +317,7 @@ def test_a_deploy_that_waits_for_a_key_rolls_once(kind, method):
 @both_methods
 def test_an_immutable_object_that_is_made_again_gives_one_restart_and_a_warning(kind, method):
     sim = simulator(method=method, nodes=3 if kind == "DaemonSet" else 1)
-    sim.edit("app", FIRST, immutable=True, written=NOON - 2 * DAY)
+    sim.set_up("app", FIRST, immutable=True)
     (web,) = sharers(sim, ["web"], kind)
     sim.edit("app", None)
     sim.run(1)

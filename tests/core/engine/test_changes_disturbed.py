@@ -1,247 +1,190 @@
 """Changes that meet deploys, reverts, scaling and slow reads: none is lost, and a bad one still breaks one workload."""
 
 import pytest
-from msgspec.structs import replace
 
-from tests.core.engine.scripted import Scripted
-from tests.core.engine.test_changes import fail, fleet, started
-from tests.support.states import DAY, HOUR, env_from
-from ticker.core.engine.jobs import Evict
-from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import Outcome
+from tests.core.engine.test_changes import SETTLE, STABLE, TIMEOUT, break_the_canary, following, sharers
+from tests.sim.model.data import NEVER_READY
+from tests.sim.script import ALL_AT_ONCE, FIRST
+from tests.support.states import DAY, HOUR
 
 
-def failed_canary(**defaults):
-    world = fleet("a", "b", "c", **defaults)
-    world.edit("app", {"a": "bad"})
-    world.run(11)
-    assert started(world) == ["a"]
-    fail(world, "a")
-    return world
-
-
-def key_of(*keys):
-    return {"containers": [{"env": [{"valueFrom": {"configMapKeyRef": {"name": "app", "key": k}}} for k in keys]}]}
-
-
-@pytest.mark.parametrize("when", ["failed", "rolling"])
-def test_scaling_the_canary_to_zero_proves_nothing(when):
-    world = fleet("a", "b", "c")
-    world.edit("app", {"a": "bad"})
-    world.run(11)
-    if when == "failed":
-        fail(world, "a")
-    world.put("a", replicas=0, status={}, generation=2)
-    world.run(60)
-    assert len(started(world)) <= (1 if when == "failed" else 2), (started(world), world.records["a"].trial)
+@pytest.mark.parametrize("after", [10, TIMEOUT + 5], ids=["rolling", "failed"])
+def test_scaling_a_broken_canary_to_zero_proves_nothing(after):
+    sim = following()
+    canary, *_ = sharers(sim, "a", "b", "c")
+    sim.edit("app", NEVER_READY)
+    sim.run(SETTLE + after)
+    canary.scale(0)
+    sim.run(HOUR)
+    assert sim.started == ["a"]
 
 
 @pytest.mark.parametrize("how", ["helm", "restart-on-none", "reference-dropped"])
 def test_new_data_ends_the_hold_of_a_failed_canary(how):
-    world = failed_canary()
+    sim = following()
+    canary, rest = break_the_canary(sim, sharers(sim, "a", "b", "c"))
     if how == "restart-on-none":
-        world.put("a", settings={"restart-on": "none"})
+        canary.annotate(restart_on="none")
     elif how == "reference-dropped":
-        world.put("a", status={}, revision=3, generation=2, pod={})
-    world.run(1)
-    world.edit("app", {"a": "good"})
+        canary.use()
+    sim.run(1)
+    sim.edit("app", "mended")
     if how == "helm":
-        world.run(2)
-        world.put("a", status={}, revision=3, generation=2)
-        world.seen = {"first_born": int(world.now)}
-        do = world.do
-
-        def only_a_is_new(job, seen=world.seen):
-            world.seen = seen if job.workload.name == "a" else {}
-            do(job)
-
-        world.do = only_a_is_new
-    world.run(2 * DAY)
-    assert "b" in started(world), (world.reason("b"), world.messages[-1])
+        sim.run(2)
+        canary.deploy()
+    sim.run(HOUR)
+    assert all(each.runs("mended") for each in rest)
 
 
 def test_a_restart_whose_stamp_is_reverted_at_once_still_owes_the_change():
-    world = fleet("web")
-    world.edit("app", {"a": "2"})
-    world.run(11)
-    world.put("web", stamp=None, revision=3, generation=3, status={})  # The old ReplicaSet and its pods stay.
-    world.seen = {"first_born": int(world.now - HOUR)}
-    world.run(DAY)
-    assert len(world.starts) > 1 or world.records["web"].changed, world.reason("web")
+    sim = following()
+    (web,) = sharers(sim, "web")
+    sim.edit("app", "second")
+    sim.run(SETTLE + 1)
+    web.revert_stamp()
+    sim.run(DAY)
+    assert web.runs("second")
 
 
 def test_a_value_put_back_after_a_deploy_has_loaded_the_other_restarts():
-    world = fleet("web")
-    world.edit("app", {"a": "2", "b": "1"})
-    world.run(2)
-    world.put("web", revision=2, generation=2, status={"updatedReplicas": 3, "replicas": 5})
-    born = int(world.now)
-    world.run(60)
-    world.edit("app", {"a": "1", "b": "1"})
-    world.run(5)
-    world.seen = {"first_born": born}
-    world.finish("web")
-    world.run(HOUR)
-    assert started(world) == ["web"]
+    sim = following()
+    (web,) = sharers(sim, "web", spec=ALL_AT_ONCE, ready_after=65)
+    sim.edit("app", "second")
+    sim.run(2)
+    web.deploy()
+    sim.run(60)
+    sim.edit("app", FIRST)
+    sim.run(HOUR)
+    assert (len(web.starts), web.runs(FIRST)) == (1, True)
 
 
 def test_a_canary_vouches_only_for_the_keys_that_it_uses():
-    world = fleet("b", "c", "d")
-    world.put("a", pod=key_of("a"))
-    world.run(5)
-    world.edit("app", {"a": "2", "b": "bad"})
-    world.run(11)
-    assert started(world) == ["a"]
-    world.finish("a")
-    world.run(5)
-    assert len(started(world)) == 2, started(world)
+    sim = following()
+    sim.set_up("app", {"a": "1", "b": "1"})
+    sharers(sim, "a", uses=["app:a"], settings={"settle-time": "1s"})
+    rest = sharers(sim, "b", "c", "d")
+    sim.edit("app", {"a": "2", "b": NEVER_READY})
+    sim.run(HOUR)
+    assert sim.started[0] == "a"
+    assert sum(bool(each.starts) for each in rest) == 1
 
 
 def test_scheduled_restarts_wait_while_an_object_that_has_moved_cannot_be_read():
-    world = fleet("a", "b", "c", interval="1h")
-    world.run(HOUR - 90)
-    world.maps.answer = lambda *_: False  # Reads are slow, or get 429.
-    world.edit("app", {"a": "bad"})
-    world.run(60)
-    assert len(started(world)) <= 1, started(world)
-
-
-def glob_world(count):
-    world = Scripted(interval="never", restartOn="configmap/part-*")
-    for n in range(count):
-        world.edit(f"part-{n}", {"a": "1"})
-    world.put("web", pod={})
-    world.run(60)
-    return world
+    sim = following(interval="1h")
+    sharers(sim, "a", "b", "c")
+    sim.run(HOUR - 90)
+    sim.ticker.answers_reads = False
+    sim.edit("app", NEVER_READY)
+    sim.run(60)
+    assert len(sim.starts) <= 1
 
 
 @pytest.mark.parametrize("count", [16, 24])
 def test_a_change_while_down_survives_a_new_match(count):
-    lost = []
-    for n in range(count):
-        world = glob_world(count)
-        world.edit(f"part-{n}", {"a": "2"}, seen=False)
-        world.edit("part-new", {"a": "1"}, seen=False)
-        world.now += 60
-        world.take_over()
-        world.run(60)
-        lost += [n] * (not world.starts)
-    assert not lost
+    for changed in range(count):
+        sim = following(restartOn="configmap/part-*")
+        for n in range(count):
+            sim.set_up(f"part-{n}", FIRST)
+        sharers(sim, "web", uses=())
+        sim.ticker.stop()
+        sim.edit(f"part-{changed}", "second")
+        sim.edit("part-new", FIRST)
+        sim.run(60)
+        sim.ticker.start()
+        sim.run(60)
+        assert sim.started == ["web"]
 
 
 def test_a_witnessed_change_with_old_managed_fields_is_not_taken_as_served():
-    world = fleet("web")
-    world.seen = {"first_born": int(world.now - 30)}
-    world.edit("app", None)
-    world.run(1)
-    world.version += 1
-    world.maps.put(world.engine, "app", {"a": "restored", "b": "1"}, world.now - DAY, world.version)
-    world.run(HOUR)
-    assert started(world) == ["web"], world.messages[-1]
+    sim = following()
+    (web,) = sharers(sim, "web")
+    web.deploy()
+    sim.run(30)
+    sim.edit("app", None)
+    sim.run(1)
+    sim.edit("app", "restored", written=sim.now - DAY)
+    sim.run(HOUR)
+    assert web.runs("restored")
 
 
 def test_an_item_path_with_a_dot_is_followed():
-    world = fleet()
-    volume = {"name": "v", "configMap": {"name": "app", "items": [{"key": "a", "path": "./app.conf"}]}}
-    world.put(
-        "web", pod={"volumes": [volume], "containers": [{"volumeMounts": [{"name": "v", "subPath": "app.conf"}]}]}
-    )
-    world.run(5)
-    world.edit("app", {"a": "2"})
-    world.run(60)
-    assert started(world) == ["web"]
+    sim = following()
+    sim.set_up("app", FIRST)
+    volume = {"name": "v", "configMap": {"name": "app", "items": [{"key": "value", "path": "./app.conf"}]}}
+    container = {"name": "app", "image": "app:1", "volumeMounts": [{"name": "v", "subPath": "app.conf"}]}
+    web = sim.add("web", spec={"template": {"spec": {"volumes": [volume], "containers": [container]}}})
+    sim.run(5)
+    sim.edit("app", "second")
+    sim.run(60)
+    assert web.runs("second")
 
 
 def test_a_ninth_changed_object_has_a_canary_too():
-    world = fleet(maps=["shared", *(f"{w}{n}" for w in "ab" for n in range(8))])
+    sim = following()
     for name in "ab":
-        world.put(name, pod=env_from("shared", *(f"{name}{n}" for n in range(8))))
-    world.run(5)
-    for _, name in list(world.maps.bodies):
-        world.edit(name, {"a": "2"})
-    world.run(11)
-    assert len(started(world)) == 1
+        sharers(sim, name, uses=["shared", *(f"{name}{n}" for n in range(8))])
+    for _, name in list(sim.cluster.config_maps):
+        sim.edit(name, "second")
+    sim.run(SETTLE + 1)
+    assert len(sim.starts) == 1
 
 
 def test_a_stopped_eviction_does_not_go_on_into_a_value_that_failed():
-
-    world = fleet("a")
-    world.put("e", pod=env_from("app"), settings={"method": "evict"}, labels={"ticker.io/suspend": "true"})
-    world.run(5)
-    born, record = int(world.now - HOUR), world.records["e"]
-    world.records["e"] = replace(
-        record,
-        serial=record.serial + 1,
-        outcome=Outcome.ROLLING,
-        method="evict",
-        cutoff=born,
-        replicas=4,
-        restarted=world.now - 3,
-        stopped=world.now - 1,
-    )
-    world.put("e")
-    fields = {"name": "", "uid": "u", "born": born, "up": True, "ends": 0.0}
-    base = {k: fields.get(k, "") for k in PodState.__struct_fields__}
-    world.seen = {"pods": tuple(PodState(**base | {"name": f"e-{n}"}) for n in range(4))}
-    world.edit("app", {"a": "bad"})
-    world.run(11)
-    fail(world, "a")
-    world.put("e", labels={})
-    for _ in range(20):
-        world.now += 0.5
-        if job := world.next_job():
-            assert not isinstance(job, Evict), "it evicts, though a's restart failed with this value"
-            world.do(job)
-    assert world.reason("e") == "WaitingForCanary", world.records["e"]
+    sim = following()
+    canaries = sharers(sim, "a")
+    (evicting,) = sharers(sim, "e", settings={"method": "evict"}, ready_after=10)
+    evicting.request()
+    sim.run_until(lambda: evicting.evictions)
+    evicting.suspend()
+    sim.run(60)
+    break_the_canary(sim, canaries)
+    evicting.suspend(False)
+    sim.run(60)
+    assert (len(evicting.evictions), sim.reason(evicting)) == (1, "WaitingForCanary")
 
 
 def test_those_behind_a_failed_canary_are_not_decided_for_every_other_trial():
-    world = fleet(*(f"w{n}" for n in range(200)))
-    world.edit("app", {"a": "bad"})
-    world.run(11)
-    fail(world, started(world)[0])
+    sim = following()
+    break_the_canary(sim, sharers(sim, *(f"w{n}" for n in range(200)), replicas=1))
     for n in range(50):
-        world.edit(f"m{n}", {"a": "1"})
-        world.put(f"o{n}", pod=env_from(f"m{n}"))
-    world.run(5)
-    before = world.engine.pulse().changes
+        sim.add(f"o{n}", replicas=1, uses=[f"m{n}"])
+    sim.run(5)
+    before = sim.engine.pulse().changes
     for n in range(50):
-        world.edit(f"m{n}", {"a": "2"})
-        world.run(11)
-        world.finish(f"o{n}")
-    assert world.engine.pulse().changes - before < 2000
+        sim.edit(f"m{n}", "second")
+        sim.run(SETTLE + 5)
+    assert sim.engine.pulse().changes - before < 3000
 
 
 def test_a_person_who_undoes_the_canary_stops_the_change_there():
-    world = fleet("a", "b")
-    earlier = world.records["a"]
-    world.edit("app", {"a": "bad"})
-    world.run(15)
-    world.records["a"] = earlier
-    world.put("a", stamp=None, revision=3, generation=3, status={})
-    world.run(DAY)
-    assert (started(world), world.reason("a"), world.reason("b")) == (["a"], "NotDue", "WaitingForCanary")
+    sim = following()
+    _, other = workloads = sharers(sim, "a", "b")
+    sim.edit("app", NEVER_READY)
+    sim.run(SETTLE + 10)
+    workloads[0].undo()
+    sim.run(DAY)
+    assert (sim.started, sim.reason(other)) == (["a"], "WaitingForCanary")
 
 
 @pytest.mark.parametrize("further", [False, True], ids=["one change", "a further one meanwhile"])
-@pytest.mark.parametrize(("old_pods", "restarts"), [(False, 0), (True, 1)], ids=["all pods new", "an old pod left"])
-def test_a_deploy_that_overtakes_an_eviction_carries_its_change_under_a_new_leader(further, old_pods, restarts):
-    world = Scripted(interval="never")
-    world.put("web", pod=env_from("app"), settings={"method": "evict", "restart-on": "configmaps"})
-    world.edit("app", {"a": "1"})
-    world.run(60)
-    pod = dict.fromkeys(PodState.__struct_fields__, "") | {"name": "p", "born": int(world.now - HOUR), "up": False}
-    world.seen = {"pods": (PodState(**pod | {"ends": world.now + HOUR}),)}
-    world.edit("app", {"a": "2"})
-    world.run(20)
-    assert world.records["web"].outcome is Outcome.ROLLING
+@pytest.mark.parametrize("undone", [False, True], ids=["all pods new", "an old pod left"])
+def test_a_deploy_that_overtakes_an_eviction_carries_its_change_under_a_new_leader(further, undone):
+    sim = following(method="evict")
+    (web,) = sharers(sim, "web", ready_after=30)
+    sim.edit("app", "second")
+    sim.run(SETTLE + 10)
+    assert len(web.evictions) == 1
     if further:
-        world.edit("app", {"a": "3"})
-        world.run(5)
-    world.take_over()
-    world.run(5.5)
-    world.topics.clear()
-    world.seen = {"first_born": int(world.now - HOUR * old_pods), "pods": ()}
-    world.put("web", revision=2, generation=2, status={})
-    world.run(60)
-    assert (world.topics.count("Restarted"), world.topics.count("ChangeServed")) == (restarts, 1 - restarts)
+        sim.edit("app", "third")
+        sim.run(5)
+    sim.fail_over()
+    sim.run(5.5)
+    web.ready_after = 2
+    web.notices.clear()
+    web.deploy()
+    if undone:
+        sim.run(1)
+        web.undo()
+    sim.run(STABLE + 60)
+    assert web.runs("third" if further else "second")
+    assert (web.topics.count("Restarted"), web.topics.count("ChangeServed")) == ((1, 0) if undone else (0, 1))

@@ -4,160 +4,199 @@ from collections import Counter
 
 import pytest
 
-from tests.core.engine.scripted import Scripted
-from tests.support.states import DAY, HOUR, budget, quota
-from ticker.core.engine.jobs import Failed, Look
-from ticker.core.objects.pods import PodState
-from ticker.core.values.durations import NEVER
+from tests.sim.model.clock import NEVER
+from tests.sim.model.data import CRASHES, NEVER_READY
+from tests.sim.script import KINDS, METHODS, Simulator
+from tests.support.states import DAY, HOUR, NOON, quota
+from ticker.core.engine.jobs import Look
 from ticker.core.views.plan import plan
 
+TIMEOUT = 600
 
-def counts(replicas, updated, available):
-    return {"replicas": replicas, "updatedReplicas": updated, "availableReplicas": available}
+
+def hourly(cap=4, timeout=TIMEOUT, **defaults):
+    limits = {"maxConcurrentRollouts": cap, "rolloutTimeout": f"{timeout}s"}
+    return Simulator(limits=limits, **{"interval": "1h", **defaults})
 
 
 def strategy(**rolling):
-    return {"strategy": {"rollingUpdate": rolling}}
+    return {"strategy": {"rollingUpdate": rolling}, "progressDeadlineSeconds": DAY}
 
 
-@pytest.mark.parametrize(("surge", "stuck"), [("25%", counts(5, 3, 3)), ("100%", counts(7, 4, 3))])
-def test_old_pods_that_still_serve_do_not_make_a_broken_restart_recover(surge, stuck):
-    world = Scripted()
-    world.put("a", spec=strategy(maxSurge=surge, maxUnavailable=1), status=counts(4, 4, 3))
-    world.run(HOUR + 1)
-    world.seen = {"until": NEVER, "text": "It crashes."}
-    world.put("a", status=stuck)
-    world.run(3 * HOUR)
-    assert (len(world.starts), world.records["a"].outcome) == (1, "failed")
-    assert "RolloutFailed" in world.topics and "RolloutCompleted" not in world.topics
+@pytest.mark.parametrize("surge", ["25%", "100%"])
+def test_old_pods_that_still_serve_do_not_make_a_broken_restart_recover(surge):
+    sim = hourly()
+    web = sim.add("web", replicas=4, spec=strategy(maxSurge=surge, maxUnavailable=1), fault=CRASHES)
+    web.pods[0].fall_ill()
+    sim.run(4 * HOUR)
+    assert (len(web.starts), web.outcomes) == (1, ["failed"])
+    assert "RolloutCompleted" not in web.topics
 
 
-@pytest.mark.parametrize(("steps", "outcome"), [((5, 6, 7, 8, 9), "rolling"), ((5, 6, 5, 6, 5, 6), "failed")])
-def test_a_restart_that_is_scaled_down_goes_by_its_old_pods(steps, outcome):
-    world = Scripted()
-    world.put("a", replicas=20)
-    world.run(HOUR + 1)
-    world.put("a", status=counts(25, 12, 23))
-    world.run(100)
-    for updated in steps:
-        world.put("a", replicas=10, status=counts(11, updated, 10))
-        world.run(200)
-    assert world.records["a"].outcome == outcome
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("method", METHODS)
+def test_a_restart_that_is_slow_does_not_fail_also_across_failovers(kind, method):
+    sim = hourly(timeout=30, method=method)
+    web = sim.add("web", kind, replicas=4, ready_after=27)
+    sim.run(HOUR)
+    for _ in range(8):
+        sim.run(19)
+        sim.fail_over()
+    assert (len(web.starts), web.outcomes) == (1, ["completed"])
+
+
+@pytest.mark.parametrize("fails_over", [False, True])
+def test_a_restart_that_is_stuck_fails_on_time_though_old_pods_flap(fails_over):
+    sim = hourly()
+    web = sim.add("web", replicas=4, spec=strategy(maxUnavailable=1), fault=NEVER_READY)
+    sim.run(HOUR + 1)
+    flapping = next(pod for pod in web.pods if pod.ready)
+    for _ in range(5):
+        flapping.fall_ill()
+        sim.run(50)
+        flapping.recover()
+        sim.run(50)
+        if fails_over:
+            sim.fail_over()
+    sim.run_to(NOON + HOUR + TIMEOUT - 1)
+    assert web.outcomes == []
+    sim.run(0.1 * TIMEOUT + 2)
+    assert web.outcomes == ["failed"]
+
+
+@pytest.mark.parametrize(("stops_after", "freed_after"), [(0, 0), (9, 9), (NEVER, 20)])
+def test_a_slot_is_freed_when_the_old_pods_are_gone_or_past_their_grace_period(stops_after, freed_after):
+    sim = hourly(cap=1)
+    for name in "ab":
+        sim.add(name, replicas=1, ready_after=5, stops_after=stops_after, grace_period=20)
+    sim.run(HOUR + 30)
+    (_, first), (_, second) = sim.starts
+    assert 5 + freed_after <= second - first <= 5 + freed_after + 1.5
+
+
+@pytest.mark.parametrize(("fault", "outcome"), [(None, "completed"), (NEVER_READY, "failed")])
+def test_a_restart_that_is_scaled_down_goes_by_its_old_pods(fault, outcome):
+    sim = hourly()
+    web = sim.add("web", replicas=20, spec=strategy(maxSurge=1, maxUnavailable=0), ready_after=1)
+    sim.run(HOUR + 10.5)
+    web.ready_after, web.fault = 200, fault
+    web.scale(10)
+    sim.run(1800)
+    assert web.outcomes == [outcome]
 
 
 @pytest.mark.parametrize(("grace", "outcome"), [(DAY, "superseded"), (0, "failed")])
 def test_old_pods_that_must_stop_first_and_are_within_their_grace_are_no_failure(grace, outcome):
-    world = Scripted(allowDowntime=True)
-    world.put("a", spec={"strategy": {"type": "Recreate"}})
-    world.run(HOUR + 1)
-    world.seen = {"until": world.now + grace}
-    world.put("a", revision=1, status=counts(0, 0, 0))
-    world.run(2 * HOUR)
-    assert (world.records["a"].outcome, len(world.starts), world.engine.pulse().in_flight) == (outcome, 1, 0)
-    assert ("RolloutFailed" in world.topics) == (outcome == "failed")
+    sim = hourly(allowDowntime=True)
+    web = sim.add("web", spec={"strategy": {"type": "Recreate"}}, stops_after=NEVER, grace_period=grace)
+    sim.run(3 * HOUR)
+    assert (web.outcomes, len(web.starts), sim.engine.pulse().in_flight) == ([outcome], 1, 0)
+    assert ("RolloutFailed" in web.topics) == (outcome == "failed")
 
 
 def test_one_that_needs_a_whole_budget_is_not_starved_by_those_that_need_less():
-    world, ended = Scripted(interval="30m"), 0
-    world.engine.set_budget(budget({}, 2, expectedPods=40, desiredHealthy=38))
-    for n in range(8):
-        world.put(f"s{n}", spec=strategy(maxUnavailable=1))
-    world.put("s9", spec=strategy(maxUnavailable=2))
+    sim = hourly(interval="30m")
+    workloads = [
+        sim.add(f"s{n}", spec=strategy(maxSurge="100%", maxUnavailable=2 if n == 8 else 1), ready_after=400 + 20 * n)
+        for n in range(9)
+    ]
+    sim.cluster.add_budget("shop", 2)
     for _ in range(6 * 360):
-        world.run(10)
-        assert sum(1 + (name == "s9") for name, _ in world.starts[ended:]) <= 2
-        if world.starts[ended:] and world.now >= world.starts[ended][1] + 400 + 70 * (ended % 3):
-            world.put(world.starts[ended][0], status={})
-            ended += 1
-    restarts = Counter(name for name, _ in world.starts)
+        sim.run(10)
+        assert sum(each.replicas - each.ready for each in workloads) <= 2
+    restarts = Counter(sim.started)
     assert len(restarts) == 9 and min(restarts.values()) >= 4
 
 
 def test_a_restart_in_flight_does_not_make_a_shared_budget_look_too_small_or_spent_for_good():
-    world = Scripted()
-    world.engine.set_budget(budget({}, 1, expectedPods=6, desiredHealthy=5))
+    sim = hourly()
     for name in "ab":
-        world.put(name, kind="StatefulSet", replicas=3)
-    world.run(HOUR + 1)
-    world.put(world.starts[0][0], status=counts(2, 0, 2))
-    world.engine.set_budget(budget({}, 0, expectedPods=5, desiredHealthy=5))
-    world.run(1)
-    world.engine.set_budget(budget({}, 0, expectedPods=6, desiredHealthy=5))
-    coming = plan(world.engine.snapshot(), world.now, world.now + DAY, 60)
+        sim.add(name, "StatefulSet", stops_after=5, ready_after=30)
+    sim.cluster.add_budget("shop", 1)
+    sim.run(HOUR + 10)
+    coming = plan(sim.engine.snapshot(), sim.now, sim.now + DAY, 60)
     assert (coming.held, {each.workload.name for each in coming.restarts}) == ({}, {"a", "b"})
-    assert not [message for message in world.messages if "no disruption" in message]
+    assert not [message for message in sim.messages if "no disruption" in message]
+
+
+def test_a_rollout_that_must_surge_waits_for_room_in_the_quota():
+    sim = hourly()
+    web = sim.add("web")
+    sim.cluster.set_quota("shop", 3)
+    sim.run(HOUR + 60)
+    assert (web.starts, sim.reason(web)) == ([], "CannotSurge")
+    sim.cluster.set_quota("shop", 4)
+    sim.run(60)
+    assert web.outcomes == ["completed"]
 
 
 def test_a_turn_is_lost_with_the_slot_when_a_watch_is_forbidden():
-    world = Scripted(cap=1)
-    world.engine.set_quota(quota({"cpu": "9"}, {"cpu": "1"}))
-    world.put("a", replicas=2)
-    world.run(1)
-    world.put("b", namespace="tenant")
-    world.run(HOUR - 2)
-    world.now += 1.5
-    world.do(world.next_job())
-    world.engine.advance(world.now)
-    world.now += 3
-    look = world.next_job()
+    sim = hourly(cap=1)
+    sim.engine.set_quota(quota({"cpu": "9"}, {"cpu": "1"}))
+    sim.add("a", replicas=2)
+    sim.run(1)
+    sim.add("b", namespace="tenant", ready_after=60)
+    sim.run(HOUR - 2)
+    sim.stall(1.5)
+    sim.ticker.carry_out(sim.ticker.next_job())
+    sim.engine.advance(sim.now)
+    sim.stall(3)
+    look = sim.ticker.next_job()
     assert isinstance(look, Look)
-    world.engine.set_forbidden({("shop", "Deployment")})
-    world.do(look)
-    world.run(5)
-    world.engine.set_forbidden(set())
-    world.run(5)
-    assert [name for name, _ in world.starts] == ["b"]
+    sim.engine.set_forbidden({("shop", "Deployment")})
+    sim.ticker.carry_out(look)
+    sim.run(5)
+    sim.engine.set_forbidden(set())
+    sim.run(5)
+    assert sim.started == ["b"]
 
 
 def evicting_under_a_cap_of_one():
-    world = Scripted(cap=1, method="evict")
-    world.seen = {"pods": tuple(PodState(name, name, 100, True) for name in "wxyz")}
-    world.put("a")
-    world.run(HOUR + 2)
-    assert world.records["a"].in_flight
-    return world
+    sim = hourly(cap=1, method="evict")
+    web = sim.add("web", ready_after=4)
+    sim.run(HOUR + 2)
+    assert len(web.evictions) == 1
+    return sim, web
 
 
 def test_an_eviction_does_not_go_on_after_opting_out_and_in():
-    world = evicting_under_a_cap_of_one()
-    world.engine.forget("shop/a", world.now)
-    world.put("a")
-    world.run(5)
-    assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("superseded", 0)
+    sim, web = evicting_under_a_cap_of_one()
+    web.opt_in(False)
+    web.opt_in()
+    sim.run(60)
+    assert (web.outcomes[-1], len(web.evictions), sim.engine.pulse().in_flight) == ("superseded", 1, 0)
 
 
 def test_an_eviction_whose_pods_cannot_be_read_frees_its_slot_at_the_timeout():
-    world = evicting_under_a_cap_of_one()
-    world.failure = Failed("500")
-    world.run(700)
-    assert (world.records["a"].outcome, world.engine.pulse().in_flight) == ("rolling", 0)
+    sim, web = evicting_under_a_cap_of_one()
+    sim.ticker.api.failing = True
+    sim.run(TIMEOUT + 100)
+    assert (web.outcomes, sim.engine.pulse().in_flight) == ([], 0)
+    sim.ticker.api.failing = False
+    sim.run(TIMEOUT)
+    assert (web.outcomes, len(web.evictions)) == (["completed"], 3)
 
 
 def test_a_leader_that_adopts_a_restart_under_a_budget_with_only_old_pods_left_goes_on():
-    world, steps = Scripted(interval="1m"), iter(range(1000))
-    world.engine.set_budget(budget({}, 2, expectedPods=4, desiredHealthy=2))
-    world.put("a", spec=strategy(maxUnavailable=1))
-    world.run(61)
-    world.seen = {"until": NEVER, "text": "An old pod is stopping."}
-    world.finish("a")
-    world.run(1)
-    world.engine.lead(False)
-    world.engine.lead(True)
-    assert not world.engine.advance(world.now, lambda: next(steps, None) is not None), "it decides for ever"
+    sim, steps = hourly(interval="1m"), iter(range(1000))
+    sim.add("web", spec=strategy(maxUnavailable=1), stops_after=25)
+    sim.cluster.add_budget("shop", 2)
+    sim.run(70)
+    sim.ticker.lead(False)
+    sim.ticker.lead(True)
+    assert not sim.engine.advance(sim.now, lambda: next(steps, None) is not None), "it decides for ever"
 
 
-@pytest.mark.parametrize("overtaken", [{"status": {}}, {"revision": 9}, None], ids=["recovered", "redeployed", "gone"])
-def test_a_failure_is_accounted_for_though_it_is_over_before_its_pods_are_looked_at(overtaken):
-    world = Scripted()
-    world.put("a")
-    world.run(HOUR + 1)
-    world.now += 601
-    look = world.next_job()
+@pytest.mark.parametrize("overtake", ["mend", "deploy", "delete"])
+def test_a_failure_is_accounted_for_though_it_is_over_before_its_pods_are_looked_at(overtake):
+    sim = hourly()
+    web = sim.add("web", fault=NEVER_READY, ready_after=0)
+    sim.run(HOUR + 100)
+    sim.stall(TIMEOUT)
+    look = sim.ticker.next_job()
     assert isinstance(look, Look)
-    if overtaken:
-        world.put("a", **overtaken)
-    else:
-        world.engine.forget(look.workload.uid, world.now)
-    world.do(look)
-    world.engine.advance(world.now)
-    assert [notice.account.outcome for notice in world.engine.take_notices() if notice.account] == ["failed"]
+    getattr(web, overtake)()
+    sim.stall(0)
+    sim.ticker.carry_out(look)
+    sim.run(0)
+    assert [notice.account.outcome for notice in sim.ticker.notices if notice.account][:2] == ["rolling", "failed"]

@@ -2,22 +2,12 @@
 
 import pytest
 
-from tests.core.engine.scripted import Scripted
+from tests.sim.script import Simulator
 from tests.support.states import DAY, HOUR, NOON, at
 from ticker.core.views.plan import plan
 from ticker.core.views.status import survey
 
 SKIP = {"ticker.io/skip": "20270104T120000Z"}
-
-
-def run(world, seconds):
-    """With every restart ending well at once."""
-    end = world.now + seconds
-    while world.now < end:
-        world.run(min(end, max(world.now + 0.001, world.engine.next_wake())) - world.now)
-        world.finish("web")
-        world.run(0)
-    return [when for _, when in world.starts]
 
 
 @pytest.mark.parametrize(
@@ -30,43 +20,46 @@ def run(world, seconds):
     ],
 )
 def test_a_skip_passes_over_one_restart_as_status_and_plan_say(schedule, first):
-    world = Scripted()
-    world.put("web", settings=schedule, labels=SKIP)
-    world.run(1)
-    (row,) = survey(world.engine.snapshot(), world.now)
-    foreseen = plan(world.engine.snapshot(), world.now, world.now + 4 * DAY).restarts[0].time
-    world.take_over()
-    assert [run(world, 4 * DAY)[0], row.next_restart, foreseen] == [pytest.approx(first, abs=0.01)] * 3
-    assert sum("ticker skip asked for that" in message for message in world.messages) == 1
-    assert len(world.starts) > 1
-    assert not {"Missed", "Overdue"} & set(world.topics)
+    sim = Simulator()
+    web = sim.add("web", settings=schedule, labels=SKIP)
+    sim.run(1)
+    (row,) = survey(sim.engine.snapshot(), sim.now)
+    foreseen = plan(sim.engine.snapshot(), sim.now, sim.now + 4 * DAY).restarts[0].time
+    sim.fail_over()
+    sim.run(4 * DAY)
+    assert [web.starts[0], row.next_restart, foreseen] == [pytest.approx(first, abs=0.01)] * 3
+    assert sum("ticker skip asked for that" in message for message in sim.messages) == 1
+    assert len(web.starts) > 1
+    assert not {"Missed", "Overdue"} & set(sim.topics)
 
 
 def test_a_skip_leaves_requests_alone_and_can_be_withdrawn():
-    world = Scripted(interval="6h")
-    world.put("web", labels=SKIP)
-    world.run(10)
-    world.put("web", settings={"restart-requested-at": "2027-01-04T12:00:10Z"})
-    assert run(world, 2 * HOUR) == [NOON + 10]
-    world.put("web", labels={})
-    assert (run(world, 5 * HOUR)[1:], "Skipped" in world.topics) == ([NOON + 10 + 6 * HOUR], False)
+    sim = Simulator(interval="6h")
+    web = sim.add("web", labels=SKIP)
+    sim.run(10)
+    web.request()
+    sim.run(2 * HOUR)
+    assert web.starts == [NOON + 10]
+    web.label("ticker.io/skip", None)
+    sim.run(5 * HOUR)
+    assert (web.starts[1:], "Skipped" in sim.topics) == ([NOON + 10 + 6 * HOUR], False)
 
 
 def test_a_cron_in_narrower_windows_is_skipped_and_never_overdue():
-    world = Scripted()
-    world.put("web", settings={"cron": "0 12 22-28 * *", "windows": "Sat"})
-    assert run(world, 58 * DAY) == [at("2027-01-23T12:00"), at("2027-02-27T12:00")]
-    assert (world.topics.count("Skipped"), {"Missed", "Overdue"} & set(world.topics)) == (12, set())
+    sim = Simulator()
+    web = sim.add("web", settings={"cron": "0 12 22-28 * *", "windows": "Sat"})
+    sim.run(58 * DAY)
+    assert web.starts == [at("2027-01-23T12:00"), at("2027-02-27T12:00")]
+    assert (sim.topics.count("Skipped"), {"Missed", "Overdue"} & set(sim.topics)) == (12, set())
 
 
 def test_after_an_outage_a_cron_time_inside_the_windows_is_missed_and_none_starts_late():
-    world = Scripted()
-    world.put("web", settings={"cron": "0 12 * * *", "windows": "Sat,Sun"})
-    world.run(10)
-    world.now = at("2027-01-10T15:00")
-    world.take_over()
-    world.run(10)
-    assert (world.starts, world.topics.count("Skipped"), world.topics.count("Missed")) == ([], 1, 1)
+    sim = Simulator()
+    sim.add("web", settings={"cron": "0 12 * * *", "windows": "Sat,Sun"})
+    sim.run(10)
+    sim.fail_over(down_for=at("2027-01-10T15:00") - sim.now)
+    sim.run(10)
+    assert (sim.starts, sim.topics.count("Skipped"), sim.topics.count("Missed")) == ([], 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -79,25 +72,18 @@ def test_after_an_outage_a_cron_time_inside_the_windows_is_missed_and_none_start
     ],
 )
 def test_a_hold_on_purpose_skips_and_a_long_one_is_still_overdue(hold, topic):
-    world = Scripted()
-    world.config["freezes"] = [{"from": "2027-01-01", "until": "2027-02-01", "match": {"namespace": "frozen"}}]
-    world.take_over()
-    world.put("web", settings={"cron": "0 3 * * *"}, **hold)
-    world.run(3 * DAY)
-    assert [each for each in world.topics if each in ("Skipped", "Missed", "Overdue")] == [
-        topic,
-        "Overdue",
-        topic,
-        topic,
-    ]
+    freeze = {"from": "2027-01-01", "until": "2027-02-01", "match": {"namespace": "frozen"}}
+    sim = Simulator(config={"freezes": [freeze]})
+    sim.add("web", settings={"cron": "0 3 * * *"}, **hold)
+    sim.run(3 * DAY)
+    told = [each for each in sim.topics if each in ("Skipped", "Missed", "Overdue")]
+    assert told == [topic, "Overdue", topic, topic]
 
 
 def test_a_plan_passes_over_a_long_freeze_at_once():
-    world = Scripted(cron="* * * * *")
-    world.config["freezes"] = [{"from": "2027-01-01", "until": "2036-12-31"}]
-    world.take_over()
-    world.put("web")
-    world.run(1)
-    found = plan(world.engine.snapshot(), world.now, at("2037-01-01T00:02:30"))
+    sim = Simulator(cron="* * * * *", config={"freezes": [{"from": "2027-01-01", "until": "2036-12-31"}]})
+    sim.add("web")
+    sim.run(1)
+    found = plan(sim.engine.snapshot(), sim.now, at("2037-01-01T00:02:30"))
     assert [each.time - at("2037-01-01T00:00") for each in found.restarts] == [0, 60, 120]
     assert (len(found.skipped) < 100, found.missed) == (True, [])

@@ -1,21 +1,19 @@
 """With no cap to speak of, what a sweep holds in memory stays bounded."""
 
-from tests.core.engine.scripted import Scripted
+from tests.sim.script import Simulator
 from tests.support.states import HOUR
 from ticker.core.engine.backlog import MOST_OUTCOMES
 
 
 def test_outcomes_are_written_before_they_pile_up():
-    world, count, most = Scripted(cap=100_000), 3 * MOST_OUTCOMES, 0
+    sim, count, most = Simulator(interval="1h", limits={"maxConcurrentRollouts": 100_000}), 3 * MOST_OUTCOMES, 0
     for index in range(count):
-        world.put(f"w{index}")
-    world.run(1)
-    world.now += HOUR
-    while job := world.next_job():
-        started = len(world.starts)
-        world.do(job)
-        if len(world.starts) > started:
-            world.finish(job.workload.name)
-        most = max(most, world.engine.pulse().in_flight)
-    assert (len(world.starts), world.engine.pulse().in_flight) == (count, 0)
+        sim.add(f"w{index}", replicas=1, ready_after=0)
+    sim.run(1)
+    sim.stall(HOUR)
+    while job := sim.ticker.next_job():
+        sim.ticker.carry_out(job)
+        sim.stall(0)
+        most = max(most, sim.engine.pulse().in_flight)
+    assert (len(sim.starts), sim.engine.pulse().in_flight) == (count, 0)
     assert MOST_OUTCOMES <= most <= MOST_OUTCOMES + 2

@@ -39,6 +39,10 @@ class AfterTheStorm(Promise):
             return any(map(self._may_have_failed, self.values_of(workload)))
         if reason == "DisruptionBudget":
             return any(self._cannot_fit(life, budget) for budget in self.cluster.budgets if budget.covers(workload))
+        if reason == "RolloutInProgress":
+            # Somebody else's rollout hangs. Its Warning is Overdue, which takes a day.
+            began = life.restart.began if life.restart else 0
+            return life.rolled > began and workload.ready < workload.replicas
         if reason in ("RolloutFailed", "Unhealthy") and life.is_healthy():
             return False
         return reason in NEEDS_A_PERSON and reason in workload.topics

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from tests.sim.model.clock import timestamp
-from tests.sim.model.data import references
+from tests.sim.model.data import container_using, references
 from tests.sim.model.pods import GRACE_PERIOD, Pod
 from ticker.core.values import names
 from ticker.core.values.instants import format_exact
@@ -109,6 +109,11 @@ class Workload:
         return self.template["spec"]["containers"][0]["image"]
 
     @property
+    def record_text(self):
+        """To put back or to measure. No test reads what it says."""
+        return self.annotations.get(names.STATE)
+
+    @property
     def topics(self):
         return [notice.topic for notice in self.notices]
 
@@ -129,6 +134,10 @@ class Workload:
         pod_spec = self.template["spec"]
         container = {**pod_spec["containers"][0], "image": image or f"app:{self.cluster.version}"}
         self.edit(f"deploy {container['image']}", {"spec": {"template": {"spec": {"containers": [container]}}}})
+
+    def use(self, *uses):
+        """A deploy after which it uses these ConfigMaps."""
+        self.edit(f"deploy using {uses}", {"spec": {"template": {"spec": {"containers": [container_using(uses)]}}}})
 
     def rollout_restart(self):
         stamp = {"annotations": {names.STAMP: timestamp(self.cluster.now)}}
@@ -169,6 +178,13 @@ class Workload:
     def set_record(self, text):
         """None removes it."""
         self.edit("spoil-record", {"metadata": {"annotations": {names.STATE: text}}})
+
+    def mend(self):
+        """Whatever kept its pods from turning ready is put right."""
+        self.fault = None
+        for pod in self.pods:
+            if not pod.ready:
+                pod.recover()
 
     def delete(self):
         self.exists = False
