@@ -38,15 +38,15 @@ def random_terms(rng):
 
 def random_policy(rng, *, has_waves):
     policy = Policy(rng.choice(METHODS), follows=rng.random() < 0.75)
-    if not policy.follows or rng.random() < 0.3:
-        if rng.random() < 0.5:
+    if has_waves:
+        policy.wave = rng.choice([None, 1, 1, 2])
+    if policy.wave == 2 or not policy.follows or rng.random() < 0.3:
+        if policy.wave != 2 and rng.random() < 0.5:
             policy.interval = rng.choice(INTERVALS)
         else:
             policy.cron, policy.starting_deadline = CRON, rng.choice([30, 120])
     if rng.random() < 0.2:
         policy.windows = [(NOON + start, NOON + start + rng.choice([60, 180])) for start in range(0, STORM_LASTS, 300)]
-    if has_waves:
-        policy.wave = rng.choice([None, 1, 1, 2])
     policy.allow_downtime = rng.random() < 0.15
     policy.require_healthy = rng.random() < 0.8
     return policy

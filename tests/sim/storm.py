@@ -123,6 +123,7 @@ class Storm:
     def _troubles(self):
         by_people = [self.deploy, self.deploy_badly, self.undo, self.rollout_restart, self.scale, self.request]
         holds = [self.suspend, self.pause, self.opt_out, self.delete, self.spoil_record, self.alert]
+        holds += [self.stop_canary] * 2
         by_machines = [self.rotate, self.fall_ill, self.kill_node, self.fill_quota, self.deny_evictions]
         return [*by_people, *holds, *by_machines, self.fail_over, self.fail_over, self.stand_by]
 
@@ -157,6 +158,18 @@ class Storm:
     def suspend(self, workload):
         workload.suspend()
         self._for_a_while(lambda: workload.exists and workload.suspend(False))
+
+    def stop_canary(self, workload):
+        """A change begins just before the next cron time, and whoever takes it first is suspended at once."""
+        cron_time = self.sim.now + -self.sim.now % fleet.CRON
+        if self.sim.now + 15 < cron_time < NOON + fleet.STORM_LASTS:
+            self.sim.clock.at(cron_time - 15, self.edit, workload)
+            self.sim.clock.at(cron_time - 3, self._suspend_last_started)
+
+    def _suspend_last_started(self):
+        last = max((each for each in self.workloads if each.exists), key=lambda each: each.starts[-1:])
+        last.suspend()
+        self.sim.clock.after(280, lambda: last.exists and last.suspend(False))
 
     def pause(self, workload):
         if workload.kind == "Deployment":

@@ -88,7 +88,7 @@ def test_the_plan_is_what_the_engine_does(seed):
     rng = random.Random(seed)
     takes = rng.choice([7, 7, LONGEST_EVICTION, 301, 1213])
     sim = fleet(rng, takes)
-    end = sim.now + 4 * DAY
+    end = sim.now + 4 * DAY + 0.5
     planned = plan(sim.engine.snapshot(), sim.now, end, takes)
     sim.run_to(end)
     assert len(sim.starts) > 10

@@ -42,7 +42,7 @@ class AfterTheStorm(Promise):
         if reason == "RolloutInProgress":
             # Somebody else's rollout hangs. Its Warning is Overdue, which takes a day.
             began = life.restart.began if life.restart else 0
-            return life.rolled > began and workload.ready < workload.replicas
+            return max(life.rolled, life.joined) > began and not all(pod.ready for pod in workload.pods)
         if reason in ("RolloutFailed", "Unhealthy") and life.is_healthy():
             return False
         return reason in NEEDS_A_PERSON and reason in workload.topics
