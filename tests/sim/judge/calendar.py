@@ -78,6 +78,13 @@ class Deadlines(Promise):
     def on_evict(self, workload, pod, sent):
         self._advances.append(self.now)
 
+    def on_data(self, value):
+        """A lower wave may wait for a change to settle, and a new leader lets it settle again."""
+        self._advances.append(self.now)
+
+    def on_ticker(self, _, leading):
+        self._advances.append(self.now)
+
     def on_made(self, pod):
         self._advances.append(self.now)
 

@@ -80,7 +80,7 @@ class Served(AfterTheStorm):
 
     def _check(self, life, value):
         workload = life.workload
-        if value.written < life.baseline:
+        if value.written < life.baseline or not workload.replicas:
             return
         self.tested()
         stale = [pod for pod in workload.pods if pod.loaded and pod.loaded[value.name].data != value.data]
