@@ -137,6 +137,11 @@ spec:
                   never in a freeze.
                 nullable: true
                 x-kubernetes-preserve-unknown-fields: true
+              stableTime:
+                description: How long new pods must run well before they count as
+                  sound; 0s switches that off.
+                nullable: true
+                x-kubernetes-preserve-unknown-fields: true
               resyncInterval:
                 description: Set an annotation on the object itself this often, or
                   never.

@@ -13,8 +13,8 @@ from rich.table import Column
 from ticker.cli.inputs.from_cluster import load_rows
 from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import is_terminal, note, say
-from ticker.core.decide.triggers.request import is_open
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.requests import is_open
+from ticker.core.objects.restart import REPAIR, Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import parse_instant
 from ticker.core.values.reasons import Reason, tone
@@ -47,9 +47,11 @@ class Tracker:
         for uid in [uid for uid, stage in self.stages.items() if stage in _OPEN]:
             self.stages[uid] = stage = _stage(workload := current.get(uid), self.requests[uid])
             self.messages[uid] = (
-                workload.record.cause if workload and workload.record and stage == Outcome.FAILED else ""
+                workload.record.restart.cause if workload and workload.record and stage == Outcome.FAILED else ""
             )
-        return [w for w in current.values() if self.stages[w.uid] == _WAITING or (w.record and w.record.stopped)]
+        return [
+            w for w in current.values() if self.stages[w.uid] == _WAITING or (w.record and w.record.restart.stopped)
+        ]
 
     async def tell_holds(self, workloads: Sequence[Workload], tell: Callable[[str], None]) -> dict[str, str]:
         """Each hold once, however many share it. Returns the reasons."""
@@ -107,10 +109,9 @@ async def _holds(session: Session, workloads: Sequence[Workload]) -> list[tuple[
     except NoSettings:
         return []
     # The request itself is a change that the workload's controller takes a moment to see.
-    real = (row for row in rows if not (row.decision.hold and row.decision.hold.gate.passing))
+    real = (row for row in rows if not (row.decision.hold and row.decision.hold.passing))
     return [
-        (row.workload, row.reason, row.message, row.decision.hold is None or row.decision.hold.gate.queues)
-        for row in real
+        (row.workload, row.reason, row.message, row.decision.hold is None or row.decision.hold.queues) for row in real
     ]
 
 
@@ -124,14 +125,15 @@ async def report_holds(tracker: Tracker, workloads: Sequence[Workload] | None) -
 
 def _stage(workload: Workload | None, request: str) -> str:
     record = workload.record if workload else None
+    still_open = workload is not None and workload.request == request and is_open(workload, record)
     try:
-        if record and record.restarted >= parse_instant(request) and record.outcome:
-            return Outcome.FAILED if record.outcome is Outcome.DISMISSED else record.outcome
+        if record and record.restart.began >= parse_instant(request) and (outcome := record.restart.outcome):
+            # After a repair, the pods that were ready are still to be restarted.
+            goes_on = still_open and record.restart.method == REPAIR and not record.restart.unfinished
+            return _WAITING if goes_on else outcome
     except Invalid:
         pass  # Somebody's own request, for which the workload is held.
-    if workload and workload.request == request and is_open(workload, record):
-        return _WAITING
-    return _WITHDRAWN
+    return _WAITING if still_open else _WITHDRAWN
 
 
 def _progress(*, live: bool) -> Progress:

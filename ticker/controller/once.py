@@ -6,7 +6,7 @@ import time
 from ticker.controller.readiness import Readiness
 from ticker.controller.writer import Writer
 from ticker.core.engine.engine import Engine
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.record import Verdict
 from ticker.core.values.reasons import Reason
 from ticker.kube.errors import Trouble
 from ticker.kube.lease import Elector
@@ -15,6 +15,7 @@ TRIES = 3
 SETTLE = 5.0
 """How long to wait for a workload's controller or a budget to catch up, before it counts as held."""
 _STEP = 0.02
+_CANARY_STEP = 0.5
 
 
 async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, writer: Writer, began: float) -> None:
@@ -44,12 +45,18 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
         # One that is held by the time of its next try, as by a freeze, gets none.
         if any(each.retrying and each.failures < TRIES for each in tracked):
             continue
+        # A change that was due reaches those that share it only once its canary has run for stableTime.
+        on_trial = any(each.record and each.record.trial.verdict is Verdict.AWAITED for each in tracked)
+        if on_trial and any(each.reason is Reason.WAITING_FOR_CANARY for each in tracked):
+            quiet_since = time.monotonic()
+            await asyncio.sleep(_CANARY_STEP)
+            continue
         unseen = any(t.reason is Reason.ROLLOUT_IN_PROGRESS and not t.workload.pods.observed for t in tracked)
-        stopped = any(each.record and each.record.stopped for each in tracked)
+        stopped = any(each.record and each.record.restart.stopped for each in tracked)
         if not (unseen or stopped) or time.monotonic() > quiet_since + SETTLE:
             break
     if engine.reads:
         raise Trouble("a ConfigMap or a Secret could not be read, so the workloads that use it were left alone")
-    failed = [t for t in tracked if t.record and t.record.outcome is Outcome.FAILED and t.record.ended >= began]
+    failed = [t for t in tracked if t.record and t.record.restart.failed and t.record.restart.ended >= began]
     if troubled := failed + [each for each in tracked if each.failures]:
         raise Trouble(f"restarts or writes failed: {len(troubled)}, among them {troubled[0].workload.subject}")

@@ -9,8 +9,8 @@ from msgspec import Struct
 from ticker.controller.options import Options
 from ticker.controller.readiness import Readiness
 from ticker.controller.time_ticker import TimeTicker
-from ticker.core.decide.gates import DELIBERATE
 from ticker.core.engine.engine import Engine
+from ticker.core.values.reasons import DELIBERATE
 from ticker.flipper.stream import Stream
 from ticker.kube.scope import Note
 from ticker.kube.supervisor import Supervisor

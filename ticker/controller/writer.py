@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Raw
 
 from ticker.controller import revisions
-from ticker.core.decide.case import Question, Sighting
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.engine.jobs import (
     Conflict,
     Denied,
@@ -169,7 +169,9 @@ class Writer:
                     break
                 if not by_budget and (error.retry_after or not 400 <= error.status < 500):
                     raise
-                return Denied(f"The eviction of {pod.name} is refused, and is tried again: {error}.", by_budget)
+                return Denied(
+                    f"The eviction of {pod.name} is refused, and is tried again: {error}.", by_budget, pod.name
+                )
         return Done()
 
     def _looker(self) -> Looker:
@@ -182,9 +184,9 @@ class Writer:
         try:
             return await self._looker().look(job.workload, job.question)
         except ApiError:
-            if job.question is not Question.CAUSE:
+            if Question.CAUSE not in job.question:
                 raise
-            return Sighting(job.question, job.workload.generation, 0.0)  # A failure is reported, cause or no cause.
+            return Sighting(Question.CAUSE, job.workload.generation, 0.0)  # A failure is reported, cause or no cause.
 
     async def _prune(self, job: Prune) -> Result:
         finished = await revisions.prune(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Question, Sighting
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.objects import api_types, nodes, pods
 from ticker.core.objects.kinds.daemon_set import DAEMON_SET
 from ticker.core.objects.pod_types import Other, Pod
@@ -39,31 +39,20 @@ class Looker:
         self._lists: dict[object, asyncio.Task[Any]] = {}
 
     async def look(self, workload: Workload, question: Question) -> Sighting:
-        blank = Sighting(question, workload.generation, time.time())
         if question is Question.OLD_PODS:
-            own = await self.pods_of(workload, api_types.Object)
-            return replace(blank, until=pods.old_pods_end([pod.metadata for pod in own or ()], workload.pods.strays))
-        if question is Question.EVICTION:
-            return await self._for_eviction(workload, blank)
-        found = await self.pods_of(workload, Pod)
-        if model := pods.newest(found or ()):
-            blank = replace(blank, cost=cost_of(model))
-        if question is Question.CAUSE:
-            until = max((pods.grace_ends(pod.metadata) for pod in found or ()), default=0.0)
-            return replace(blank, text=await self._refusal(workload) or pods.trouble(found or ()), until=until)
-        if found is None:
-            return replace(blank, down=workload.pods.down + workload.pods.strays)
-        text = (
-            model
-            and workload.pods.exclusive
-            and (await self._claims(workload, model) or await self._nodes(workload, model, found))
-        )
-        return replace(
-            blank,
-            text=text or "",
-            down=sum(not pods.is_up(pod) for pod in found) * bool(workload.pods.strays),
-            first_born=_first_born(workload, found),
-        )
+            heads = await self.pods_of(workload, api_types.Object)
+            ends = pods.old_pods_end([pod.metadata for pod in heads or ()], workload.pods.strays)
+            return Sighting(question, workload.generation, time.time(), workload.pods, old_pods_end=ends)
+        if Question.EVICTION in question:
+            own, obstacle = await self._evictable(workload)
+        else:
+            own, obstacle = await self.pods_of(workload, Pod), ""
+        seen = replace(_sighting(workload, question, own), obstacle=obstacle)
+        if Question.CAUSE in question:
+            seen = replace(seen, cause=await self._refusal(workload) or pods.trouble(own or ()))
+        if Question.ROOM in question and workload.pods.exclusive and own and (model := pods.newest(own)):
+            seen = replace(seen, no_room=await self._claims(workload, model) or await self._nodes(workload, model, own))
+        return seen
 
     async def pods_of(self, workload: Workload, shape: type[P], fields: str = RUNNING) -> list[P] | None:
         found = await self._list(PODS, workload.namespace, shape, "" if self._whole else workload.pod_selector, fields)
@@ -84,8 +73,8 @@ class Looker:
             self._forbidden(resource)
             return None
 
-    async def _for_eviction(self, workload: Workload, blank: Sighting) -> Sighting:
-        """A pod is the workload's only by its chain of controllers: labels and names can be anybody's."""
+    async def _evictable(self, workload: Workload) -> tuple[list[Pod] | None, str]:
+        """Its pods, and why none may be evicted. They go by the chain of controllers, since labels can be anybody's."""
         history, labels = workload.kind.history, "" if self._whole else workload.pod_selector
         found = await self._list(PODS, workload.namespace, Pod, labels, RUNNING)
         wanted = history and (workload.kind.rewinds or workload.pods.unsupported)
@@ -94,7 +83,7 @@ class Looker:
             await self._list(history, workload.namespace, api_types.Revision, labels) if history and wanted else []
         )
         if found is None or revisions is None:
-            return replace(blank, text="ticker may not list its pods and revisions, which eviction needs. Grant that.")
+            return None, "ticker may not list its pods and revisions, which eviction needs. Grant that."
         owners = {each.metadata.uid for each in revisions if each.metadata.controller().uid == workload.uid}
         owners = owners if workload.kind.rewinds else {workload.uid}
         own = [pod for pod in found if pod.metadata.controller().uid in owners]
@@ -103,15 +92,7 @@ class Looker:
             f"Evicting {some_of(behind)} could release a change to the template that nobody has rolled out. "
             "Held until those pods are of the newest revision, or the change is undone."
         )
-        states = tuple(map(pods.state_of, own))
-        return replace(
-            blank,
-            pods=states,
-            first_born=_first_born(workload, own),
-            cost=cost_of(model) if (model := pods.newest(own)) else blank.cost,
-            text=text if behind else "",
-            down=sum(not pod.up for pod in states) * bool(workload.pods.strays),
-        )
+        return own, text if behind else ""
 
     async def _refusal(self, workload: Workload) -> str:
         """A Deployment says so itself if a quota or a webhook refuses its pods."""
@@ -166,5 +147,18 @@ class Looker:
         return f"{what} needs a node to spare for the new pod, and there is none. {ways}"
 
 
-def _first_born(workload: Workload, own: list[Pod]) -> int:
-    return pods.first_born((pod.metadata for pod in own), newest_revision=not workload.pods.unsupported)
+def _sighting(workload: Workload, question: Question, own: list[Pod] | None) -> Sighting:
+    """All that the pods alone show, whatever was asked. `own` is None if they may not be listed."""
+    counts, now, heads = workload.pods, time.time(), [pod.metadata for pod in own or ()]
+    blank = Sighting(question | Question.PODS | Question.OLD_PODS, workload.generation, now, counts)
+    if own is None:
+        guessed = None if Question.EVICTION in question else pods.guessed(counts, now)
+        return replace(blank, pods=guessed, down=counts.down + counts.strays if counts.strays else 0)
+    return replace(
+        blank,
+        pods=tuple(map(pods.state_of, own)),
+        first_born=pods.first_born(heads, newest_revision=not counts.unsupported),
+        old_pods_end=pods.old_pods_end(heads, counts.strays),
+        down=sum(not pods.is_up(pod) for pod in own) if counts.strays else 0,
+        cost=cost_of(model) if (model := pods.newest(own)) else blank.cost,
+    )

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Resource
 from ticker.core.values.instants import format_exact
-from ticker.core.values.reasons import NEEDS_A_PERSON, Happening, Notice, Reason, Subject
+from ticker.core.values.reasons import Happening, Notice, Reason, Subject
 from ticker.core.values.text import printable
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
@@ -43,7 +43,7 @@ class Events:
 
     def add(self, notice: Notice) -> None:
         if notice.subject:
-            rank = 0 if notice.topic in NEEDS_A_PERSON else 2 if notice.topic in _ROUTINE else 1
+            rank = 0 if notice.is_warning else 2 if notice.topic in _ROUTINE else 1
             self._queues[rank].append((time.time(), notice, notice.subject))
             self._queued.set()
 
@@ -68,7 +68,7 @@ class Events:
             # The same name on each try, so that a lost reply does not make two.
             "metadata": {"name": f"{subject.name[:200].replace(':', '-').rstrip('.-')}.{secrets.token_hex(8)}"},
             "eventTime": format_exact(when)[:-1] + "000Z",
-            "type": "Warning" if notice.topic in NEEDS_A_PERSON else "Normal",
+            "type": "Warning" if notice.is_warning else "Normal",
             "reason": notice.topic,
             "action": "Configure" if notice.topic.startswith("Config") else "Restart",
             "note": printable(notice.message).encode()[:NOTE_BYTES].decode(errors="ignore"),

@@ -78,7 +78,7 @@ class Historian:
 
     def lead(self, leading: bool) -> None:
         self._leading, self._stops_checked, self._tidied = leading, not leading, ""
-        self._unrecorded = [each for each in self._workloads() if each.record and each.record.restarted] * leading
+        self._unrecorded = [each for each in self._workloads() if each.record and each.record.restart.began] * leading
         self._woken.set()
 
     def add(self, notice: Notice) -> None:
@@ -139,7 +139,7 @@ class Historian:
             for meta in await self._own.listed(f"{DAY_LABEL}<{oldest}"):
                 await self._own.delete(meta.namespace, meta.name)
             if not self._usable and not self._unrecorded:
-                self._unrecorded = [each for each in self._workloads() if each.record and each.record.restarted]
+                self._unrecorded = [each for each in self._workloads() if each.record and each.record.restart.began]
             self._tidied, self._usable = oldest, True
         if not self._stops_checked:
             await self._end_other_stops()

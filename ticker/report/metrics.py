@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.restart import Outcome
 from ticker.core.values.reasons import Happening, Notice, Reason
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300, 1800, 3600, 21600, 86400)

@@ -2,7 +2,7 @@
 
 import logging
 
-from ticker.core.values.reasons import NEEDS_A_PERSON, Happening, Notice
+from ticker.core.values.reasons import Happening, Notice
 from ticker.report.events import Events
 from ticker.report.historian import Historian
 from ticker.report.metrics import Metrics
@@ -30,7 +30,7 @@ class Reporter:
     def record(self, notice: Notice) -> None:
         """What stays with this process."""
         self._metrics.count(notice)
-        level = logging.WARNING if notice.topic in NEEDS_A_PERSON else logging.INFO
+        level = logging.WARNING if notice.is_warning else logging.INFO
         if notice.repeat or (notice.topic is Happening.RESYNCED and not self._dry_run):
             level = logging.DEBUG
         if log.isEnabledFor(level):

@@ -8,7 +8,7 @@ from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import note, print_lines, relative, say, table
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
-from ticker.core.policy.keys import EVICT
+from ticker.core.objects.restart import ROLLOUT
 from ticker.core.values import names
 from ticker.core.values.durations import format_duration
 from ticker.core.values.instants import format_exact, format_instant
@@ -89,11 +89,11 @@ async def _list_in_flight(session: Session) -> None:
     scopes = [leader.scope.namespaces or (None,) for leader in session.leaders.alive] or [(None,)]
     namespaces: set[str | None] = {namespace for scope in scopes for namespace in scope}
     rows = [
-        (workload.namespace, short_name(workload), relative(workload.record.restarted, time.time()))
+        (workload.namespace, short_name(workload), relative(workload.record.restart.began, time.time()))
         for kind in await session.kinds()
         for namespace in ({None} if None in namespaces else namespaces)
         for workload in await session.listed(kind, namespace, "")
-        if workload.record and workload.record.in_flight and workload.record.method != EVICT
+        if workload.record and workload.record.restart.in_flight and workload.record.restart.method == ROLLOUT
     ]
     if rows:
         say(f"Still in flight, and not stopped by this: {count(len(rows), 'rollout')}.")

@@ -14,9 +14,7 @@ from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output.terminal import note, print_json, say
 from ticker.cli.patching import BY_FLIPPER, BY_STATUS, patch_all
 from ticker.cli.progress import Tracker, report_holds
-from ticker.core.decide.triggers.request import is_open
-from ticker.core.objects.record import Outcome
-from ticker.core.objects.requests import LONGEST_NAME, LONGEST_REASON, Details
+from ticker.core.objects.requests import LONGEST_NAME, LONGEST_REASON, Details, is_open
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
@@ -113,7 +111,7 @@ def _under_way(workload: Workload, cutoff: float, order: Order) -> str:
     if is_open(workload, record):
         waits = workload.request <= format_exact(time.time()) and not order.ignore_windows
         return workload.request * waits
-    return format_exact(record.restarted) if record.outcome is Outcome.ROLLING and record.restarted >= cutoff else ""
+    return format_exact(record.restart.began) if record.restart.under_way and record.restart.began >= cutoff else ""
 
 
 async def _request(session: Session, order: Order, workloads: list[Workload], request: str, tracker: Tracker) -> None:
@@ -157,5 +155,5 @@ async def _cancel(session: Session) -> None:
     pending = [w for w in workloads if is_open(w, w.record)]
     withdrawn = {"annotations": dict.fromkeys((names.REQUEST, names.IGNORE_WINDOWS, names.REQUEST_DETAILS))}
     await patch_all(session, pending, lambda _: withdrawn, "request withdrawn", f"{BY_STATUS}, and {BY_FLIPPER}")
-    rolling = sum(w.record is not None and w.record.outcome is Outcome.ROLLING for w in workloads)
+    rolling = sum(w.record is not None and w.record.restart.under_way for w in workloads)
     say(f"Withdrew {count(len(pending), 'request')}; {count(rolling, 'rollout')} had started and will finish.")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ticker.cli.inputs.session import Session
 from ticker.cli.patching import patch_all
-from ticker.core.objects.record import encode_record
+from ticker.core.objects.record_format import encode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.labels import label_value

@@ -14,7 +14,7 @@ from ticker.cli.inputs.leaders import find_leaders
 from ticker.cli.inputs.pods import oldest_pods
 from ticker.cli.inputs.session import Session, short_name
 from ticker.cli.output.terminal import is_terminal, note, print_json, print_lines, relative, size, table
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.restart import Outcome
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER, format_duration, format_roughly
 from ticker.core.values.reasons import Happening, Reason, tone
@@ -150,7 +150,7 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         "CHANGED",
     ]
     sharded = any(workload.shard for workload in workloads)
-    changed = any(row.decision.record.changed for row in listing.rows.values())
+    changed = any(row.decision.record.owed.waiting for row in listing.rows.values())
     wanted = [session.namespace is None, *[True] * 5, sharded, listing.oldest is not None, changed]
     rows = []
     for workload in workloads:
@@ -161,7 +161,7 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
             schedule = schedule_text(row.policy, zone=True) + f" ({Happening.CHANGE_NOT_WATCHED})" * row.unwatched
             outcome = f" ({row.last_outcome})" * (row.last_outcome in (Outcome.FAILED, Outcome.SUPERSEDED))
             cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now) + outcome, upcoming
-            cells[8] = row.decision.record.changes or "-"
+            cells[8] = row.decision.record.owed.waiting_names or "-"
         if sharded:
             cells[6] = (workload.shard or "-") + " (no controller)" * bool(session.unattended(workload))
         if workload.uid in oldest:

@@ -14,9 +14,10 @@ from ticker.config import cautions
 from ticker.config.flippers import check_flipper
 from ticker.config.problems import Problem
 from ticker.core.objects.kinds import KINDS
+from ticker.core.objects.restart import ROLLOUT
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.cron_in_windows import unreachable_cron
-from ticker.core.policy.keys import ROLLOUT, Context, Freeze, Policy
+from ticker.core.policy.keys import Context, Freeze, Policy
 from ticker.core.policy.opt_in import opt_in
 from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Config, Flipper

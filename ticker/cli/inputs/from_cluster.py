@@ -7,13 +7,15 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from ticker.cli.inputs.session import Session
-from ticker.core.decide.case import Case, Question
+from ticker.core.decide import repairs
+from ticker.core.decide.case import Case
 from ticker.core.decide.methods import METHODS
-from ticker.core.decide.transitions import NO_RECORD
-from ticker.core.engine.snapshots import Snapshot
+from ticker.core.decide.sightings import Question
+from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.quotas import QUOTAS
+from ticker.core.objects.record import NO_RECORD
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values import names
@@ -36,6 +38,14 @@ async def _quotas(session: Session) -> list[pod_types.Quota]:
         return []
 
 
+def _question(snapshot: Snapshot, each: Tracked, now: float, *, ahead: bool) -> Question | None:
+    case = Case(each.workload, each.policy, each.record or NO_RECORD, snapshot.around, now)
+    may_start = each.due <= now or each.overdue or (ahead and each.due != NEVER)
+    to_start = METHODS[each.policy.method].question(case) if may_start and not case.restart.in_flight else None
+    to_repair = repairs.ask(case)
+    return to_repair.question | (to_start or Question.PODS) if to_repair else to_start
+
+
 async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set[str], *, ahead: bool) -> None:
     """For those that are due, as the controller does; with `ahead`, also for those that will be."""
     now = time.time()
@@ -43,13 +53,7 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
         (snapshot, each.workload, question)
         for snapshot in loaded
         for each in snapshot.tracked
-        if each.workload.uid in uids and (each.due <= now or each.overdue or (ahead and each.due != NEVER))
-        if (
-            question := METHODS[each.policy.method].question(
-                Case(each.workload, each.policy, NO_RECORD, snapshot.around, now)
-            )
-        )
-        if not (each.record and each.record.in_flight)
+        if each.workload.uid in uids and (question := _question(snapshot, each, now, ahead=ahead))
     ]
 
     views = await session.team_views() if wanted else []
@@ -65,7 +69,7 @@ async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set
         for snapshot, workload, question in waiting:
             seen = await looker.look(workload, question)
             # Only the controller knows of a refused eviction, and a team may not list the nodes.
-            if (found := obstacles.get(workload.uid)) and (session.as_team or question is Question.EVICTION):
+            if (found := obstacles.get(workload.uid)) and (session.as_team or Question.EVICTION in question):
                 seen = found.laid_over(seen)
             snapshot.around.sightings[workload.uid] = seen
 

@@ -28,7 +28,7 @@ def freeze_at(policy: Policy, instant: float) -> Freeze | None:
 
 def window_opens(case: Case, instant: float) -> float:
     policy = case.policy
-    if not policy.windows.spans or case.any_time:
+    if not policy.windows.spans or case.attempt.any_time:
         return instant
     return policy.windows.next_open(instant, policy.timezone, policy.jitter, policy.jitter and share(case.workload))
 

@@ -1,117 +1,147 @@
 """The one decision: what a workload needs at this instant, why, and when to look again."""
 
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import reverts, skipping, transitions, waves
-from ticker.core.decide.case import Case, Question, Surroundings
-from ticker.core.decide.changes import followed, timing
-from ticker.core.decide.changes.canaries import Stage
-from ticker.core.decide.changes.trials import awaited_tags
-from ticker.core.decide.gates import (
-    CANARY,
-    GATES_OF,
-    INPUTS,
-    STANDING_INPUTS,
-    STANDING_OF,
-    Hold,
-    first_hold,
-    lasting_hold,
-)
+from ticker.core.decide import following, gates, repairs, reverts, skipping, transitions, triggers, waves
+from ticker.core.decide.case import Attempt, Case, Surroundings
+from ticker.core.decide.changes import doubts, followed, owed, timing, trials, values
+from ticker.core.decide.changes.stances import Intent
+from ticker.core.decide.gates import BUDGET, GATES, INPUTS, PODS, VALUES, Hold
 from ticker.core.decide.methods import METHODS, method_of
 from ticker.core.decide.reverts import describe_reverts
-from ticker.core.decide.transitions import NO_RECORD
-from ticker.core.decide.triggers import TRIGGERS
+from ticker.core.decide.sightings import Again, Ask
+from ticker.core.decide.triggers import FALLBACKS
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due
 from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import FAILED, Outcome, Record
+from ticker.core.objects.record import NO_RECORD, Record
+from ticker.core.objects.restart import EVICT, ROLLOUT
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, Policy
-from ticker.core.values.durations import NEVER
+from ticker.core.policy.keys import Policy
+from ticker.core.values.durations import MINUTE, NEVER
 from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice, Reason
 from ticker.core.values.text import some_of
+
+_ASKERS: tuple[Callable[[Case], Ask | None], ...] = (following.ask, owed.ask, trials.ask, repairs.ask)
+"""What can need a look at the pods, besides a restart that is about to start."""
+_TIMERS: tuple[Callable[[Case], float], ...] = (
+    following.deadline,
+    timing.settles,
+    doubts.ends,
+    reverts.row_ends,
+    waves.confirm_at,
+    waves.missed_until,
+)
+"""The instants at which time alone changes a decision, besides those of triggers and holds."""
 
 
 class Decision(Struct, frozen=True, gc=False):
     """What `decide` found."""
 
     case: Case
-    record: Record
-    """As it should now be. It is the case's."""
-    reason: Reason
-    hold: Hold | None
+    dues: list[Due]
+    """What each trigger asks for next."""
     due: Due
+    """The one of those that counts."""
+    hold: Hold | None
+    reason: Reason
     overdue: bool
     resync: float
     """When the next resync is due."""
     wake: float
     """The next instant at which time alone could change this decision."""
     notices: tuple[Notice, ...]
-    owed: float = NEVER
-    """For one that sets a wave: from when higher waves wait for it."""
+    broken: bool = False
+    """Deciding raised an exception. The workload is held, and nothing else here can be trusted."""
+
+    @property
+    def record(self) -> Record:
+        """As it should now be."""
+        return self.case.record
+
+    @property
+    def is_due(self) -> bool:
+        return self.due.at <= self.case.now
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
         case, contents = self.case, self.case.around.contents
-        if self.due.at <= case.now or self.record.cutoff or self.overdue:
-            behind = self.hold is not None and self.hold.gate.awaits == CANARY
-            inputs = (*INPUTS, *(CANARY + tag for tag in awaited_tags(case))) if behind else INPUTS
+        if self.is_due or self.overdue or (case.restart.in_flight and case.restart.method != ROLLOUT):
+            inputs: tuple[str, ...] = INPUTS
         else:
-            inputs = STANDING_INPUTS if case.workload.pods.may_lose or case.policy.method == EVICT else ()
+            inputs = (BUDGET,) if case.workload.pods.may_lose or case.policy.method == EVICT else ()
+        if values.is_concerned(case):
+            inputs += tuple(VALUES + tag for tag in values.standings(case))
         return inputs + followed.wanted(case, contents) if contents and contents.kinds else inputs
 
-    def question(self) -> Question | None:
+    def asks(self) -> list[Ask]:
         """What it depends on that only a look at the pods can tell."""
-        case = self.case
-        if case.record.unexplained:
-            return Question.CAUSE
-        asked = (
-            self.hold.gate.looks or self.hold.gate.claims if self.hold else self.reason is Reason.DUE or self.overdue
-        )
-        if case.record.changed and timing.may_be_served(case):
-            return METHODS[case.method].question(case) or Question.ROOM
-        return METHODS[case.method].question(case) if asked or case.record.in_flight else None
+        case, hold = self.case, self.hold
+        found = [ask for asker in _ASKERS if (ask := asker(case))]
+        held_by_a_look = hold and (PODS in hold.gate.reads or hold.claims_budget)
+        about_to_start = not hold and (self.is_due or self.overdue)
+        if (held_by_a_look or about_to_start) and (question := METHODS[case.method].question(case)):
+            # A quota is watched. Nodes, claims and refusals are not.
+            seen = case.sighting(question)
+            polls = hold and seen and (seen.no_room or seen.obstacle or seen.down or seen.pods is None)
+            found.append(Ask(question, again=Again.EACH_POLL if polls else Again.NO))
+        return found
+
+    def intent(self, *, failing: bool) -> Intent:
+        """`failing`: its writes or reads do not succeed."""
+        case, hold = self.case, self.hold
+        is_free = hold is None or hold.passing
+        if case.restart.in_flight and (repairs.given_up(case) or (case.attempt.repairs and not is_free)):
+            return Intent.STUCK
+        goes_soon = (is_free and (self.is_due or case.now < timing.settles(case) < NEVER)) or repairs.is_coming(case)
+        return Intent.EAGER if goes_soon and not failing else Intent.NOTHING
 
     def holds_up_waves(self) -> bool:
         case = self.case
         if case.policy.wave is None or case.policy.suspend > case.now or not case.workload.pods.replicas:
             return False
-        unfinished = self.record.outcome is Outcome.ROLLING or self.record.outcome in FAILED
-        unfinished |= waves.missed_until(case) > case.now
-        return unfinished or self.owed <= case.now or bool(case.policy.restart_on and followed.unread(case))
+        if case.restart.unfinished or waves.missed_until(case) > case.now:
+            return True
+        return waves.owed_from(case, self.dues) <= case.now or bool(case.policy.restart_on and followed.unread(case))
 
     def is_moving(self) -> bool:
         """Its restart is under way, or waits only for its time, a slot or another restart."""
-        if self.owed > self.case.now < waves.missed_until(self.case):
+        case, hold = self.case, self.hold
+        has_missed = waves.missed_until(case) > case.now
+        if has_missed and waves.owed_from(case, self.dues) > case.now:
             return False
-        return self.record.in_flight or self.hold is None or self.hold.gate.queues or self.hold.gate.passing
+        return case.restart.in_flight or hold is None or hold.queues or hold.passing
 
     def evictions(self) -> Sequence[PodState]:
         """The pods to evict now. The gates are asked each time."""
-        pods = method_of(self.record).next_pods(self.case) if self.record.cutoff else ()
-        return () if not pods or transitions.hold_between_pods(self.case) else pods
+        pods = method_of(self.record).next_pods(self.case) if self.case.restart.in_flight else ()
+        return () if not pods or gates.hold_between_pods(self.case) else pods
 
     def resync_due(self, horizon: float) -> bool:
         """`--once` does what was due at its start, the `horizon`. A first resync always was."""
         return self.resync <= self.case.now and (self.resync <= horizon or not self.record.resynced)
 
     def describe(self) -> str:
-        policy, kind = self.case.policy, self.case.workload.kind
+        case, policy, kind = self.case, self.case.policy, self.case.workload.kind
         if self.hold:
-            stopped = " Its restart has stopped between two pods, and will go on from there."
-            waits = f" A change to {self.record.changes} is waiting." * bool(self.record.changed)
-            return self.hold.message + stopped * bool(self.record.stopped) + waits
-        if (skip := skipping.to_skip(self.case)) and self.due.trigger.scheduled:
-            return (
-                f"The restart due at {format_instant(skip.start)} will be skipped. ticker skip --cancel withdraws that."
-            )
+            parts = [self.hold.message]
+            if case.restart.stopped:
+                parts.append("Its restart has stopped between two pods, and will go on from there.")
+            if case.record.owed.waiting:
+                parts.append(f"A change to {case.record.owed.waiting_names} is waiting.")
+            return " ".join(parts)
+        if (skip := skipping.to_skip(case)) and self.due.trigger.scheduled:
+            when = format_instant(skip.start)
+            return f"The restart due at {when} will be skipped. ticker skip --cancel withdraws that."
         if self.due.at != NEVER:
             when = f"{'since' if self.reason is Reason.DUE else 'at'} {format_instant(self.due.at)}"
-            return f"Due {when}, by {self.due.trigger.describe(self.case)}. {describe_reverts(self.record)}".rstrip()
+            return f"Due {when}, by {self.due.trigger.describe(case)}. {describe_reverts(self.record.reverts)}".rstrip()
         if kind.inspect is None:
             return f"A {kind.name} is resynced and never restarted."
         if policy.restart_on:
@@ -122,53 +152,79 @@ class Decision(Struct, frozen=True, gc=False):
         return "No interval or cron applies. Set one in the config, in a Flipper, or as ticker.io/interval."
 
 
-def decide(workload: Workload, policy: Policy, record: Record | None, around: Surroundings, now: float) -> Decision:
-    """`record` is the workload's own, or a later one that is not written yet."""
-    case, notices = transitions.settle(Case(workload, policy, record or NO_RECORD, around, now))
-    record, due, overdue = case.record, NOTHING_DUE, NEVER
-    owed, expiring = NEVER, False
-    instants: list[float] = []
-    for trigger in TRIGGERS:
-        if asked := trigger.due(case):
-            instants += (asked.at, asked.expires, asked.overdue)
-            expiring |= asked.at <= now and asked.expires != NEVER
-            if policy.wave is not None:
-                instants.append(owed := min(owed, waves.owed_from(case, asked)))
-            overdue = asked.overdue if asked.overdue < overdue else overdue
-            # Of those that are due, one that may skip the windows wins, and otherwise the first.
-            if asked.at < due.at > now or (asked.any_time and asked.at <= now):
-                due = replace(due, any_time=True) if due.trigger.resumes else asked
+def decide(
+    workload: Workload,
+    policy: Policy,
+    record: Record | None,
+    around: Surroundings,
+    now: float,
+    found_stable: float = NEVER,
+) -> Decision:
+    """`record` is the workload's own, or a later one that is not written yet. This never raises."""
+    case = Case(workload, policy, record or NO_RECORD, around, now, found_stable)
+    try:
+        return _decide(*transitions.settle(case))
+    except Exception as error:
+        return broken(case, error)
+
+
+def broken(case: Case, error: Exception) -> Decision:
+    """Holds one workload for a fault of ticker's own. The error's text is left out, since it could quote anything."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{type(error).__name__} in {PurePath(frame.filename).name}, line {frame.lineno}"
+    hold = Hold(GATES[0], f"Held because of a fault in ticker ({where}). Please report it.")
+    return Decision(case, [], NOTHING_DUE, hold, hold.gate.reason, False, NEVER, case.now + MINUTE, (), broken=True)
+
+
+def _decide(case: Case, notices: tuple[Notice, ...]) -> Decision:
+    """For a record that is up to date: the triggers are asked, and then the gates."""
+    now, dues = case.now, triggers.dues(case)
+    overdue = any(each.overdue <= now for each in dues)
+    due = triggers.first(dues, now)
+    asked, hold = _ask_gates(case, due, overdue=overdue)
+    will_start = due.at <= now and (hold is None or hold.passing or hold.queues)
+    for fallback in () if will_start else triggers.dues(case, FALLBACKS):
+        dues.append(fallback)
+        if fallback.at <= now:
+            due, (asked, hold) = fallback, _ask_gates(case, fallback, overdue=overdue)
+    # What a gate says can move a trigger's deadline, and so the triggers are asked again.
+    if noted := waves.note_wait(case, dues, waits=hold is not None and hold.gate.check is waves.behind):
+        case, more = transitions.settle(replace(case, record=noted))
+        return _decide(case, notices + more)
+    resync = _next_resync(case)
+    wake = _next_wake(case, dues, hold, resync)
+    return Decision(asked, dues, due, hold, _reason(case, due, hold), overdue, resync, wake, notices)
+
+
+def _ask_gates(case: Case, due: Due, *, overdue: bool) -> tuple[Case, Hold | None]:
+    if due.at <= case.now:
+        case = replace(case, attempt=due.trigger.attempt(case, due))
+        return case, gates.hold_at_start(case)
     if due.any_time:
-        case = replace(case, any_time=True)
-    if record.changed or record.trial == Stage.CURING:
-        case = replace(case, cure=timing.may_cure(case) or record.trial == Stage.CURING)
-        instants.append(timing.settles(case))
+        case = replace(case, attempt=Attempt(any_time=True))
+    return case, gates.hold_while_idle(case) or (gates.lasting_hold(case) if overdue else None)
 
-    hold = first_hold((GATES_OF if due.at <= now else STANDING_OF)[case.method], case)
-    if hold := hold or (lasting_hold(case) if due.at > now >= overdue else None):
-        reason = hold.gate.reason
-        instants += (hold.until, transitions.failure_stands_until(record))
-        if record.in_flight:
-            instants.append(around.deadline(record))
-    else:
-        idle = due.at == NEVER and not (policy.restart_on and workload.kind.inspect)
-        reason = Reason.DUE if due.at <= now else Reason.NO_SCHEDULE if idle else Reason.NOT_DUE
-    if expiring or record.waiting:
-        waits = expiring and hold is not None and hold.gate.check is waves.behind
-        if (moved := waves.waited(case, waits=waits)) is not record:
-            again = decide(workload, policy, moved, around, now)
-            return replace(again, notices=notices + again.notices)
-        instants.append(waves.confirm_at(case))
-    if record.missed:
-        instants.append(waves.missed_until(case))
-    if record.reverts:
-        instants.append(reverts.row_ends(record))
 
-    resync = wake = NEVER
-    if policy.resync_interval != NEVER and not policy.problem:
-        resync = max(record.resynced + policy.resync_interval if record.resynced else now, policy.suspend)
-        instants.append(resync)
-    for instant in instants:
-        if now < instant < wake:
-            wake = instant
-    return Decision(case, record, reason, hold, due, now >= overdue, resync, wake, notices, owed)
+def _reason(case: Case, due: Due, hold: Hold | None) -> Reason:
+    if hold:
+        return hold.gate.reason
+    if due.at <= case.now:
+        return Reason.DUE
+    follows_changes = case.policy.restart_on and case.workload.kind.inspect
+    return Reason.NOT_DUE if due.at != NEVER or follows_changes else Reason.NO_SCHEDULE
+
+
+def _next_resync(case: Case) -> float:
+    policy, last = case.policy, case.record.resynced
+    if policy.resync_interval == NEVER or policy.problem:
+        return NEVER
+    return max(last + policy.resync_interval if last else case.now, policy.suspend)
+
+
+def _next_wake(case: Case, dues: list[Due], hold: Hold | None, resync: float) -> float:
+    instants = [timer(case) for timer in _TIMERS]
+    instants += (resync, hold.until if hold else NEVER, waves.owed_from(case, dues))
+    for due in dues:
+        instants += (due.at, due.expires, due.overdue)
+    now = case.now
+    return min([instant for instant in instants if instant > now], default=NEVER)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ticker.core.decide import triggers
-from ticker.core.decide.case import Case, Change
+from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.triggers.base import Due
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
@@ -36,9 +36,9 @@ def skipped(case: Case, skip: Skip) -> Case:
     return replace(case, record=replace(record, skipped=case.workload.skip))
 
 
-def settle(case: Case) -> Change | None:
+def settle(case: Case) -> RecordUpdate | None:
     if not case.workload.skip:
-        return case.changed(skipped="") if case.record.skipped else None
+        return case.updated(skipped="") if case.record.skipped else None
     if (skip := to_skip(case)) is None or skip.start > case.now:
         return None
     return skipped(case, skip).left_out(skip.due.at, skip.due.trigger.name, "ticker skip asked for that")

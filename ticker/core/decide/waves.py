@@ -2,11 +2,13 @@
 
 from msgspec.structs import replace
 
+from ticker.core.decide import clock
 from ticker.core.decide.calendar import window_opens
 from ticker.core.decide.case import Case, Why
 from ticker.core.decide.triggers.base import Due
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.record import Record
 from ticker.core.values.durations import MINUTE, NEVER
+from ticker.core.values.text import some_of
 
 GATHER = 2.0
 """Requests that were made together arrive one by one, so each waits this long for those of lower waves."""
@@ -15,14 +17,14 @@ _NAMED = 5
 
 def _awaited(case: Case, *, moving: bool) -> str:
     # A restart that has begun waits for no wave: a lower one may be waiting for it, as its canary.
-    if not (found := case.around.waves.lowest(case.workload.namespace)) or case.record.outcome is Outcome.ROLLING:
+    if not (found := case.around.waves.lowest(case.workload.namespace)) or case.restart.under_way:
         return ""
     number, wave = found
     if number >= (case.policy.wave or 0) or bool(wave.moving) != moving:
         return ""
     names, count = wave.names(_NAMED)
-    *first, last = [*names, f"{count - len(names):,} more"] if count > len(names) else names
-    return f"{', '.join(first)}{' and ' * bool(first)}{last} of wave {number}"
+    more = [f"{count - len(names):,} more"] if count > len(names) else []
+    return f"{some_of([*names, *more], _NAMED + 1)} of wave {number}"
 
 
 def behind(case: Case) -> str:
@@ -43,16 +45,21 @@ def gathering(case: Case) -> Why | str:
     return Why("It waits a moment, in case a lower wave was asked to restart too.", until)
 
 
-def owed_from(case: Case, due: Due) -> float:
+def owed_from(case: Case, dues: list[Due]) -> float:
     """From when higher waves wait for it. A cron time outside the windows is never owed."""
-    return NEVER if due.at == NEVER or window_opens(case, due.at) >= due.expires != NEVER else due.at - due.lead
+    if case.policy.wave is None:
+        return NEVER
+    asked = (due for due in dues if due.at != NEVER)
+    owed = (due for due in asked if due.expires == NEVER or window_opens(case, due.at) < due.expires)
+    return min((due.at - due.lead for due in owed), default=NEVER)
 
 
 def missed_until(case: Case) -> float:
     """Having missed a cron time, it holds up higher waves until their jitter has let them miss it too."""
-    record, policy = case.record, case.policy
-    unserved = policy.wave is not None and policy.jitter and record.missed >= max(record.clock, record.since, 1)
-    return record.missed + policy.starting_deadline + policy.jitter + 1 if unserved else 0.0
+    own, policy = case.record.clock, case.policy
+    if policy.wave is None or not policy.jitter or own.missed_until < max(own.started_at, own.cron_since, 1):
+        return 0.0
+    return own.missed_until + policy.starting_deadline + policy.jitter + 1
 
 
 def patience(case: Case) -> float:
@@ -61,11 +68,14 @@ def patience(case: Case) -> float:
 
 
 def confirm_at(case: Case) -> float:
-    return case.record.waited + patience(case) / 2 if case.record.waiting else NEVER
+    own = case.record.clock
+    return own.waited_at + patience(case) / 2 if own.waits_for_wave else NEVER
 
 
-def waited(case: Case, *, waits: bool) -> Record:
-    """`waits`: a cron time is due, and held by a wave that is advancing."""
-    if waits == case.record.waiting and case.now < confirm_at(case):
-        return case.record
-    return replace(case.record, waiting=waits, waited=case.noted)
+def note_wait(case: Case, dues: list[Due], *, waits: bool) -> Record | None:
+    """The record, if there is news of a cron time's wait. `waits`: a wave that is advancing holds the workload."""
+    own = case.record.clock
+    waits = waits and any(due.at <= case.now and due.expires != NEVER for due in dues)
+    if waits == own.waits_for_wave and case.now < confirm_at(case):
+        return None
+    return replace(case.record, clock=clock.waiting(own, case.noted, waits=waits))

@@ -6,10 +6,10 @@ from typing import Generic, Protocol, TypeVar
 
 from ticker.core.decide.admission import Admission
 from ticker.core.decide.case import Case, Shares, Surroundings
-from ticker.core.decide.changes.canaries import Trial
-from ticker.core.decide.changes.trials import trial_of
+from ticker.core.decide.changes.board import Stage, Stance
+from ticker.core.decide.changes.stances import Intent, failed_at, stances_of
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.gates import BUDGET, CANARY, WAVE
+from ticker.core.decide.gates import BUDGET, VALUES, WAVE
 from ticker.core.decide.methods import METHODS
 from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
@@ -39,7 +39,7 @@ class Agenda(Generic[T]):
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
         self._budgets, self._taking, self._claims = around.budgets, around.taking, around.claims
-        self._canaries, self._waves = around.canaries, around.waves
+        self._values, self._waves = around.values, around.waves
         self.admission, self.dependencies = Admission(around.limits), Multimap()
         """The workloads to decide again when an outside input changes, such as a namespace's budgets or a Secret."""
         self.changed: dict[str, None] = {}
@@ -63,7 +63,7 @@ class Agenda(Generic[T]):
     def remove(self, workload: Workload) -> None:
         self.admission.leave(workload.uid)
         self.release(workload)
-        self._set_trial(workload, None)
+        self._tell_sharers(workload, self._values.put(workload, ()))
         self._set_wave(workload, None)
 
     def hold_up_waves(self, workload: Workload, policy: Policy) -> None:
@@ -75,9 +75,19 @@ class Agenda(Generic[T]):
         if self._waves.put(workload, wave, owed=owed, moving=moving):
             self.touch(self.dependencies.of(WAVE, workload.namespace))
 
-    def _set_trial(self, workload: Workload, trial: Trial | None) -> None:
-        for tag in self._canaries.put(workload.namespace, workload.uid, trial):
-            self.touch(self.dependencies.of(CANARY + tag, workload.namespace))
+    def take_stance(self, case: Case, intent: Intent) -> None:
+        stances = stances_of(case, intent)
+        if stances or case.workload.namespace in self._values:
+            self._tell_sharers(case.workload, self._values.put(case.workload, stances, failed_at(case)))
+
+    def _tell_sharers(self, workload: Workload, news: Iterable[Stance]) -> None:
+        for stance in news:
+            name = stance.reference.name
+            judged = stance.stage is Stage.FAILED or (
+                stance.stage is Stage.PROVED and self._values.failures(name, stance.whole)
+            )
+            self.touch(self.dependencies.of(VALUES + stance.tag, workload.namespace))
+            self.touch(self.dependencies.of(name, None if judged else workload.namespace))
 
     def take(self, case: Case) -> None:
         self.admission.take(case.workload)
@@ -85,8 +95,8 @@ class Agenda(Generic[T]):
             self.reserve(case.workload, takes)
         self._set_share(self._claims, case.workload, 0)
         self.hold_up_waves(case.workload, case.policy)
-        if case.record.changed:
-            self._set_trial(case.workload, trial_of(case, has_slot=True, held=False))
+        if case.attempt.trigger:
+            self.take_stance(case, Intent.STARTING)
 
     def release(self, workload: Workload) -> None:
         self.admission.release(workload.uid)
@@ -105,24 +115,26 @@ class Agenda(Generic[T]):
             if not others:
                 del shares[workload.namespace]
 
-    def line_up(self, decision: Decision, ready: bool, *, failing: bool = False) -> None:
-        """`failing`: its writes are."""
+    def line_up(self, decision: Decision, ready: bool, *, starting: bool = False, failing: bool = False) -> None:
+        """Tell the others how it stands, and put it in line if it is `ready`.
+
+        `starting`: it has its turn already. `failing`: its writes or reads do not succeed.
+        """
         case, hold = decision.case, decision.hold
         if self._waves or case.policy.wave is not None:
             moving = decision.is_moving() and not failing
             self._set_wave(case.workload, case.policy.wave, owed=decision.holds_up_waves(), moving=moving)
-        if self._canaries or case.record.trial:
-            held = failing or (hold is not None and not hold.gate.passing and decision.due.at <= case.now)
-            has_slot = case.workload.uid in self.admission.slots.in_flight
-            self._set_trial(case.workload, trial_of(case, has_slot=has_slot, held=held))
+        if starting:
+            self.take_stance(case, Intent.STARTING)
+        else:
+            self.take_stance(case, decision.intent(failing=failing) if case.record.trial.unproved else Intent.NOTHING)
         if ready:
-            self.admission.join(case.workload, case.record.restarted, decision.due.trigger.rank)
+            self.admission.join(case.workload, case.restart.began, decision.due.trigger.rank)
             return
         self.admission.leave(case.workload.uid)
-        # A cure waits for lower waves that are moving, so a claim of its own must not be what moves them.
-        takes = METHODS[case.method].takes(case) if hold and hold.gate.claims and not case.cure else 0
+        takes = METHODS[case.method].takes(case) if hold and hold.claims_budget else 0
         if takes or self._claims:
-            self._set_share(self._claims, case.workload, takes * (takes > 1))
+            self._set_share(self._claims, case.workload, takes if takes > 1 else 0)
 
     def set_timer(self, item: T, wake: float) -> None:
         if wake == item.wake:

@@ -9,19 +9,20 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions, triggers
+from ticker.core.decide import following, stability, triggers
 from ticker.core.decide.admission import Admission
-from ticker.core.decide.case import Case, Question, Sighting, Surroundings
-from ticker.core.decide.changes.canaries import Stage
-from ticker.core.decide.decision import Decision, decide
+from ticker.core.decide.case import Surroundings
+from ticker.core.decide.changes.stances import Intent
+from ticker.core.decide.decision import Decision, broken, decide
 from ticker.core.decide.gates import ALERT, FAILURES, QUOTA
-from ticker.core.decide.methods import METHODS, progress
-from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.decide.methods import progress
+from ticker.core.decide.sightings import Ask, Sighting
 from ticker.core.engine import looks
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.backlog import Backlog, Urgency
 from ticker.core.engine.entry import UNWITNESSED, Entry
 from ticker.core.engine.failures import Failures
+from ticker.core.engine.holders import Holders
 from ticker.core.engine.jobs import Conflict, Done, Evict, Failed, Job, Look, Prune, Result, Review, Write
 from ticker.core.engine.ledger import Ledger
 from ticker.core.engine.reads import Reads
@@ -32,7 +33,7 @@ from ticker.core.engine.said import said
 from ticker.core.engine.snapshots import Pulse, Snapshot
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.contents import Contents
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.record import NO_RECORD
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.policy.resolver import Resolver
@@ -64,8 +65,7 @@ class Engine:
         self._unretuned: list[str] = []
         self._sets_waves = False
         """If so, nothing starts until all are decided under new settings, or a higher wave could go first."""
-        self._unannounced: dict[str, set[str]] = {}
-        """By namespace: those in line that have not been told WaitingForSlot."""
+        self._holders = Holders(self._agenda, self._entries)
         self._failures = Failures()
         self._unconfirmed: dict[str, int] = {}
         """For each restart that was sent and may yet land, the version of the emergency stop at that time."""
@@ -94,7 +94,7 @@ class Engine:
             admission, namespace = self._agenda.admission, entry.workload.namespace
             self.reads.drop(namespace, self._agenda.depend(entry, ()))
             self._agenda.remove(entry.workload)
-            if (record := entry.ledger.record) and record.outcome is Outcome.ROLLING:
+            if (record := entry.ledger.record) and record.restart.under_way:
                 gone = "It was deleted or opted out, so ticker no longer follows its restart."
                 self._notices += progress.superseded(entry.case(self._around, now), gone).notices
             elif record:
@@ -102,7 +102,7 @@ class Engine:
             self._around.sightings.pop(uid, None)
             if self._failures.put(entry.workload, failed=False):
                 self._count_failures()
-            self._leave_unannounced(entry.workload)
+            self._holders.forget(entry.workload)
             self._unconfirmed.pop(uid, None)
             self._returns.clocks.pop(uid, None)
             self._changes += 1
@@ -166,12 +166,12 @@ class Engine:
         self._leading = self._adopting = leading
         self._agenda.admission = Admission(self._around.limits)
         self._set_caps()
+        self._holders.new_term()
         self._around.taking.clear()
         self._around.claims.clear()
         self._around.sightings.clear()
         for entry in self._entries.values():
             entry.ledger, entry.retries, entry.said = entry.ledger.taken_over(entry.workload.record), NO_RETRIES, said()
-            entry.has_turn = False
             entry.reason = Reason.DUE if entry.reason is Reason.WAITING_FOR_SLOT else entry.reason
         self._agenda.touch(self._entries)
 
@@ -183,6 +183,8 @@ class Engine:
         self._notices += apply_result(entry, job, result, entry.case(self._around, now), retry)
         if isinstance(job, Write) and (isinstance(result, Done) or (isinstance(result, Failed) and result.message)):
             self._agenda.admission.narrow(job.workload.namespace, isinstance(result, Failed))
+        if isinstance(job, Look | Review) and isinstance(result, Failed):
+            self._holders.end_turn(job.workload)
         if isinstance(result, Done | Conflict) and result.workload:
             entry.update(result.workload)
         if seen := looks.remembered(self._around.sightings.get(job.workload.uid), job, result, now):
@@ -216,33 +218,24 @@ class Engine:
             return None
         if self._backlog.outcomes_pile_up() and (job := self._from_backlog(now, has_room, spare=False)):
             return job
-        if decision := self._agenda.start_next(now, has_room):
-            entry = self._entries[decision.case.workload.uid]
-            question = decision.question() if looks.stale(decision) else None
-            entry.has_turn = question is not None
-            first = Look(entry.workload, question) if question else entry.write(decision, self._horizon, restart=True)
-            return self._hand_out(entry, first)
+        while decision := self._agenda.start_next(now, has_room):
+            self._holders.give_turn(decision.case.workload)
+            if job := self._job(self._entries[decision.case.workload.uid], decision, self._first_job):
+                return job
         return self._from_backlog(now, has_room, spare=spare)
 
     def _from_backlog(self, now: float, has_room: Callable[[str], bool], *, spare: bool) -> Job | None:
         while waiting := self._backlog.pop(has_room, spare=spare):
-            if (found := self._entries.get(waiting[1])) and (job := self._job_for(found, now)):
-                return self._hand_out(found, job)
+            entry = self._entries.get(waiting[1])
+            decision = entry and self._decide(entry, now, queue=False)
+            if entry and decision and (job := self._job(entry, decision, self._later_job)):
+                return job
         return None
 
     def announce_waiting(self) -> None:
         """Call once all that can start has: what is still in line behind a cap is now waiting for a slot."""
-        slots = self._agenda.admission.slots
-        if self._adopting or not (slots.all_taken() or len(slots.in_flight) >= slots.each()):
-            return
-        for namespace in list(self._unannounced):
-            if message := slots.why_waiting(namespace):
-                for entry in map(self._entries.__getitem__, self._unannounced.pop(namespace)):
-                    if entry.reason is Reason.DUE and entry.job is None and not entry.retries.write.failures:
-                        entry.reason = reason = Reason.WAITING_FOR_SLOT
-                        if entry.said.reason is not reason:
-                            entry.said = entry.said.with_reason(reason)
-                            self._notices.append(Notice(reason, message, entry.workload.subject))
+        if not self._adopting:
+            self._notices += self._holders.announce_waiting()
 
     def take_notices(self) -> list[Notice]:
         """Those since the last call. A standby has none to give, since only the leader reports."""
@@ -277,11 +270,7 @@ class Engine:
     def obstacles(self) -> list[tuple[Workload, Sighting]]:
         """What looks at pods and nodes have found in the way of restarts."""
         found = self._around.sightings.items()
-        return [
-            (self._entries[uid].workload, seen)
-            for uid, seen in found
-            if seen.text and seen.question is not Question.CAUSE
-        ]
+        return [(self._entries[uid].workload, seen) for uid, seen in found if seen.no_room or seen.obstacle]
 
     def snapshot(self) -> Snapshot:
         self._agenda.touch([uid for uid, entry in self._entries.items() if self._resolve(entry)])
@@ -295,15 +284,18 @@ class Engine:
     def _new_entry(self, workload: Workload, now: float, *, first_list: bool) -> Entry:
         record = workload.record
         entry = Entry(workload, _UNRESOLVED, Ledger(record, record))
-        if workload.kind.rewinds and workload.revision not in ("", record.revision if record else "1"):
+        if workload.kind.rewinds and workload.revision not in ("", record.rollout.revision if record else "1"):
             entry.reviewed = UNWITNESSED
+        if record and (record.trial.unproved or record.owed.waiting):
+            # Otherwise a sharer that is decided first would take it for gone.
+            self._agenda.take_stance(entry.case(self._around, now), Intent.NOTHING)
         if record is None or first_list or not self._has_decided or self._is_unwatched(workload):
             return entry
         self._returns.note(record)
         if self._leading and not self._adopting:
-            change = triggers.void(entry.case(self._around, now), NEVER, "it was there at opt-in")
-            self._notices += change.notices
-            entry.ledger = entry.ledger.changed(change.record) if change.record is not record else entry.ledger
+            update = triggers.void(entry.case(self._around, now), NEVER, "it was there at opt-in")
+            self._notices += update.notices
+            entry.ledger = entry.ledger.changed(update.record) if update.record is not record else entry.ledger
         return entry
 
     def _set_caps(self) -> None:
@@ -321,145 +313,164 @@ class Engine:
             entry.said = entry.said.with_reason(None)
         return before != entry.policy
 
-    def _hand_out(self, entry: Entry, job: Job) -> Job:
-        entry.job = job
-        self._agenda.admission.leave(job.workload.uid)
-        if isinstance(job, Evict) or (isinstance(job, Write) and job.cause):
-            self._unconfirmed.setdefault(job.workload.uid, self._settings.stop_version)
-        return job
-
-    def _look_at(self, decision: Decision, question: Question | None) -> float:
-        in_flight = len(self._agenda.admission.slots.in_flight)
-        return looks.look_at(decision, question, self._settings.config.periods.poll, in_flight)
-
-    def _job_for(self, entry: Entry, now: float) -> Job | None:
-        if (decision := self._decide(entry, now, queue=False)) is None:
-            return None
-        question = decision.question()
-        kind = entry.needs(decision, self._horizon, self._look_at(decision, question))
-        if kind is Write:
-            return entry.write(decision, self._horizon, restart=entry.has_turn or entry.retries.doubt is not None)
-        if kind is Evict:
-            return Evict(entry.workload, tuple(decision.evictions()))
-        if kind is Look and question:
-            return Look(entry.workload, question)
-        return None if kind is None else Prune(entry.workload) if kind is Prune else Review(entry.workload)
-
     def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
-        workload, admission = entry.workload, self._agenda.admission
+        """None if it cannot be decided now. With `queue`, any job that it needs goes into the backlog."""
+        if not self._can_decide(entry, now):
+            return None
+        self._resolve(entry)
+        self._changes += 1
+        try:
+            decision = self._decision(entry, now)
+            if not decision.broken:
+                self._act_on(entry, decision, queue=queue)
+                return decision
+        except Exception as error:
+            decision = broken(entry.case(self._around, now), error)
+        self._hold_broken(entry, decision)
+        return None
+
+    def _can_decide(self, entry: Entry, now: float) -> bool:
+        workload = entry.workload
         if entry.job is not None:
             self._agenda.hold_up_waves(workload, entry.policy)
-            return None
+            return False
         if self._around.forbidden and self._is_unwatched(workload):
-            self._wait_unwatched(entry, now)
-            return None
-        if self._finish_only and not (
-            workload.uid in admission.slots.in_flight or (entry.ledger.record or NO_RECORD).in_flight
-        ):
-            admission.leave(workload.uid)
-            return None
-        if entry.epoch != self._epoch:
-            self._resolve(entry)
-        self._changes += 1
-        if workload.uid in self._returns.clocks:
+            self._agenda.set_timer(entry, self._holders.wait_undecided(entry.case(self._around, now), self._adopting))
+            return False
+        under_way = self._holders.has_slot(workload) or (entry.ledger.record or NO_RECORD).restart.in_flight
+        if self._finish_only and not under_way:
+            self._agenda.admission.leave(workload.uid)
+            return False
+        return True
+
+    def _decision(self, entry: Entry, now: float) -> Decision:
+        if entry.workload.uid in self._returns.clocks:
             self._returns.settle(entry, entry.case(self._around, now))
         if self._leading and not self._adopting:
-            entry.stop_if_adrift(self._around, now, has_slot=workload.uid in admission.slots.in_flight)
-        decision = decide(workload, entry.policy, entry.ledger.record, self._around, now)
+            self._holders.stop_if_adrift(entry, self._around, now)
+        found_stable = entry.found_stable if self._leading else NEVER
+        return decide(entry.workload, entry.policy, entry.ledger.record, self._around, now, found_stable)
+
+    def _hold_broken(self, entry: Entry, decision: Decision) -> None:
+        """A fault in deciding one workload holds that one alone. It is tried again at each change, and each minute."""
+        self._notices += entry.decided(decision)
+        entry.reason = decision.reason
+        self._holders.leave_line(entry.workload)
+        slot_ends = self._holders.wait_undecided(decision.case, self._adopting)
+        self._agenda.set_timer(entry, min(decision.wake, slot_ends))
+
+    def _act_on(self, entry: Entry, decision: Decision, *, queue: bool) -> None:
+        case, workload, now = decision.case, entry.workload, decision.case.now
+        known = entry.ledger.record or NO_RECORD
         self._notices += entry.decided(decision)
         if self._unconfirmed and now >= entry.retries.doubt_ends:
             self._unconfirmed.pop(workload.uid, None)
         in_time = decision.due.at <= self._horizon or decision.due.trigger.resumes
-        due = decision.reason is Reason.DUE and in_time and entry.backoff_ends() <= now
-        entry.has_turn &= due
-        self._track_slot(entry, decision)
-        failed = transitions.failure_stands_until(decision.record) > now
-        if self._failures.put(workload, failed=failed, after_change=decision.record.trial not in ("", Stage.PASSED)):
+        may_start = decision.reason is Reason.DUE and in_time and entry.backoff_ends() <= now
+        if self._adopting or not self._leading:
+            self._holders.count(entry, case, leading=self._leading)
+        self._holders.review(entry, decision, known.restart, may_start=may_start, leading=self._leading)
+        self._share(entry, decision)
+
+        asks = self._asks(entry, decision)
+        look_at = self._next_look(decision, asks)
+        awaits_a_read = look_at <= now or (self._leading and entry.unreviewed(decision))
+        self._line_up(entry, decision, ready=may_start and not awaits_a_read and not self._holders.has_slot(workload))
+
+        wake = min(decision.wake, entry.next_try(now))
+        if self._leading:
+            if queue and (kind := self._needs(entry, decision, asks)):
+                self._backlog.add(workload.namespace, workload.uid, self._urgency(decision, kind))
+            wake = min([wake, *(instant for instant in (look_at, entry.save_at(decision)) if instant > now)])
+        self._agenda.set_timer(entry, wake)
+
+    def _share(self, entry: Entry, decision: Decision) -> None:
+        """Note what others depend on of it, and what it depends on."""
+        case, workload = decision.case, entry.workload
+        failed = following.failure_stands(case)
+        if self._failures.put(workload, failed=failed, alone=failed and following.fails_alone(case)):
             self._count_failures()
         if unused := self._agenda.depend(entry, decision.inputs):
             self.reads.drop(workload.namespace, unused)
         if workload.references or entry.policy.restart_on:
             self.reads.ask(decision)
-        look_at = NEVER
-        if self._leading and (question := decision.question()):
-            look_at = self._look_at(decision, question)
-        elif self._around.sightings:
-            self._around.sightings.pop(workload.uid, None)
 
-        in_flight = workload.uid in admission.slots.in_flight
-        ready = due and not in_flight and look_at > now and not (self._leading and entry.unreviewed(decision))
-        self._agenda.line_up(decision, ready, failing=entry.retries.write.failures + entry.retries.read.failures > 0)
+    def _asks(self, entry: Entry, decision: Decision) -> list[Ask]:
+        """Only a leader looks at pods. A look is forgotten once nothing asks for it."""
+        case, sightings = decision.case, self._around.sightings
+        if entry.workload.uid in sightings and stability.answer(case, following.watch(case)):
+            entry.found_stable = case.restart.ended
+            self._agenda.touch([entry.workload.uid])
+        asks = decision.asks() if self._leading else []
+        if sightings and all(ask.after > case.now for ask in asks):
+            sightings.pop(entry.workload.uid, None)
+        return asks
+
+    def _next_look(self, decision: Decision, asks: list[Ask]) -> float:
+        poll, in_flight = self._settings.config.periods.poll, len(self._holders.slots.in_flight)
+        return looks.next_look(decision.case, asks, poll, in_flight) if asks else NEVER
+
+    def _line_up(self, entry: Entry, decision: Decision, *, ready: bool) -> None:
+        failing = bool(entry.retries.write.failures or entry.retries.read.failures)
+        self._agenda.line_up(decision, ready, starting=self._holders.is_starting(entry), failing=failing)
         if not ready:
-            self._leave_unannounced(workload)
+            self._holders.leave_line(entry.workload)
             entry.reason = decision.reason
         elif entry.reason is not Reason.WAITING_FOR_SLOT:
-            self._unannounced.setdefault(workload.namespace, set()).add(workload.uid)
+            self._holders.join_line(entry.workload)
             entry.reason = decision.reason
-        wake = min(decision.wake, entry.next_try(now))
-        if self._leading:
-            if queue and (kind := entry.needs(decision, self._horizon, look_at)):
-                awaited = kind is Look or (due and kind is Review) or workload.uid in self._returns.clocks
-                self._backlog.add(
-                    workload.namespace, workload.uid, _urgency(decision, in_flight=in_flight, awaited=awaited)
-                )
-            for instant in (look_at, entry.save_at(decision)):
-                wake = instant if now < instant < wake else wake
-        self._agenda.set_timer(entry, wake)
-        return decision
 
-    def _leave_unannounced(self, workload: Workload) -> None:
-        if waiting := self._unannounced.get(workload.namespace):
-            waiting.discard(workload.uid)
-            if not waiting:
-                del self._unannounced[workload.namespace]
+    # Jobs.
 
-    def _adopt(self, entry: Entry, case: Case) -> None:
-        # Only once: to reserve again what it has given back would wake its budget's readers, itself too, for ever.
-        if case.workload.uid not in self._agenda.admission.slots.in_flight:
-            self._agenda.take(case)
-        entry.started = case.record.restarted
+    def _needs(self, entry: Entry, decision: Decision, asks: list[Ask]) -> type[Job] | None:
+        looks_now = self._next_look(decision, asks) <= decision.case.now
+        has_turn = self._holders.has_turn(entry.workload)
+        return entry.needs(decision, asks, self._horizon, looks_now=looks_now, has_turn=has_turn)
 
-    def _wait_unwatched(self, entry: Entry, now: float) -> None:
-        """What is cached of it is stale, so nothing is decided. But its restart may well be going on."""
-        self._agenda.admission.leave(entry.workload.uid)
-        entry.has_turn = False
-        if self._adopting and (case := entry.case(self._around, now)).record.in_flight:
-            self._adopt(entry, case)
-        if now >= (ends := self._around.deadline(entry.ledger.record or NO_RECORD)):
-            self._agenda.release(entry.workload)
-        self._agenda.set_timer(entry, ends if now < ends else NEVER)
+    def _urgency(self, decision: Decision, kind: type[Job]) -> Urgency:
+        workload, record = decision.case.workload, decision.record
+        if self._holders.has_slot(workload):
+            return Urgency.FREES_A_SLOT
+        # A restart waits for this job, or a crash before it would let one start that must not.
+        awaited = kind in (Look, Review) and (decision.is_due or record.restart.unfinished or record.trial.unproved)
+        if awaited or workload.uid in self._returns.clocks:
+            return Urgency.DUE
+        if decision.resync <= decision.case.now:
+            return Urgency.DUE if record.resynced else Urgency.FIRST_RESYNC
+        return Urgency.UPKEEP
 
-    def _track_slot(self, entry: Entry, decision: Decision) -> None:
-        record, now = decision.record, decision.case.now
-        admission, retries, rolling = self._agenda.admission, entry.retries, record.in_flight
-        if self._adopting or not self._leading:
-            admission.remember(entry.workload.namespace, record.restarted)
-            if rolling or (self._leading and entry.ledger.outcome_unsaved()):
-                self._adopt(entry, decision.case)
-        if entry.workload.uid not in admission.slots.in_flight or retries.doubt or entry.has_turn:
-            return
-        # An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest.
-        writable = (
-            self._leading and not retries.write.failures and max(entry.backoff_ends(), retries.record.until) <= now
-        )
-        if not (record.restarted == entry.started if rolling else writable and entry.ledger.outcome_unsaved()):
-            self._agenda.release(entry.workload)
-        else:
-            method = METHODS[decision.case.method]
-            taking = rolling and not method.done_replacing(decision.case)
-            self._agenda.reserve(entry.workload, method.takes(decision.case) if taking else 0)
+    def _job(self, entry: Entry, decision: Decision, make: Callable[[Entry, Decision], Job | None]) -> Job | None:
+        try:
+            entry.job = job = make(entry, decision)
+        except Exception as error:
+            self._hold_broken(entry, broken(entry.case(self._around, decision.case.now), error))
+            return None
+        if job:
+            self._agenda.admission.leave(job.workload.uid)
+        if isinstance(job, Write) and job.cause:
+            self._holders.starts(job)
+        if isinstance(job, Evict) or (isinstance(job, Write) and job.cause):
+            self._unconfirmed.setdefault(job.workload.uid, self._settings.stop_version)
+        return job
+
+    def _first_job(self, entry: Entry, decision: Decision) -> Job | None:
+        """For a workload that has just been given a slot."""
+        if looks.stale(decision.case, asks := decision.asks()):
+            return looks.look(decision.case, asks)
+        return entry.write(decision, self._horizon, restart=True)
+
+    def _later_job(self, entry: Entry, decision: Decision) -> Job | None:
+        asks, workload = decision.asks(), entry.workload
+        kind = self._needs(entry, decision, asks)
+        if kind is Write:
+            return entry.write(decision, self._horizon, restart=self._holders.is_starting(entry))
+        if kind is Evict:
+            return Evict(workload, tuple(decision.evictions()))
+        if kind is Look:
+            return looks.look(decision.case, asks)
+        return None if kind is None else Prune(workload) if kind is Prune else Review(workload)
 
     def _count_failures(self) -> None:
         before, self._around = self._around, self._failures.counted(self._around)
         if (before.halted, before.all_halted) != (self._around.halted, self._around.all_halted):
             self._agenda.touch(self._agenda.dependencies.of(FAILURES))
-
-
-def _urgency(decision: Decision, *, in_flight: bool, awaited: bool) -> Urgency:
-    """`awaited`: a restart that is due waits for this job, or a crash before it would let one start."""
-    resyncs = decision.resync <= decision.case.now
-    if in_flight:
-        return Urgency.FREES_A_SLOT
-    if awaited or (resyncs and decision.record.resynced):
-        return Urgency.DUE
-    return Urgency.FIRST_RESYNC if resyncs else Urgency.UPKEEP

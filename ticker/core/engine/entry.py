@@ -3,10 +3,12 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions
+from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case, Surroundings
+from ticker.core.decide.changes import followed
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.decide.methods import progress
+from ticker.core.decide.sightings import Ask
 from ticker.core.engine import looks
 from ticker.core.engine.jobs import Evict, Job, Look, Prune, Review, Write
 from ticker.core.engine.ledger import Ledger, WriteState
@@ -14,12 +16,15 @@ from ticker.core.engine.retries import DOUBTFUL_TRIES, NO_RETRIES, Retries
 from ticker.core.engine.said import Said, said
 from ticker.core.engine.snapshots import Tracked
 from ticker.core.objects.history import account_of
-from ticker.core.objects.record import Outcome
+from ticker.core.objects.record import NO_RECORD
+from ticker.core.objects.record_format import fitted
+from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT, Event, transition
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, Policy, describe_ignored
+from ticker.core.policy.keys import Policy, describe_ignored
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening, Notice, Reason
 
+_HOW = {ROLLOUT: "", EVICT: ", by eviction", REPAIR: ", to repair the pods that are down"}
 UNWITNESSED = -1
 """It was rolled out before this process saw it, perhaps by an undo that took its settings."""
 
@@ -40,10 +45,8 @@ class Entry(Struct, gc=False):
     """The generation at which its revisions were last read, or UNWITNESSED."""
     respecced: int = 0
     """The version at which its generation last moved. A Deployment shows only later whether that was a rollout."""
-    started: float = 0.0
-    """Which restart its slot is for. A record that is forged later neither takes a slot nor keeps one."""
-    has_turn: bool = False
-    """It was given a slot, and its pods are looked at once more before it starts."""
+    found_stable: float = 0.0
+    """The end of the last restart whose pods this process has looked at after `stableTime`."""
     reason: Reason | None = None
     due: float = NEVER
     wake: float = NEVER
@@ -74,27 +77,31 @@ class Entry(Struct, gc=False):
         if write and self.workload.version != write.workload.version:
             self.retries = replace(self.retries, doubt=None, doubt_ends=0.0)
             # Of several tries at one version, any may be the one that landed.
-            if stored and stored.serial == write.record.serial and stored.outcome is Outcome.ROLLING:
+            if stored and stored.serial == write.record.serial and stored.restart.under_way:
                 notices = self.landed(replace(write, record=stored), now)
-            elif write.spec and self.workload.stamp == write.record.stamp:
+            elif write.spec and self.workload.stamp == write.record.rollout.stamp:
                 notices = self.landed(write, now)
         self.ledger, lost = self.ledger.seen(self.case(around, now), before)
         return [*notices, *lost]
 
-    def stop_if_adrift(self, around: Surroundings, now: float, *, has_slot: bool) -> None:
-        """An eviction goes on only with a slot, and keeps none for ever while its pods cannot be read."""
-        if (record := self.ledger.record) and record.cutoff and record.in_flight:
-            blind = self.retries.read.failures and now >= around.deadline(record)
-            if blind or not has_slot:
-                self.ledger = self.ledger.changed(replace(record, stopped=self.case(around, now).noted))
+    def needs_data(self, name: str) -> bool:
+        return followed.needs_data(self.policy, self.ledger.record or NO_RECORD, name)
+
+    def writes_outcome(self, decision: Decision) -> bool:
+        """An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest."""
+        backs_off = max(self.backoff_ends(), self.retries.record.until) > decision.case.now
+        return (
+            self.ledger.was_in_flight()
+            and self.ledger.state is not WriteState.SAVED
+            and not self.retries.write.failures
+            and not backs_off
+        )
 
     def decided(self, decision: Decision) -> list[Notice]:
         """Take in a decision, and return what is to be reported of it."""
-        known, self.due = self.ledger.record, decision.due.at
+        self.due = decision.due.at
         notices: list[Notice] = []
-        if decision.record is not known:
-            if known and known.restarted == self.started:
-                self.started = decision.record.restarted  # It moves when the clock has stepped back.
+        if decision.record is not (self.ledger.record or NO_RECORD):
             self.ledger = self.ledger.changed(decision.record)
         if decision.hold or decision.notices or decision.overdue or self.said.reason or self.said.overdue:
             self.said, notices = self.said.after(decision, failing=self.retries.write.failures > 0)
@@ -125,25 +132,31 @@ class Entry(Struct, gc=False):
         hides = decision.reason is Reason.DUE and not self.workload.kind.numbered
         return self.reviewed == UNWITNESSED or (hides and self.reviewed != self.workload.generation)
 
-    def needs(self, decision: Decision, horizon: float, look_at: float) -> type[Job] | None:
+    def needs(
+        self, decision: Decision, asks: list[Ask], horizon: float, *, looks_now: bool, has_turn: bool
+    ) -> type[Job] | None:
         """The job that it waits for in the backlog. A first try at a restart goes through admission instead."""
-        retries, record, now = self.retries, decision.record, decision.case.now
-        if look_at <= now and retries.read.until <= now:
+        retries, last, now = self.retries, decision.record.rollout, decision.case.now
+        if looks_now and retries.read.until <= now:
             return Look
-        if record.cutoff and not looks.stale(decision) and decision.evictions():
+        # A new leader must know that this one is a canary, so its record goes before its next pod.
+        is_known = decision.record.trial == (self.ledger.stored or NO_RECORD).trial or retries.record.until > now
+        if is_known and not has_turn and decision.evictions() and not looks.stale(decision.case, asks):
             return Evict if self.backoff_ends() <= now else None
-        prunes = record.unpruned and record.revision == self.workload.revision and self.policy.prune_restart_revisions
+        prunes = last.unpruned and last.revision == self.workload.revision and self.policy.prune_restart_revisions
         if prunes and not self.policy.problem and not retries.doubt and retries.prune.until <= now:
             return Prune
         if self.unreviewed(decision):
             wanted: type[Job] = Review
-        elif self.has_turn:
+        elif has_turn:
             wanted = Write
         elif retries.doubt:
             if decision.reason is not Reason.DUE or retries.write.failures >= DOUBTFUL_TRIES:
                 return None
             wanted = Write
-        elif (self.save_at(decision) <= now or decision.resync_due(horizon)) and retries.record.until <= now:
+        elif retries.record.until > now:
+            return None
+        elif self.save_at(decision) <= now or decision.resync_due(horizon) or (not is_known and decision.evictions()):
             wanted = Write
         else:
             return None
@@ -153,36 +166,29 @@ class Entry(Struct, gc=False):
         return self.ledger.save_at(decision.case.around.limits.rollout_timeout)
 
     def write(self, decision: Decision, horizon: float, *, restart: bool) -> Write:
-        record, policy, cause, now = decision.record, self.policy, "", decision.case.noted
-        if restart:
-            record, cause = (
-                transitions.started(decision.case, decision.due.trigger),
-                decision.due.trigger.describe(decision.case),
-            )
-            self.started, self.has_turn = record.restarted, False
-        key = policy.resync_annotation if decision.resync_due(horizon) else ""
-        # Losses count only in a row, and unless the record is lost now, the write before this one has stayed.
-        losses = record.losses if self.ledger.state is WriteState.LOST else 0
-        resynced = now if key else record.resynced
-        record = replace(record, serial=record.serial + 1, written=now, resynced=resynced, losses=losses)
-        return Write(
-            self.workload,
-            record,
-            cause,
-            restart and decision.due.trigger.resumes,
-            decision.due.at,
-            key,
-            decision.resync,
-        )
+        case, trigger, record, now = decision.case, decision.due.trigger, decision.record, decision.case.noted
+        replaces = record if restart and record.restart.under_way and not trigger.resumes else None
+        record = transitions.started(case, trigger) if restart else record
+        key = self.policy.resync_annotation if decision.resync_due(horizon) else ""
+        if self.ledger.state is not WriteState.LOST:
+            # Losses count only in a row, and the write before this one has stayed.
+            record = replace(record, reverts=reverts.with_losses_up_to(record.reverts, 0))
+        record = replace(record, serial=record.serial + 1, written=now, resynced=now if key else record.resynced)
+        cause = trigger.describe(case) if restart else ""
+        resumes = restart and trigger.resumes
+        return Write(self.workload, fitted(record), cause, resumes, decision.due.at, key, decision.resync, replaces)
 
     def landed(self, write: Write, now: float) -> list[Notice]:
         self.ledger, subject, notices = Ledger(write.record, write.record), self.workload.subject, []
         kept = Retries(prune=self.retries.prune, record=self.retries.record if write.cause else NO_RETRIES.record)
         self.retries = NO_RETRIES if kept == NO_RETRIES else kept
-        if write.cause:
-            self.started, self.said = write.record.restarted, self.said.with_reason(None)
+        if earlier := write.replaces:
+            earlier = replace(earlier, restart=transition(earlier.restart, Event.SUPERSEDE, write.record.restart.began))
+            message = "A repair took the place of the restart."
+            notices.append(progress.ending(write.workload, earlier, Happening.ROLLOUT_SUPERSEDED, message))
         if write.cause and not write.resumes:
-            message = f"Restarted by {write.cause}{', by eviction' * (write.record.method == EVICT)}."
+            self.said = self.said.with_reason(None)
+            message = f"Restarted by {write.cause}{_HOW[write.record.restart.method]}."
             account = account_of(write.workload, write.record)
             notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due, account=account))
         if write.resync_key:

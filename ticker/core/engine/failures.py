@@ -15,9 +15,9 @@ class Failures:
     def __init__(self) -> None:
         self._failed: dict[str, tuple[str, str, bool]] = {}
 
-    def put(self, workload: Workload, *, failed: bool, after_change: bool = False) -> bool:
-        """True if that is news. A failure after a change is the namespace's own doing, and halts no other."""
-        entry = (workload.namespace, workload.name, after_change) if failed else None
+    def put(self, workload: Workload, *, failed: bool, alone: bool = False) -> bool:
+        """True if that is news. With `alone` it halts no other namespace."""
+        entry = (workload.namespace, workload.name, alone) if failed else None
         before = self._failed.pop(workload.uid, None)
         if entry:
             self._failed[workload.uid] = entry

@@ -4,10 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from ticker.core.decide.case import Question, Sighting
 from ticker.core.decide.methods import method_of
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import Record, encode_record
+from ticker.core.objects.record import Record
+from ticker.core.objects.record_format import encode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.instants import format_instant
@@ -25,6 +26,8 @@ class Write(Struct, frozen=True, gc=False):
     due: float = 0.0
     resync_key: str = ""
     resync_due: float = 0.0
+    replaces: Record | None = None
+    """The record before it, if that has a restart under way whose place it takes."""
 
     def patch(self) -> dict[str, Any]:
         """The version makes it conditional: sent twice, or by two leaders, it lands once."""
@@ -108,6 +111,7 @@ class Denied(Struct, frozen=True):
 
     message: str
     budget: bool
+    pod: str = ""
 
 
 class Failed(Struct, frozen=True):

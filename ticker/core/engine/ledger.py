@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.record import Record
+from ticker.core.objects.restart import timed_as, with_marks
 from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
@@ -42,17 +43,12 @@ class Ledger(Struct, frozen=True, gc=False):
         own, changed = self.record, case.workload.settings != before.settings
         # Serials start again after ticker forget, so an undo can bring back an old record with a higher one.
         if own is None or (stored and stored.serial > own.serial and not (changed and stored.written < own.written)):
-            if (
-                own
-                and stored
-                and own.outcome is stored.outcome is Outcome.ROLLING
-                and own.restarted == stored.restarted
-            ):
+            if own and stored and stored.restart.under_way and own.restart.began == stored.restart.began:
                 # Each process times advances itself, or a tenant could keep a slot for ever by writing its record.
-                return Ledger(stored.with_progress_of(own), stored), ()
+                return Ledger(replace(stored, restart=timed_as(stored.restart, own.restart)), stored), ()
             return Ledger(stored, stored), ()
-        change = transitions.recovered(case, before)
-        return Ledger(change.record, stored, WriteState.LOST), change.notices
+        update = transitions.recovered(case, before)
+        return Ledger(update.record, stored, WriteState.LOST), update.notices
 
     def taken_over(self, stored: Record | None) -> "Ledger":
         """A new leader believes the workload alone, but for settings that it saw go and nobody has written down."""
@@ -62,25 +58,31 @@ class Ledger(Struct, frozen=True, gc=False):
 
     def backoff_ends(self) -> float:
         """Putting back a record that something keeps stripping would be a fight of its own."""
-        return reverts.backoff_ends(self.record) if self.state is WriteState.LOST and self.record else 0.0
+        return reverts.backoff_ends(self.record.reverts) if self.state is WriteState.LOST and self.record else 0.0
 
     def save_at(self, timeout: float) -> float:
         """When to write it. An advance alone can wait, since a new leader would only count it as later than it was."""
         if self.state is WriteState.SAVED:
             return NEVER
         record, stored = self.record, self.stored
-        if record and stored and record.advanced and record.with_progress_of(stored) == stored:
+        if record is None or stored is None or self.state is WriteState.LOST:
+            return 0.0
+        restart, owed = record.restart, record.owed
+        only_advanced = replace(record, restart=with_marks(restart, stored.restart.marks)) == stored
+        if restart.marks.advanced_at and only_advanced:
             return stored.written + timeout / 10
         # An object that is edited again and again would cost a write each time, for each workload that follows it.
-        if (
-            record
-            and stored
-            and record.edited
-            and replace(record, edited=stored.edited, pending=stored.pending) == stored
-        ):
-            return stored.written + min(timeout / 10, record.edited - record.changed)
+        if owed.waiting and _before_the_edit(record, stored) == stored:
+            return stored.written + min(timeout / 10, owed.last_edited_at - owed.first_differed_at)
         return 0.0
 
-    def outcome_unsaved(self) -> bool:
-        """The workload still says that a restart is under way, and the engine knows better."""
-        return self.state is not WriteState.SAVED and self.stored is not None and self.stored.in_flight
+    def was_in_flight(self) -> bool:
+        """The workload still says that a restart is under way."""
+        return self.stored is not None and self.stored.restart.in_flight
+
+
+def _before_the_edit(record: Record, stored: Record) -> Record:
+    """The record without what a further edit of the same objects moves."""
+    owed = replace(record.owed, last_edited_at=stored.owed.last_edited_at, fingerprint=stored.owed.fingerprint)
+    trial = replace(record.trial, mark=stored.trial.mark, since=stored.trial.since)
+    return replace(record, owed=owed, trial=trial, doubt=replace(record.doubt, mark=stored.doubt.mark))

@@ -1,10 +1,14 @@
 """When the engine has a workload's pods looked at."""
 
+import functools
+import operator
+
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Question, Sighting
-from ticker.core.decide.decision import Decision
-from ticker.core.engine.jobs import Denied, Evict, Job, Result
+from ticker.core.decide.case import Case
+from ticker.core.decide.gates.of_eviction import BY_BUDGET
+from ticker.core.decide.sightings import Again, Ask, Question, Sighting
+from ticker.core.engine.jobs import Denied, Evict, Job, Look, Result
 from ticker.core.values.durations import NEVER
 
 FRESH = 2.0
@@ -15,32 +19,49 @@ MOST_A_SECOND = 50
 PODS_A_SECOND = 500
 
 
-def look_at(decision: Decision, question: Question | None, poll: float, in_flight: int) -> float:
-    if question is None:
-        return NEVER
-    if (seen := decision.case.sighting(question)) is None or seen.at > decision.case.now + 1:
-        return 0.0
-    if decision.record.in_flight:
+def next_look(case: Case, asks: list[Ask], poll: float, in_flight: int) -> float:
+    return min((_look_at(case, ask, poll, in_flight) for ask in asks), default=NEVER)
+
+
+def _look_at(case: Case, ask: Ask, poll: float, in_flight: int) -> float:
+    seen = case.sighting(ask.question)
+    # A look that is dated in the future is from before the clock stepped back.
+    if seen is None or not ask.after <= seen.at <= case.now + 1:
+        return ask.after
+    if ask.again is Again.AT_ONCE or seen.counts != case.workload.pods:
         return seen.at + max(PACE, in_flight / MOST_A_SECOND, len(seen.pods or ()) / PODS_A_SECOND)
-    # A quota is watched, and the rest is not.
-    return seen.at + poll if decision.hold and (seen.text or seen.down) else NEVER
+    again_at = ask.again_at if ask.again_at > seen.at else NEVER
+    return min(again_at, seen.at + poll) if ask.again is Again.EACH_POLL else again_at
 
 
-def stale(decision: Decision) -> bool:
+def look(case: Case, asks: list[Ask]) -> Look | None:
+    """One that answers all that is asked by now."""
+    questions = [ask.question for ask in asks if ask.after <= case.now]
+    return Look(case.workload, functools.reduce(operator.or_, questions)) if questions else None
+
+
+def stale(case: Case, asks: list[Ask]) -> bool:
     """The pods must be looked at before anything is done to them."""
-    question = decision.question()
-    seen = decision.case.sighting(question) if question else None
-    known = (
-        seen and decision.case.now <= seen.at + FRESH and (question is not Question.EVICTION or seen.pods is not None)
-    )
-    return question is not None and not known
+    if (needed := look(case, asks)) is None:
+        return False
+    seen = case.sighting(needed.question)
+    return seen is None or case.now > seen.at + FRESH or (Question.EVICTION in needed.question and seen.pods is None)
 
 
 def remembered(before: Sighting | None, job: Job, result: Result, now: float) -> Sighting | None:
     """What is known of the pods after a job."""
     if isinstance(result, Sighting):
-        return replace(result, at=now, since=before.since if before and before.question is result.question else now)
-    if before and isinstance(job, Evict):
-        denied = result if isinstance(result, Denied) else Denied("", budget=False)
-        return replace(before, at=now, pods=None, text=denied.message, budget=denied.budget)
-    return before
+        goes_on = before and Question.EVICTION in before.question
+        return replace(result, at=now, counts=job.workload.pods, since=before.since if before and goes_on else now)
+    if before is None or not isinstance(job, Evict):
+        return before
+    refusal = _refusal(job, result) if isinstance(result, Denied) else ""
+    return replace(before, at=now, pods=None, obstacle=refusal, by_budget=refusal.startswith(BY_BUDGET))
+
+
+def _refusal(job: Evict, denied: Denied) -> str:
+    pod = next((pod for pod in job.pods if pod.name == denied.pod), job.pods[0])
+    if not denied.budget:
+        return denied.message
+    way = "" if pod.up else " To repair the workload, delete that pod."
+    return f"{BY_BUDGET} the eviction of {pod.name}.{way}"

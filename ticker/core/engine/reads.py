@@ -66,11 +66,12 @@ class Reads:
             self._agenda.touch(self._entries)
 
     def ask(self, decision: Decision) -> None:
-        case = decision.case
+        case, namespace = decision.case, decision.case.workload.namespace
         for name in followed.unread(case):
-            self._backlog.add(
-                case.workload.namespace, name, Urgency.DUE if decision.due.at <= case.now else Urgency.UPKEEP
-            )
+            self._backlog.add(namespace, name, Urgency.DUE if decision.is_due else Urgency.UPKEEP)
+            # Those that use it without following it must wait too, since the read may show a new value.
+            if content := self._contents.known.get(namespace, {}).get(name):
+                content.stale = True
 
     def drop(self, namespace: str, words: Iterable[str]) -> None:
         """Nobody depends on these names and globs any more."""
@@ -127,7 +128,7 @@ class Reads:
                 continue
             content = self._contents.known.get(namespace, {}).get(name)
             readers = (self._entries[uid] for uid in self._readers(namespace, name))
-            data = bool(self._contents.key) and any(reader.policy.follows(name) for reader in readers)
+            data = bool(self._contents.key) and any(reader.needs_data(name) for reader in readers)
             if is_glob(name):
                 needed = name not in self._contents.matches.get(namespace, ())
             else:

@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
-from ticker.core.decide import transitions
-from ticker.core.decide.case import Case, Sighting
-from ticker.core.decide.methods import method_of
+from ticker.core.decide import rollouts, transitions
+from ticker.core.decide.case import Case
+from ticker.core.decide.changes import trials
+from ticker.core.decide.methods import progress
+from ticker.core.decide.sightings import Sighting
 from ticker.core.engine.entry import Entry
 from ticker.core.engine.jobs import (
     Conflict,
@@ -47,7 +49,9 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return entry.landed(write, now)
         case Write() as write, Rehearsed():
             stored, notices = entry.ledger.stored, entry.landed(write, now)
-            record = method_of(write.record).rehearsed(write.workload, write.record) if write.cause else write.record
+            record = write.record
+            if write.cause:
+                record = trials.assumed_good(progress.rehearsed(replace(case, record=record)))
             entry.ledger = Ledger(replace(record, serial=record.serial - 1), stored)
             return notices
         case Write(cause=cause), WouldRoll(message) if cause:
@@ -79,19 +83,18 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return told(Happening.PRUNE_FAILED, text, entry.retries.prune) if message else []
         case Prune(), _:
             entry.retries = replace(retries, prune=Backoff()) if retries.prune.failures else retries
-            entry.ledger = entry.ledger.changed(replace(case.record, unpruned=False))
+            entry.ledger = entry.ledger.changed(
+                case.updated(rollout=rollouts.with_unpruned(case.record.rollout, False)).record
+            )
         case Review() | Look(), Failed(message):
             entry.retries = replace(retries, read=retries.read.after_failure(retry, LONGEST_BACKOFF, now))
-            entry.has_turn = False
             text = (
                 f"Reading its {'pods' if isinstance(job, Look) else 'revisions'} failed and is tried again: {message}"
             )
             return told(Happening.WRITE_FAILED, text, entry.retries.read) if message else []
         case Review(workload), Reviewed(rolled, taken, later):
-            if later and (later.digests or case.record.digests):
-                # With the digests that came back, changes that were served long ago would seem new.
-                kept = {name: getattr(later, name) for name in ("digests", "pending", "carried", "trial")}
-                case = replace(case, record=replace(case.record, changed=later.changed, edited=later.edited, **kept))
+            if later and (later.owed.digests or later.trial.tags or later.doubt.tags or case.record.owed.digests):
+                case = replace(case, record=transitions.rewound_unseen(case, later))
                 entry.ledger = entry.ledger.changed(case.record)
             return _reviewed(entry, replace(case, workload=workload), rolled, taken)
     return []
@@ -101,8 +104,8 @@ def _reviewed(entry: Entry, case: Case, rolled: float, taken: str) -> list[Notic
     record, entry.reviewed = case.record, case.workload.generation
     if taken:
         entry.ledger = entry.ledger.changed(transitions.without_settings(case.workload, record, taken))
-    elif rolled > max(record.clock, record.rolled, record.ended) + 1:
-        change = transitions.redeployed(case, min(rolled, case.now))
-        entry.ledger = entry.ledger.changed(change.record)
-        return [*change.notices]
+    elif rolled > max(record.clock.started_at, record.rollout.started_at, record.restart.ended) + 1:
+        update = transitions.redeployed(case, min(rolled, case.now), deploying=record.rollout.deploying)
+        entry.ledger = entry.ledger.changed(update.record)
+        return [*update.notices]
     return []

@@ -6,11 +6,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide.decision import Decision
+from ticker.core.decide.gates import Ends, Hold, Shown
 from ticker.core.decide.reverts import describe_reverts
+from ticker.core.objects.restart import State
 from ticker.core.values.durations import NEVER, format_duration
-from ticker.core.values.reasons import Happening, Notice, Reason
+from ticker.core.values.reasons import DELIBERATE, Happening, Notice, Reason
 
 _ENDS_A_WAIT = (Happening.MISSED, Happening.SKIPPED)
+_NO_NEWS_AHEAD = (*DELIBERATE, Reason.PAUSED, Reason.ROLLOUT_IN_PROGRESS, Reason.ROLLOUT_FAILED)
+"""While nothing is due, these get no Event: somebody asked for them, or they have had one of their own."""
 
 
 class Said(Struct, frozen=True, gc=False):
@@ -19,6 +23,8 @@ class Said(Struct, frozen=True, gc=False):
     reason: Reason | None = None
     overdue: bool = False
     ignored: tuple[str, ...] = ()
+    alarmed: bool = False
+    """That hold was reported as one that needs a person, which its reason does not say."""
 
     def with_reason(self, reason: Reason | None) -> "Said":
         return said(reason, self.overdue, self.ignored)
@@ -31,28 +37,36 @@ class Said(Struct, frozen=True, gc=False):
         for index, notice in enumerate(notices):
             if reason and notice.topic is Happening.MISSED:
                 notices[index] = replace(notice, message=f"{notice.message} It was held by {reason}.")
-        if decision.record.unexplained:
+        alarmed = self.alarmed
+        if decision.record.restart.state is State.FAILING:
             news = False  # The failure's own notice is about to come, with its cause.
-        elif hold and not hold.gate.passing and (due or reason or hold.gate.urgent):
-            reason, news = decision.reason, decision.reason is not reason
+        elif hold and not hold.passing and (due or reason or _is_news_ahead(hold)):
+            alarmed = decision.reason is Reason.WAITING_FOR_CANARY and hold.gate.ends is Ends.WHEN_MENDED
+            reason, news = decision.reason, decision.reason is not reason or (alarmed and not self.alarmed)
         elif reason and not due:
             # The last Event that kubectl describe shows must not be a hold that is over.
-            reason, news = None, decision.reason is not reason and all(n.topic not in _ENDS_A_WAIT for n in notices)
+            news = decision.reason is not reason and all(n.topic not in _ENDS_A_WAIT for n in notices)
+            reason, alarmed = None, False
         else:
             news = False
         if news:
-            notices.append(Notice(decision.reason, decision.describe(), workload.subject))
+            notices.append(Notice(decision.reason, decision.describe(), workload.subject, alarming=alarmed))
         # After an outage a restart is late without being held, and simply runs.
-        overdue = decision.overdue and bool(self.overdue or reason or failing or not due or decision.record.reverts)
+        was_held = self.overdue or reason or failing or not due or decision.record.reverts.stamps
+        overdue = decision.overdue and bool(was_held)
         if overdue and not self.overdue:
             notices.append(Notice(Happening.OVERDUE, _overdue_message(decision, reason), workload.subject))
         if hold and hold.discreet:
             notices = [replace(n, discreet=n.message.replace(hold.message, hold.discreet)) for n in notices]
-        return said(reason, overdue, self.ignored), notices
+        return said(reason, overdue, self.ignored, alarmed), notices
 
 
 said = functools.lru_cache(maxsize=1024)(Said)
 """Workloads of which the same was said share one value."""
+
+
+def _is_news_ahead(hold: Hold) -> bool:
+    return hold.gate.shown is not Shown.WHEN_DUE and hold.gate.reason not in _NO_NEWS_AHEAD
 
 
 def _overdue_message(decision: Decision, held_by: Reason | None) -> str:
@@ -60,4 +74,4 @@ def _overdue_message(decision: Decision, held_by: Reason | None) -> str:
     why = hold.message if hold else f"Last held by {held_by}." if held_by else "It could not start in time."
     period = format_duration(interval) if interval != NEVER else "a whole period"
     period = period if decision.case.policy.scheduled else "a day"
-    return f"The restart is overdue by {period} or more. {describe_reverts(decision.record) or why}"
+    return f"The restart is overdue by {period} or more. {describe_reverts(decision.record.reverts) or why}"

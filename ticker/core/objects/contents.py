@@ -43,6 +43,9 @@ class Content(Struct, gc=False):
     edits: dict[str, Edit] | None = None
     rewritten: bool = False
     """It had been written since it was made, when it was first read."""
+    immutable: bool = False
+    replaces_immutable: bool = False
+    """It may have taken the place of an immutable object, which a kubelet keeps while any of its pods uses it."""
 
     @property
     def read(self) -> bool:
@@ -100,7 +103,7 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
             return before
         gone = Content(False, second=int(now), first_version=1 << 62)
         if before and before.hashes is not None:
-            gone.keys, gone.hashes = before.keys, before.hashes
+            gone.keys, gone.hashes, gone.immutable = before.keys, before.hashes, before.immutable
             gone.edits = dict.fromkeys(before.keys, Edit(gone.second, gone.first_version, witnessed=True))
         return gone
     content = Content(True, int(body.metadata.resource_version), is_ignored(body))
@@ -110,9 +113,12 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
     hashes = {name: keyed(key, (name.encode(), data[name].encode())) for name in sorted(data)}
     content.keys, content.hashes = shared_keys(tuple(hashes)), b"".join(hashes.values())
     content.second, content.first_version = _written(body) or int(now), content.version
+    content.immutable = body.immutable
     if not before or before.hashes is None:
         content.rewritten = content.second > (made.timestamp() if (made := body.metadata.creation_timestamp) else 0)
+        content.replaces_immutable = body.immutable and not content.rewritten and (not before or before.present)
     else:
+        content.replaces_immutable = before.replaces_immutable if before.hashes == content.hashes else before.immutable
         old = dict(zip(before.keys, before.hashes_of(None), strict=True)) if before.present else {}
         # The server gives no time for a write that only removes keys, and a restore from a backup brings an old one.
         doubtful = old.keys() - hashes.keys() or content.second < now - 2

@@ -7,8 +7,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.objects.api_types import Object, Shape
-from ticker.core.objects.record import FAILED, Outcome, Record
+from ticker.core.objects.record import Record
 from ticker.core.objects.requests import Details, details_of
+from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT, Outcome
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.values.accounts import MISSED, ROLLING, SKIPPED, Account, account_id
 from ticker.core.values.instants import format_instant
@@ -49,17 +50,18 @@ def day_of(time: str) -> str:
 
 def account_of(workload: Workload, record: Record) -> Account:
     """Of its last restart. Anyone who can edit the workload can have written the record."""
-    outcome = Outcome.FAILED if record.outcome in FAILED else record.outcome or Outcome.COMPLETED
-    details = details_of(workload, record.request) if record.trigger == "request" else Details()
+    restart = record.restart
+    details = details_of(workload, workload.request if restart.method == REPAIR else record.request)
+    details = details if restart.trigger == "request" else Details()
     return Account(
-        account_id(record.restarted, workload.uid),
-        format_instant(record.restarted),
+        account_id(restart.began, workload.uid),
+        format_instant(restart.began),
         workload.kind.name,
         workload.name,
-        outcome.value,
-        record.trigger if record.trigger in _TRIGGERS else "",
-        "evict" if record.method else "rollout",
-        format_instant(record.ended) if record.ended else "",
+        (restart.outcome or Outcome.COMPLETED).value,
+        restart.trigger if restart.trigger in _TRIGGERS else "",
+        ROLLOUT if restart.method == ROLLOUT else EVICT,
+        format_instant(restart.ended) if restart.ended else "",
         details.by,
         details.reason,
     )
@@ -80,8 +82,9 @@ def passed_over(workload: Workload, due: float, trigger: str, method: str, *, on
 
 
 def updated(earlier: Account, later: Account) -> Account:
-    """The first outcome stands: a restart that failed has done so, even if its pods recover."""
-    if earlier.outcome != ROLLING:
+    """The first outcome stands, but for a late failure: a restart that failed has done so, even if its pods recover."""
+    failed_late = earlier.outcome == Outcome.COMPLETED and later.outcome == Outcome.FAILED
+    if earlier.outcome != ROLLING and not failed_late:
         return earlier
     return replace(earlier, outcome=later.outcome, ended=later.ended)
 

@@ -1,5 +1,7 @@
 """The few fields of pods, nodes, claims and quotas that ticker reads, to tell whether a new pod has room."""
 
+from datetime import datetime
+
 from msgspec import field
 
 from ticker.core.objects.api_types import REQUIRED, AntiAffinity, Object, Ported, Requirement, Shape, Volume
@@ -64,16 +66,30 @@ class State(Shape):
     status: str = ""
     reason: str = ""
     message: str = ""
+    last_transition_time: datetime | None = None
+
+
+class Run(Shape):
+    """One run of a container."""
+
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
 
 
 class ContainerState(Shape):
     waiting: State | None = None
+    running: Run | None = None
+    terminated: Run | None = None
 
 
 class ContainerStatus(Shape):
     name: str = ""
+    ready: bool = False
+    started: bool | None = None
+    """It runs, and has passed its startup probe if it has one."""
     restart_count: int = 0
     state: ContainerState = field(default_factory=ContainerState)
+    last_state: ContainerState = field(default_factory=ContainerState)
 
 
 class Status(Shape):

@@ -1,11 +1,14 @@
 """What a workload's pods show that its own status does not."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
+from enum import Enum, auto
 
 from msgspec import Struct
 
 from ticker.core.objects import api_types
-from ticker.core.objects.pod_types import Pod
+from ticker.core.objects.pod_types import ContainerStatus, Pod, Status
+from ticker.core.objects.workload import Pods
 from ticker.core.values.durations import NEVER
 from ticker.core.values.labels import pack_labels
 from ticker.core.values.match import Expression, Match
@@ -15,20 +18,73 @@ HASH_LABELS = ("pod-template-hash", "controller-revision-hash")
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 
 
+class Health(Enum):
+    """How a pod stands."""
+
+    UP = auto()
+    STARTING = auto()
+    DOWN = auto()
+    """Its node is ready and it is not, and it is crashing or past its startup probe."""
+    STRANDED = auto()
+    """It lacks its image or a node, or its node is lost. That says nothing of the app or its data."""
+
+
 class PodState(Struct, frozen=True, gc=False):
-    """One of a workload's pods, as eviction needs to know it."""
+    """One of a workload's pods. Its times are whole seconds, by the cluster's clocks."""
 
     name: str
     uid: str
     born: int
-    up: bool
+    health: Health
     ends: float = 0.0
     """When its grace period ends, if it is stopping."""
+    turned_at: int = 0
+    """When it last turned ready or unready."""
+    crashed_at: int = 0
+    """When one of its containers last ended or was started again, if any has."""
+
+    @property
+    def up(self) -> bool:
+        return self.health is Health.UP and not self.ends
 
 
 def state_of(pod: Pod) -> PodState:
-    meta = pod.metadata
-    return PodState(meta.name, meta.uid, int(born(meta)), is_up(pod), grace_ends(meta))
+    meta, status = pod.metadata, pod.status
+    turned_at = _second(status.condition("Ready").last_transition_time)
+    crashed_at = max(map(_crashed_at, status.init_container_statuses + status.container_statuses), default=0)
+    return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), turned_at, crashed_at)
+
+
+def guessed(counts: Pods, now: float) -> tuple[PodState, ...]:
+    """For pods that ticker may not list: as many as the workload's status counts, and all new."""
+    healths = [Health.UP] * counts.available + [Health.DOWN] * counts.unready
+    return tuple(PodState("", "", int(now), health) for health in healths)
+
+
+def _second(moment: datetime | None) -> int:
+    return int(moment.timestamp()) if moment else 0
+
+
+def _crashed_at(container: ContainerStatus) -> int:
+    if not container.restart_count:
+        return 0
+    runs = (container.state.running, container.state.terminated, container.last_state.terminated)
+    return max((_second(run.finished_at or run.started_at) for run in runs if run), default=0)
+
+
+def _health(status: Status) -> Health:
+    ready, containers = status.condition("Ready"), status.container_statuses
+    if ready.status == "True":
+        return Health.UP
+    unready = [each for each in status.init_container_statuses + containers if not each.ready]
+    lacks_image = any(each.state.waiting and "Image" in each.state.waiting.reason for each in unready)
+    # No kubelet reports on the containers of a lost node, so only the pod's own condition turns.
+    node_lost = bool(containers) and not unready and ready.reason != "ReadinessGatesNotReady"
+    if lacks_image or node_lost or status.condition("PodScheduled").status == "False":
+        return Health.STRANDED
+    crashing = any(each.restart_count or each.state.terminated for each in unready)
+    past_startup = bool(containers) and all(each.started for each in containers)
+    return Health.DOWN if crashing or past_startup else Health.STARTING
 
 
 def grace_ends(meta: api_types.Meta) -> float:

@@ -171,6 +171,7 @@ class Body(Head):
     metadata: BodyMeta = field(default_factory=BodyMeta)
     data: dict[str, str] = {}
     binary_data: dict[str, str] = {}
+    immutable: bool = False
 
     def __repr__(self) -> str:
         return f"Body({self.metadata.name})"

@@ -3,6 +3,7 @@
 import msgspec
 from msgspec import Struct
 
+from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
 from ticker.core.values.text import hide_urls
 
@@ -21,6 +22,11 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
 
     def encoded(self) -> str:
         return msgspec.json.encode(self).decode()
+
+
+def is_open(workload: Workload, record: Record | None) -> bool:
+    """It carries a request that has been neither served nor ignored."""
+    return bool(workload.request) and (record is None or record.request != workload.request)
 
 
 def details_of(workload: Workload, request: str) -> Details:

@@ -77,6 +77,16 @@ class Pods(Struct, frozen=True, gc=False):
     def down(self) -> int:
         return max(0, self.replicas - self.available)
 
+    @property
+    def unready(self) -> int:
+        """Unlike `down`, this counts the extra pods of a rollout, and leaves out pods that were never made."""
+        return max(0, self.updated + self.old - self.available)
+
+    @property
+    def at_rest(self) -> bool:
+        """No rollout is going on. Under OnDelete or a partition, none goes on by itself."""
+        return self.observed and (bool(self.unsupported) or not self.rolling)
+
 
 class Template(Struct, frozen=True, gc=False):
     """What a kind's reader finds out."""
@@ -144,6 +154,8 @@ class Workload(Struct, frozen=True, gc=False):
     """Who asked for the restart and why, as that person wrote it."""
     references: tuple[Reference, ...] = ()
     """Read only under `--watch-changes`."""
+    created: int = 0
+    """The second in which it was made, if it has references."""
     rolled_at: int = 0
     """The version at which this process saw its template change."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ticker.core.objects.restart import EVICT, ROLLOUT
 from ticker.core.values import names
 from ticker.core.values.cron import Cron, parse_cron
 from ticker.core.values.durations import HOUR, MINUTE, NEVER, format_duration, parse_duration, parse_or_never
@@ -16,8 +17,6 @@ from ticker.core.values.match import Match
 from ticker.core.values.selections import Selection, parse_selection
 from ticker.core.values.text import Invalid, parse_bool, some_of, suggest, tidy
 from ticker.core.values.windows import Windows, parse_windows
-
-ROLLOUT, EVICT = "rollout", "evict"
 
 
 class Context(Struct, frozen=True):
@@ -71,6 +70,7 @@ class Policy(Struct, frozen=True):
     restart_on: Selection = Selection()
     restart_on_except: Selection = Selection()
     settle_time: float = 10.0
+    stable_time: float = MINUTE
     changes_ignore_windows: bool = False
     wave: int | None = None
 
@@ -201,6 +201,12 @@ KEYS = {
         _objects("restartOnExcept", "Objects that restartOn leaves out, in the same forms."),
         Key("settleTime", _plain(parse_duration), format_duration, "How long changed objects must be quiet first."),
         _switch("changesIgnoreWindows", "A restart for a change may start outside the windows, never in a freeze."),
+        Key(
+            "stableTime",
+            _plain(parse_duration),
+            format_duration,
+            "How long new pods must run well before they count as sound; 0s switches that off.",
+        ),
         Key("resyncInterval", _period, format_duration, "Set an annotation on the object itself this often, or never."),
         Key("resyncAnnotation", _resync_annotation, str, "The annotation that a resync sets.", config_only=True),
         Key("timezone", _plain(parse_zone), str, "The IANA zone for cron and windows."),

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from ticker.core.objects.restart import EVICT
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, Layer
+from ticker.core.policy.keys import Layer
 from ticker.core.policy.resolver import MAY_NOT_LIST, Resolver
 from ticker.core.policy.settings import Settings
 from ticker.core.values.labels import label_value

@@ -10,7 +10,8 @@ from contextlib import suppress
 from ticker.core.objects import api_types
 from ticker.core.objects.kinds import read_settings
 from ticker.core.objects.kinds.deployment import REVISION
-from ticker.core.objects.record import Record, decode_record
+from ticker.core.objects.record import Record
+from ticker.core.objects.record_format import decode_record
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.annotations import read_own
 from ticker.core.policy.keys import KEYS, Context

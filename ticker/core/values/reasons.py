@@ -54,6 +54,7 @@ class Happening(StrEnum):
     REQUEST_IGNORED = "RequestIgnored"
     CHANGE_SERVED = "ChangeServed"
     CHANGE_NOT_WATCHED = "ChangeNotWatched"
+    STALE_DATA = "StaleData"
     SETTING_IGNORED = "SettingIgnored"
     WRITE_FAILED = "WriteFailed"
     PRUNE_FAILED = "PruneFailed"
@@ -79,6 +80,7 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Reason.MISSING_REFERENCE,
         Reason.CHANGING_TOO_OFTEN,
         Happening.CHANGE_NOT_WATCHED,
+        Happening.STALE_DATA,
         Happening.SETTING_IGNORED,
         Happening.MISSED,
         Happening.OVERDUE,
@@ -87,6 +89,8 @@ NEEDS_A_PERSON: frozenset[Topic] = frozenset(
         Happening.CONFIG_INVALID,
     }
 )
+DELIBERATE = frozenset({Reason.SUSPENDED, Reason.FROZEN, Reason.OUTSIDE_WINDOW, Reason.SCALED_TO_ZERO})
+"""The holds that somebody has asked for."""
 _QUIET = frozenset({Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Happening})
 
 
@@ -131,6 +135,12 @@ class Notice(Struct, frozen=True, gc=False):
     """What it adds to the history."""
     discreet: str = ""
     """The message for the workload's own team, where that must leave out other namespaces."""
+    alarming: bool = False
+    """It needs a person, though its topic does not always."""
+
+    @property
+    def is_warning(self) -> bool:
+        return self.alarming or self.topic in NEEDS_A_PERSON
 
     def for_team(self) -> "Notice":
         return replace(self, message=self.discreet) if self.discreet else self

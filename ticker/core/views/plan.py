@@ -1,28 +1,31 @@
 """The coming restarts: the controller's own decision and agenda, run forward in simulated time.
 
-Every rollout succeeds and takes the same time. Whatever else holds a workload now is taken to go on holding it.
-It leaves out the engine's writes, retries and notices, which would make it several times slower. A property test
-holds the two to the same restarts.
+Every rollout succeeds and takes the same time, and every value is good. Whatever else holds a workload now is taken
+to go on holding it. It leaves out the engine's writes, retries and notices, which would make it several times slower.
+A property test holds the two to the same restarts.
 """
 
-from collections import deque
+import heapq
+import itertools
+from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
 from ticker.core.decide.case import Case
+from ticker.core.decide.changes import owed, trials, values
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.methods import method_of
-from ticker.core.decide.transitions import NO_RECORD
+from ticker.core.decide.gates import Hold
+from ticker.core.decide.methods import progress
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.snapshots import Snapshot, Tracked
-from ticker.core.objects.record import FAILED, Record
+from ticker.core.objects.record import NO_RECORD, Record, Verdict
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
-from ticker.core.values.reasons import Happening, Reason
+from ticker.core.values.reasons import DELIBERATE, Happening, Reason
 from ticker.core.views.status import identify
 
 MOST_SKIPS = 50
@@ -70,114 +73,167 @@ class _Item(Struct, gc=False):
 def as_healthy(workload: Workload) -> Workload:
     pods = workload.pods
     healthy = replace(
-        pods, available=pods.replicas, strays=0, observed=True, rolling=False, complete=True, stalled=False
+        pods,
+        available=pods.replicas,
+        updated=pods.replicas,
+        old=0,
+        strays=0,
+        observed=True,
+        rolling=False,
+        complete=True,
+        stalled=False,
     )
     return replace(workload, pods=healthy)
 
 
 def _ends_well(tracked: Tracked) -> bool:
     """A rollout of it is under way, and has not failed."""
-    pods, record = tracked.workload.pods, tracked.record or NO_RECORD
-    return (pods.rolling or not pods.observed or record.in_flight) and not (pods.stalled or record.outcome in FAILED)
+    pods, restart = tracked.workload.pods, (tracked.record or NO_RECORD).restart
+    return (pods.rolling or not pods.observed or restart.in_flight) and not (pods.stalled or restart.failed)
 
 
 def plan(snapshot: Snapshot, start: float, end: float, rollout_time: float = 0.0, most: int = 1_000_000) -> Plan:
     """`most` bounds the restarts and missed cron times together."""
-    around = replace(snapshot.around, taking={}, claims={})
-    around = replace(around, canaries=around.canaries.copy(), waves=around.waves.copy())
-    result, now = Plan(end), start
-    around = replace(
-        around, budgets=around.budgets.after(each.workload for each in snapshot.tracked if _ends_well(each))
-    )
-    items: dict[str, _Item] = {}
-    rolling: deque[tuple[float, _Item]] = deque()
+    return _Planner(snapshot, start, rollout_time).run(end, most)
 
-    def shares(decision: Decision) -> bool:
-        workload = decision.case.workload
-        return bool(around.budgets.of(workload) or decision.record.changed or workload.namespace in around.waves)
 
-    def look(item: _Item, now: float) -> Decision:
-        workload, before = item.workload, item.decision
+class _Planner:
+    """One run of the simulation."""
+
+    def __init__(self, snapshot: Snapshot, start: float, rollout_time: float) -> None:
+        self._start = self._now = start
+        self._rollout_time, self._plan = rollout_time, Plan(start)
+        around = snapshot.around.copy()
+        budgets = around.budgets.after(each.workload for each in snapshot.tracked if _ends_well(each))
+        self._around = replace(around, taking={}, claims={}, budgets=budgets)
+        self._items: dict[str, _Item] = {}
+        self._coming: list[tuple[float, int, Callable[[_Item], None], _Item]] = []
+        """A heap of the ends of rollouts, and of proofs."""
+        self._order = itertools.count()
+        self._agenda = Agenda(self._items, self._decide, self._around)
+        self._agenda.admission.retune(around.limits, shared=snapshot.slots.shared)
+        for tracked in snapshot.tracked:
+            self._add(tracked)
+
+    def run(self, end: float, most: int) -> Plan:
+        agenda, found, coming = self._agenda, self._plan, self._coming
+        while self._now < end and len(found.restarts) + len(found.missed) + len(found.skipped) < most:
+            while coming and coming[0][0] <= self._now:
+                _, _, action, item = heapq.heappop(coming)
+                action(item)
+            while agenda.wake_one(self._now):
+                pass
+            while not agenda.changed and (decision := agenda.start_next(self._now, _anywhere)):
+                self._begin(decision)
+            if not agenda.changed:
+                self._now = max(self._now, min(agenda.next_wake(), coming[0][0] if coming else NEVER))
+        found.end = min(self._now, end)
+        return found
+
+    def _add(self, tracked: Tracked) -> None:
+        workload = as_healthy(tracked.workload) if _ends_well(tracked) else tracked.workload
+        item = self._items[workload.uid] = _Item(workload, tracked.policy, tracked.record)
+        case = self._case(item)
+        self._agenda.admission.remember(workload.namespace, case.restart.began)
+        if case.restart.in_flight:
+            self._agenda.take(case)
+            self._roll(item)
+        else:
+            self._await_proof(item)
+            self._decide(item, self._now)
+
+    def _case(self, item: _Item) -> Case:
+        return Case(item.workload, item.policy, item.record or NO_RECORD, self._around, self._now)
+
+    def _later(self, instant: float, action: Callable[[_Item], None], item: _Item) -> None:
+        heapq.heappush(self._coming, (instant, next(self._order), action, item))
+
+    def _decide(self, item: _Item, now: float) -> Decision:
+        before = item.decision
         # Only what is shared with others can change the answer within one instant.
-        if before and before.case.now == now and not shares(before):
+        if before and before.case.now == now and not self._shares(before.case):
             return before
-        decision = item.decision = decide(workload, item.policy, item.record, around, now)
+        decision = item.decision = decide(item.workload, item.policy, item.record, self._around, now)
         item.record, hold = decision.record, decision.hold
-        for notice in decision.notices:
-            if notice.topic is Happening.MISSED:
-                result.missed.append(Planned(now, workload))
-            elif notice.topic is Happening.SKIPPED:
-                result.skipped.append(Planned(now, workload))
-                item.skips += 1
-        queued = hold is not None and hold.gate.queues
-        waited = before and (before.reason is Reason.DUE or (before.hold and before.hold.gate.queues))
-        if hold and not (queued or hold.gate.awaits or hold.gate.passing) and waited:
-            result.pushed.append(Planned(now, workload))
-        if stays_held := hold and hold.until == NEVER and not queued:
-            result.held[workload.uid] = (workload, decision)
-        elif result.held:
-            result.held.pop(workload.uid, None)
-        follows = (
-            queued
-            or (hold and hold.gate.awaits)
-            or (decision.reason is Reason.DUE and workload.namespace in around.waves)
-        )
+        self._note(item, before, decision)
+        follows = hold.awaits_others if hold else decision.reason is Reason.DUE and self._shares(decision.case)
+        # One with a proof is asked for that when another comes to need it.
+        follows |= values.is_concerned(decision.case)
         if follows or item.inputs:
-            agenda.depend(item, decision.inputs if follows else ())
-        agenda.line_up(decision, decision.reason is Reason.DUE)
-        alone = item.policy.wave is None and not (hold and hold.gate.awaits)
-        # A cron of every minute would otherwise cost as much in a freeze as when it runs.
-        dormant = stays_held or (item.skips >= MOST_SKIPS and hold and hold.gate.deliberate)
-        agenda.set_timer(item, hold.until if hold and dormant and alone else decision.wake)
+            self._agenda.depend(item, decision.inputs if follows else ())
+        self._agenda.line_up(decision, decision.reason is Reason.DUE)
+        self._agenda.set_timer(item, hold.until if hold and _is_dormant(item, hold) else decision.wake)
         return decision
 
-    def roll(item: _Item, record: Record) -> None:
-        item.skips = 0
-        agenda.depend(item, ())
-        agenda.changed.pop(item.workload.uid, None)
-        item.record, item.decision = method_of(record).rehearsed(item.workload, record), None
-        if rollout_time:
+    def _shares(self, case: Case) -> bool:
+        around, workload = self._around, case.workload
+        return bool(workload.namespace in around.waves or around.budgets.of(workload) or values.is_concerned(case))
+
+    def _note(self, item: _Item, before: Decision | None, decision: Decision) -> None:
+        found, hold, workload = self._plan, decision.hold, item.workload
+        for notice in decision.notices:
+            if notice.topic is Happening.MISSED:
+                found.missed.append(Planned(self._now, workload))
+            elif notice.topic is Happening.SKIPPED:
+                found.skipped.append(Planned(self._now, workload))
+                item.skips += 1
+        was_in_line = before and (before.reason is Reason.DUE or (before.hold and before.hold.queues))
+        if hold and was_in_line and not (hold.awaits_others or hold.passing):
+            found.pushed.append(Planned(self._now, workload))
+        if hold and hold.until == NEVER and not hold.queues:
+            found.held[workload.uid] = (workload, decision)
+        elif found.held:
+            found.held.pop(workload.uid, None)
+
+    def _begin(self, decision: Decision) -> None:
+        item, case = self._items[decision.case.workload.uid], decision.case
+        self._plan.restarts.append(Planned(self._now, item.workload))
+        item.record = record = transitions.started(case, decision.due.trigger)
+        if case.attempt.repairs:
+            # The pods that it replaces, and those of a rollout that it frees, are all that the workload has.
+            replaces_all = item.workload.pods.rolling or not item.workload.pods.available
+            item.record = replace(record, owed=owed.served(record.owed, "")) if replaces_all else record
+            item.workload = as_healthy(item.workload)
+        self._roll(item)
+
+    def _roll(self, item: _Item) -> None:
+        item.skips, item.decision = 0, None
+        self._agenda.depend(item, ())
+        self._agenda.changed.pop(item.workload.uid, None)
+        self._around.sightings.pop(item.workload.uid, None)
+        if self._rollout_time:
             item.wake = NEVER
-            rolling.append((now + rollout_time, item))
+            self._later(self._now + self._rollout_time, self._finish, item)
         else:
-            finish(item)
+            self._finish(item)
 
-    def finish(item: _Item) -> None:
-        agenda.release(item.workload)
-        record = item.record or NO_RECORD
+    def _finish(self, item: _Item) -> None:
+        self._agenda.release(item.workload)
+        item.record = record = progress.rehearsed(self._case(item))
+        self._await_proof(item)
+        case = self._case(item)
         # It has just passed every gate. Unless others wait for it, there is nothing to decide until it is due again.
-        if record.restarted >= start and not (record.trial or record.changed or item.policy.wave is not None):
-            dues = triggers.dues(Case(item.workload, item.policy, record, around, now))
-            agenda.set_timer(item, max(now, min([due.at for due in dues] or [NEVER])))
+        if record.restart.began >= self._start and item.policy.wave is None and not values.is_concerned(case):
+            self._agenda.set_timer(item, max(self._now, min([due.at for due in triggers.dues(case)] or [NEVER])))
         else:
-            look(item, now)
+            self._decide(item, self._now)
 
-    agenda = Agenda(items, look, around)
-    agenda.admission.retune(around.limits, shared=snapshot.slots.shared)
-    for tracked in snapshot.tracked:
-        workload, record = tracked.workload, tracked.record or NO_RECORD
-        workload = as_healthy(workload) if _ends_well(tracked) else workload
-        item = items[workload.uid] = _Item(workload, tracked.policy, tracked.record)
-        agenda.admission.remember(workload.namespace, record.restarted)
-        if record.in_flight:
-            agenda.take(Case(workload, tracked.policy, record, around, now))
-            roll(item, replace(record, revision=workload.revision))
-        else:
-            look(item, now)
+    def _await_proof(self, item: _Item) -> None:
+        if item.record and item.record.trial.verdict is Verdict.AWAITED and not item.record.restart.unfinished:
+            self._later(max(self._now, trials.verdict_at(self._case(item))), self._prove, item)
 
-    while now < end and len(result.restarts) + len(result.missed) + len(result.skipped) < most:
-        while rolling and rolling[0][0] <= now:
-            finish(rolling.popleft()[1])
-        while agenda.wake_one(now):
-            pass
-        while decision := agenda.start_next(now, _anywhere):
-            result.restarts.append(Planned(now, decision.case.workload))
-            item = items[decision.case.workload.uid]
-            item.workload = as_healthy(item.workload) if decision.case.cure else item.workload
-            roll(item, transitions.started(decision.case, decision.due.trigger))
-        now = now if agenda.changed else min(agenda.next_wake(), rolling[0][0] if rolling else NEVER)
-    result.end = min(now, end)
-    return result
+    def _prove(self, item: _Item) -> None:
+        case = self._case(item)
+        if not case.restart.in_flight and trials.verdict_at(case) <= self._now:
+            item.record = trials.assumed_good(case.record)
+            self._decide(item, self._now)
+
+
+def _is_dormant(item: _Item, hold: Hold) -> bool:
+    """It is not decided until the hold ends. Otherwise a frequent cron would cost as much in a freeze as outside."""
+    if item.policy.wave is not None or hold.awaits_others:
+        return False
+    return hold.until == NEVER or (item.skips >= MOST_SKIPS and hold.gate.reason in DELIBERATE)
 
 
 def _anywhere(_: str) -> bool:

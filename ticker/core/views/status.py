@@ -6,15 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from ticker.core.decide import skipping, triggers
+from ticker.core.decide.changes.owed import describe_unwatched
 from ticker.core.decide.decision import Decision, decide
-from ticker.core.decide.gates import FORESEEN_OF, first_hold, lasting_hold
-from ticker.core.decide.triggers.change import describe_unwatched
+from ticker.core.decide.gates import Ends, foreseen_hold, lasting_hold
+from ticker.core.decide.methods.progress import MAY_BE_STALE
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.objects.record import Record, Verdict
+from ticker.core.objects.restart import EVICT, ROLLOUT, Outcome
 from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, KEYS, ROLLOUT, Policy, describe_ignored
+from ticker.core.policy.keys import KEYS, Policy, describe_ignored
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.instants import format_instant
@@ -44,23 +46,27 @@ class Row(Struct, frozen=True, gc=False):
     @property
     def message(self) -> str:
         decision, parts = self.decision, [self.waiting or self.decision.describe()]
-        if self.waiting and decision.record.changed:
-            parts.append(f"A change to {decision.record.changes} is waiting.")
+        if self.waiting and decision.record.owed.waiting:
+            parts.append(f"A change to {decision.record.owed.waiting_names} is waiting.")
         if self.reason is Reason.NOT_DUE and (hold := lasting_hold(decision.case)):
             parts.append(f"Were it due now, it would be held by {hold.gate.reason}. {hold.message}")
         return " ".join([*parts, self.warning]).rstrip()
 
     @property
     def unwatched(self) -> bool:
-        return bool(self.policy.restart_on and self.decision.record.unwatched)
+        return bool(self.policy.restart_on and self.decision.record.owed.unwatched)
 
     @property
     def warning(self) -> str:
         """What is wrong beside its reason."""
         unwatched = (
-            f"{Happening.CHANGE_NOT_WATCHED}: {describe_unwatched(self.decision.record)}" if self.unwatched else ""
+            f"{Happening.CHANGE_NOT_WATCHED}: {describe_unwatched(self.decision.record.owed)}" if self.unwatched else ""
         )
-        return f"{unwatched} {describe_ignored(self.policy)}".strip()
+        record = self.decision.record
+        stale = (
+            f"{Happening.STALE_DATA}: {MAY_BE_STALE}" if record.restart.may_be_stale and not record.overtaken else ""
+        )
+        return " ".join(filter(None, (unwatched, stale, describe_ignored(self.policy))))
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -71,7 +77,7 @@ class Row(Struct, frozen=True, gc=False):
             "nextRestart": instant_or_none(self.next_restart),
             "message": self.message,
             "overdue": self.decision.overdue,
-            **({"changed": self.decision.record.changes} if self.decision.record.changed else {}),
+            **({"changed": self.decision.record.owed.waiting_names} if self.decision.record.owed.waiting else {}),
         }
 
 
@@ -113,8 +119,10 @@ def notes_of(row: Row) -> list[str]:
     policy, decision, notes = row.policy, row.decision, []
     if row.workload.record is None:
         notes.append("No controller has seen it yet. Its clock starts when one does.")
-    elif decision.record.clock:
-        notes.append(f"Its schedule counts from {format_instant(decision.record.clock)}.")
+    elif decision.record.clock.started_at:
+        notes.append(f"Its schedule counts from {format_instant(decision.record.clock.started_at)}.")
+    if decision.record.trial.verdict is Verdict.AWAITED and not decision.record.restart.unfinished:
+        notes.append("Its pods are trying a change. Those that share it go on once these have run for stableTime.")
     if policy.locked_by and not policy.ignored:
         notes.append(f"Flippers and annotations cannot change its settings, because {policy.locked_by} is locked.")
     notes += [f"Flipper {key} matches, but under the lock only its suspend counts." for key in policy.locked_out]
@@ -155,7 +163,7 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
     reason, hold = decision.reason, decision.hold
     if waiting := reason is Reason.DUE and snapshot.slots.why_waiting(workload.namespace):
         reason = Reason.WAITING_FOR_SLOT
-    stuck = hold and (not hold.gate.ends_by_itself or first_hold(FORESEEN_OF[decision.case.method], decision.case))
+    stuck = hold and (hold.gate.ends is Ends.WHEN_MENDED or foreseen_hold(decision.case))
     ahead = skipping.skipped(decision.case, skip) if (skip := skipping.to_skip(decision.case)) else decision.case
     last, upcoming = _last_restart(workload, decision.record), NEVER if stuck else triggers.next_restart(ahead)
     return Row(workload, policy, decision, reason, waiting or "", *last, upcoming)
@@ -163,8 +171,9 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
 
 def _last_restart(workload: Workload, record: Record) -> tuple[float, str]:
     """By ticker, or by `kubectl rollout restart`. One that did not complete and was undone has replaced nothing."""
-    stamped = workload.stamped_at() if workload.stamp != format_instant(record.restarted) else record.restarted
-    undone = stamped < record.restarted - 1 and not record.method and record.outcome is not Outcome.COMPLETED
-    if undone or stamped > record.restarted + 1 or not record.outcome:
+    restart = record.restart
+    stamped = workload.stamped_at() if workload.stamp != format_instant(restart.began) else restart.began
+    undone = stamped < restart.began - 1 and restart.method == ROLLOUT and restart.outcome is not Outcome.COMPLETED
+    if undone or stamped > restart.began + 1 or not restart.outcome:
         return stamped, ""
-    return record.restarted, Outcome.FAILED if record.outcome is Outcome.DISMISSED else record.outcome
+    return restart.began, restart.outcome

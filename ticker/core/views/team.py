@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Sighting
 from ticker.core.decide.gates.of_cluster import discreet_alert
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.objects.api_types import Object
 from ticker.core.objects.workload import Resource
 from ticker.core.policy.keys import KEYS, Context, Freeze, Layer
@@ -60,8 +60,12 @@ class Obstacle(_Part, frozen=True):
     budget: bool = False
 
     def laid_over(self, seen: Sighting) -> Sighting:
-        same = (self.question, self.generation) == (seen.question.name, seen.generation)
-        return replace(seen, text=self.text, budget=self.budget) if same else seen
+        question = Question.ROOM if self.question == "ROOM" else Question.EVICTION
+        if question not in seen.question or self.generation != seen.generation:
+            return seen
+        if question is Question.ROOM:
+            return replace(seen, no_room=self.text)
+        return replace(seen, obstacle=self.text, by_budget=self.budget)
 
 
 class Holds(_Part, frozen=True):
@@ -104,7 +108,9 @@ class TeamView(Object):
 
 
 def obstacle_of(uid: str, seen: Sighting) -> Obstacle:
-    return Obstacle(uid, seen.generation, seen.question.name, seen.text, seen.budget)
+    if seen.obstacle:
+        return Obstacle(uid, seen.generation, "EVICTION", seen.obstacle, seen.by_budget)
+    return Obstacle(uid, seen.generation, "ROOM", seen.no_room)
 
 
 def alert_for(everywhere: str, own: str) -> str:

@@ -47,7 +47,7 @@ def shown_row(row: Row) -> Json:
     looming = lasting_hold(row.decision.case) if row.reason is Reason.NOT_DUE else None
     return row.to_json() | {
         "message": said_of(row, row.message),
-        **({"changed": text(record.changes)} if record.changed else {}),
+        **({"changed": text(record.owed.waiting_names)} if record.owed.waiting else {}),
         "tone": tone(row.reason),
         "held": row.held,
         "marks": [{"mark": mark, "tone": MARKS[mark]} for mark in marks_of(row)],

@@ -19,7 +19,7 @@ MARKS: dict[str, str] = {
 def marks_of(row: Row) -> list[str]:
     record = row.decision.record
     skips = skipping.is_open(row.workload, record)
-    found = (row.decision.overdue, row.unwatched, row.policy.ignored, record.changed, skips)
+    found = (row.decision.overdue, row.unwatched, row.policy.ignored, record.owed.waiting, skips)
     return [mark for mark, has in zip(MARKS, found, strict=True) if has] if any(found) else []
 
 

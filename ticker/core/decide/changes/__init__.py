@@ -1,1 +1,1 @@
-"""Changes to ConfigMaps and Secrets: finding them, when they are due, and who tries one first."""
+"""Changes to ConfigMaps and Secrets: what a workload's pods lack, and whether a new value is safe to load."""

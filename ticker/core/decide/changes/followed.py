@@ -3,11 +3,12 @@
 from msgspec import Struct
 
 from ticker.core.decide.case import Case
-from ticker.core.objects.contents import Content, Contents, Edit
+from ticker.core.decide.changes.tags import pieces, tag_of
+from ticker.core.objects.contents import Contents, Edit
+from ticker.core.objects.record import Record
 from ticker.core.objects.references import Keys, Reference
+from ticker.core.policy.keys import Policy
 from ticker.core.values.selections import PLURALS
-
-_NAMED_ONLY = Reference("", None, ())
 
 
 class Followed(Struct, frozen=True, gc=False):
@@ -18,29 +19,37 @@ class Followed(Struct, frozen=True, gc=False):
     hashes: list[bytes]
     edit: Edit
     rewritten: bool = False
+    replaces_immutable: bool = False
+    lacks_a_key: bool = False
+    """No pod starts without that key."""
 
 
 def wanted(case: Case, contents: Contents) -> tuple[str, ...]:
     """The names and globs that it depends on."""
-    policy, namespace = case.policy, case.workload.namespace
-    used = [each.name for each in case.workload.references if each.needs is not None or policy.follows(each.name)]
-    named = (
-        (*filter(policy.follows, policy.restart_on.names), *policy.restart_on.globs)
-        if case.workload.kind.inspect
-        else ()
-    )
-    return tuple([name for name in dict.fromkeys((*used, *named)) if contents.watches(namespace, name)])
+    policy, workload = case.policy, case.workload
+    names = [each.name for each in workload.references]
+    if workload.kind.inspect:
+        names += (*filter(policy.follows, policy.restart_on.names), *policy.restart_on.globs)
+    return tuple([name for name in dict.fromkeys(names) if contents.watches(workload.namespace, name)])
 
 
-def _references(case: Case, contents: Contents) -> dict[str, Reference]:
+def references(case: Case, contents: Contents) -> dict[str, Reference]:
     """By name. A glob that has not been looked for yet stands for itself."""
     namespace, policy = case.workload.namespace, case.policy
     used, found = {each.name: each for each in case.workload.references}, {}
     for word in wanted(case, contents):
         matched = contents.matches.get(namespace, {}).get(word) if word in policy.restart_on.globs else None
         for name in (word,) if matched is None else filter(policy.follows, matched):
-            found[name] = used.get(name, _NAMED_ONLY)
+            found[name] = used.get(name) or Reference(name, None, ())
     return found
+
+
+def needs_data(policy: Policy, record: Record, name: str) -> bool:
+    """It follows the object, or must notice when a value that nobody has proved is replaced."""
+    if policy.follows(name):
+        return True
+    unproved = record.doubt.tags + record.trial.tags if record.trial.unproved else record.doubt.tags
+    return bool(unproved) and tag_of(name) in pieces(unproved)
 
 
 def unread(case: Case, *, stale: bool = False) -> list[str]:
@@ -48,16 +57,16 @@ def unread(case: Case, *, stale: bool = False) -> list[str]:
 
     With `stale`, also what is known to have moved since it was read.
     """
-    contents, policy = case.around.contents, case.policy
+    contents = case.around.contents
     if contents is None or not contents.kinds:
         return []
     known = contents.known.get(case.workload.namespace, {})
     return [
         name
-        for name in _references(case, contents)
+        for name in references(case, contents)
         if name not in known
         or (stale and known[name].stale)
-        or (contents.key != b"" and not known[name].read and policy.follows(name))
+        or (contents.key != b"" and not known[name].read and needs_data(case.policy, case.record, name))
     ]
 
 
@@ -76,23 +85,17 @@ def missing(case: Case, contents: Contents) -> list[str]:
 def followed(case: Case, contents: Contents) -> list[Followed] | None:
     """For a workload with nothing unread. None while a required object has never been seen, so nothing can be said."""
     known, found = contents.known.get(case.workload.namespace, {}), []
-    for name, reference in _references(case, contents).items() if contents.key else ():
-        content: Content = known[name]
+    for name, reference in references(case, contents).items() if contents.key else ():
+        content, keys = known[name], reference.keys
         if not case.policy.follows(name) or content.ignored:
             continue
         if not content.present and reference.needs is None:
-            found.append(Followed(name, reference.keys, [], content.last_edit(reference.keys)))
+            found.append(Followed(name, keys, [], content.last_edit(keys)))
         elif content.hashes is not None:
-            found.append(
-                Followed(
-                    name,
-                    reference.keys,
-                    content.hashes_of(reference.keys),
-                    content.last_edit(reference.keys),
-                    content.rewritten,
-                )
-            )
-        elif reference is not _NAMED_ONLY:
+            lacks_a_key = not all(map(content.has, reference.needs or ()))
+            facts = content.rewritten, content.replaces_immutable, lacks_a_key
+            found.append(Followed(name, keys, content.hashes_of(keys), content.last_edit(keys), *facts))
+        elif reference in case.workload.references:
             return None
     return found
 

@@ -1,22 +1,64 @@
 """What can hold a restart. A new gate is a function in one of these modules, a row in GATES, and a row in the docs."""
 
 from collections.abc import Callable, Iterable
+from enum import Enum, Flag, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import waves
-from ticker.core.decide.case import Case, Why
+from ticker.core.decide.case import Attempt, Case, Why
 from ticker.core.decide.gates import of_changes, of_cluster, of_eviction, of_settings, of_workload
-from ticker.core.decide.methods import METHODS
 from ticker.core.decide.triggers import expects_restart
-from ticker.core.policy.keys import EVICT, ROLLOUT
+from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Reason
 
-ALERT, FAILURES, BUDGET, QUOTA = "alert", "failures", "budgets", "quotas"
-CANARY, WAVE = "canaries", "waves"
+ALERT, FAILURES, BUDGET, QUOTA, WAVE = "alert", "failures", "budgets", "quotas", "waves"
 """Outside inputs, as keys for the engine's dependencies."""
+VALUES, PODS = "values", "pods"
+"""Two more that a gate can read: what others have found of its objects, and a look at its pods."""
+
+
+class Before(Flag):
+    """What a gate is asked before."""
+
+    ROLLOUT = auto()
+    FIRST_EVICTION = auto()
+    """Also when an eviction resumes."""
+    EACH_EVICTION = auto()
+    REPAIR = auto()
+    """Before a repair, and before each of its evictions."""
+
+    RESTART = ROLLOUT | FIRST_EVICTION
+    EVICTION = FIRST_EVICTION | EACH_EVICTION
+    READY_POD = RESTART | EACH_EVICTION
+    ANY_START = RESTART | REPAIR
+    ANY_EVICTION = EVICTION | REPAIR
+    ANYTHING = READY_POD | REPAIR
+
+
+class Ends(Enum):
+    """How a gate's hold ends."""
+
+    IN_A_MOMENT = auto()
+    """It is not worth an Event."""
+    IN_TURN = auto()
+    """It waits for another restart of ticker's, as for a slot."""
+    WITH_TIME = auto()
+    WITH_A_ROLLOUT = auto()
+    """That rollout starts the clock again, so the hold cannot be why a restart is overdue."""
+    WHEN_MENDED = auto()
+    """Waiting may not be enough, so the next restart cannot be foretold."""
+
+
+class Shown(Enum):
+    """When a gate's hold is the workload's reason."""
+
+    WHEN_DUE = auto()
+    AHEAD = auto()
+    """As soon as any restart is to be expected, since the hold will still be there then."""
+    ALWAYS = auto()
 
 
 class Gate(Struct, frozen=True):
@@ -25,38 +67,10 @@ class Gate(Struct, frozen=True):
     reason: Reason
     check: Callable[[Case], Why | str]
     """Says why it holds and what would release it, or gives the empty text."""
-    standing: bool = False
-    """It gives the reason even when nothing is due."""
-    urgent: bool = False
-    """It gets an Event even when nothing is due."""
-    ends_by_itself: bool = False
-    """Waiting is enough, so the next restart can still be foretold."""
-    passing: bool = False
-    """It clears within a moment, and is not worth an Event."""
-    deliberate: bool = False
-    """Somebody asked for it."""
-    foreseen: Callable[[Case], object] | None = None
-    """When its hold will still be there at the next restart. It then gives the reason at once."""
-    resets: bool = False
-    """What it waits for starts the clock again, so it cannot be why a restart is overdue."""
-    queues: bool = False
-    """It waits for another restart of ticker's, as for a slot."""
-    claims: bool = False
-    """Meanwhile it keeps smaller restarts from using up its budgets."""
-    curable: bool = False
-    """A failure can cause it, so it does not hold a change that may be the cure."""
-    idle_only: bool = False
-    """It says why nothing is due, and holds nothing that is."""
-    looks: bool = False
-    """It goes by a look at the pods, which is repeated while it holds."""
-    only: str = ""
-    """The one method that it applies to, if not to all."""
-    between: bool = False
-    """It is also asked before each eviction."""
-    reads: str = ""
-    """The outside input that it reads."""
-    awaits: str = ""
-    """Which of other restarts' doings can end its hold."""
+    before: Before
+    ends: Ends = Ends.WHEN_MENDED
+    shown: Shown = Shown.WHEN_DUE
+    reads: tuple[str, ...] = ()
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -67,106 +81,112 @@ class Hold(Struct, frozen=True, gc=False):
     until: float = NEVER
     discreet: str = ""
 
+    @property
+    def passing(self) -> bool:
+        return self.gate.ends is Ends.IN_A_MOMENT
 
-def _always(_: Case) -> bool:
-    return True
+    @property
+    def queues(self) -> bool:
+        return self.gate.ends is Ends.IN_TURN
 
+    @property
+    def claims_budget(self) -> bool:
+        """While it waits, smaller restarts must not use up its budgets."""
+        return self.queues and BUDGET in self.gate.reads
 
-def _ahead(gate: Gate) -> Gate:
-    """As it is asked while nothing is due."""
-    if not (lasts := gate.foreseen):
-        return gate
-    return replace(
-        gate, check=lambda case: (why := gate.check(case)) and (why if expects_restart(case) and lasts(case) else "")
-    )
+    @property
+    def awaits_others(self) -> bool:
+        """What other restarts do can end it."""
+        return self.queues or WAVE in self.gate.reads or VALUES in self.gate.reads
 
 
 GATES = (
-    Gate(Reason.INVALID_SETTING, of_settings.invalid, standing=True, urgent=True, between=True),
-    Gate(Reason.SUSPENDED, of_settings.suspended, standing=True, ends_by_itself=True, deliberate=True, between=True),
-    Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, standing=True, urgent=True, between=True),
-    Gate(Reason.STAMP_REVERTED, of_workload.reverted, standing=True, urgent=True),
-    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.restarting, standing=True, ends_by_itself=True),
-    Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, standing=True, curable=True),
-    Gate(
-        Reason.CHANGING_TOO_OFTEN, of_changes.too_often, standing=True, urgent=True, ends_by_itself=True, idle_only=True
-    ),
-    Gate(Reason.FROZEN, of_settings.frozen, ends_by_itself=True, deliberate=True, between=True),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, foreseen=_always, urgent=True, only=ROLLOUT),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, looks=True, only=EVICT, between=True),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, looks=True, only=EVICT, between=True, reads=QUOTA),
-    Gate(Reason.PAUSED, of_workload.paused, foreseen=_always, between=True),
-    Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, foreseen=_always, deliberate=True),
-    Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, curable=True),
-    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, ends_by_itself=True, curable=True, resets=True),
-    Gate(Reason.MISSING_REFERENCE, of_changes.missing, foreseen=_always, urgent=True, between=True),
-    Gate(Reason.UNHEALTHY, of_workload.unhealthy, looks=True, between=True, curable=True),
-    Gate(
-        Reason.WOULD_CAUSE_DOWNTIME,
-        of_workload.downtime,
-        foreseen=of_workload.goes_down_by_design,
-        urgent=True,
-        between=True,
-    ),
-    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, looks=True, reads=QUOTA, only=ROLLOUT, curable=True),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, standing=True, urgent=True, reads=BUDGET),
-    Gate(
-        Reason.DISRUPTION_BUDGET,
-        of_eviction.two_budgets,
-        foreseen=_always,
-        urgent=True,
-        only=EVICT,
-        between=True,
-        reads=BUDGET,
-    ),
-    Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, ends_by_itself=True, deliberate=True, between=True),
-    Gate(Reason.WAITING_FOR_WAVE, waves.behind, ends_by_itself=True, queues=True, reads=WAVE),
-    Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, curable=True, reads=WAVE, awaits=WAVE),
-    Gate(Reason.WAITING_FOR_WAVE, waves.gathering, ends_by_itself=True, passing=True),
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, awaits=CANARY, between=True),
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, ends_by_itself=True, queues=True, awaits=CANARY),
-    Gate(
-        Reason.DISRUPTION_BUDGET,
-        of_cluster.budget_reserved,
-        ends_by_itself=True,
-        queues=True,
-        claims=True,
-        reads=BUDGET,
-    ),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, reads=BUDGET, between=True),
-    Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused, looks=True, only=EVICT, between=True),
-    Gate(Reason.ALERT_FIRING, of_cluster.alert, reads=ALERT, between=True),
-    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, reads=FAILURES, between=True, curable=True),
-    # After every hold that makes a wave stuck, since the cure goes by that: the two would take turns for ever.
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_cure, ends_by_itself=True, queues=True, awaits=CANARY),
-    Gate(Reason.MISSING_REFERENCE, of_changes.unread, ends_by_itself=True, passing=True),
-    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, ends_by_itself=True, passing=True),
+    Gate(Reason.INVALID_SETTING, of_settings.invalid, Before.ANYTHING, shown=Shown.ALWAYS),
+    Gate(Reason.SUSPENDED, of_settings.suspended, Before.ANYTHING, Ends.WITH_TIME, Shown.ALWAYS),
+    Gate(Reason.SETTINGS_REVERTED, of_settings.settings_reverted, Before.ANYTHING, shown=Shown.ALWAYS),
+    Gate(Reason.STAMP_REVERTED, of_workload.reverted, Before.RESTART, shown=Shown.ALWAYS),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.restarting, Before.RESTART, Ends.WITH_TIME, Shown.ALWAYS),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.restart_failed, Before.RESTART, shown=Shown.ALWAYS),
+    Gate(Reason.CHANGING_TOO_OFTEN, of_changes.too_often, Before.RESTART, Ends.WITH_TIME, Shown.ALWAYS),
+    Gate(Reason.FROZEN, of_settings.frozen, Before.ANYTHING, Ends.WITH_TIME),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, Before.ROLLOUT, shown=Shown.AHEAD),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, Before.ANY_EVICTION, reads=(PODS,)),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, Before.ANY_EVICTION, reads=(PODS, QUOTA)),
+    Gate(Reason.PAUSED, of_workload.paused, Before.ANYTHING, shown=Shown.AHEAD),
+    Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, Before.RESTART, shown=Shown.AHEAD),
+    Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, Before.RESTART),
+    Gate(Reason.ROLLOUT_FAILED, of_changes.failed_on_itself, Before.ANYTHING, reads=(VALUES,)),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, Before.RESTART, Ends.WITH_A_ROLLOUT),
+    Gate(Reason.MISSING_REFERENCE, of_changes.missing, Before.ANYTHING, shown=Shown.AHEAD),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy, Before.READY_POD, reads=(PODS,)),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime_by_design, Before.READY_POD, shown=Shown.AHEAD),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, Before.ROLLOUT),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_eviction.last_ready_pod, Before.EVICTION, reads=(PODS,)),
+    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, Before.ROLLOUT, reads=(PODS, QUOTA)),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, Before.RESTART, shown=Shown.AHEAD, reads=(BUDGET,)),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, Before.EVICTION, shown=Shown.AHEAD, reads=(BUDGET,)),
+    Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, Before.READY_POD, Ends.WITH_TIME),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind, Before.RESTART, Ends.IN_TURN, reads=(WAVE,)),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, Before.RESTART, reads=(WAVE,)),
+    Gate(Reason.WAITING_FOR_WAVE, waves.gathering, Before.RESTART, Ends.IN_A_MOMENT),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, Before.ANYTHING, Ends.IN_TURN, reads=(VALUES,)),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, Before.ANYTHING, reads=(VALUES,)),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, Before.RESTART, Ends.IN_TURN, reads=(BUDGET,)),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, Before.READY_POD, reads=(BUDGET,)),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused_by_budget, Before.ANY_EVICTION, reads=(PODS,)),
+    Gate(Reason.ALERT_FIRING, of_cluster.alert, Before.ANYTHING, reads=(ALERT,)),
+    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, Before.READY_POD, reads=(FAILURES,)),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.backs_off_from_refusals, Before.ANY_EVICTION),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.backs_off_from_budget, Before.ANY_EVICTION),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_eviction.backs_off, Before.ANY_EVICTION),
+    Gate(Reason.MISSING_REFERENCE, of_changes.unread, Before.ANYTHING, Ends.IN_A_MOMENT),
+    Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, Before.ANY_START, Ends.IN_A_MOMENT),
 )
 """The first that holds gives the reason."""
-_ALL_OF = {method: tuple(gate for gate in GATES if gate.only in ("", method)) for method in METHODS}
-GATES_OF = {method: tuple(gate for gate in gates if not gate.idle_only) for method, gates in _ALL_OF.items()}
-STANDING_OF = {
-    method: tuple(_ahead(gate) for gate in gates if gate.standing or gate.foreseen) for method, gates in _ALL_OF.items()
-}
-FORESEEN_OF = {method: tuple(_ahead(gate) for gate in gates if gate.foreseen) for method, gates in GATES_OF.items()}
-LASTING_OF = {
-    method: tuple(gate for gate in gates if not (gate.standing or gate.passing or gate.queues or gate.resets))
-    for method, gates in GATES_OF.items()
-}
-BETWEEN_PODS = tuple(gate for gate in GATES if gate.between)
-DELIBERATE = frozenset(gate.reason for gate in GATES if gate.deliberate)
-INPUTS = tuple({gate.reads: None for gate in GATES if gate.reads})
-STANDING_INPUTS = tuple(gate.reads for gate in GATES if gate.standing and gate.reads)
+INPUTS = (QUOTA, BUDGET, WAVE, ALERT, FAILURES)
+
+_FIRST_STEP = {ROLLOUT: Before.ROLLOUT, EVICT: Before.FIRST_EVICTION, REPAIR: Before.REPAIR}
+_AT_START = {method: [gate for gate in GATES if step in gate.before] for method, step in _FIRST_STEP.items()}
+_WHILE_IDLE = {method: [g for g in gates if g.shown is not Shown.WHEN_DUE] for method, gates in _AT_START.items()}
+_BETWEEN_PODS = [gate for gate in GATES if Before.EACH_EVICTION in gate.before]
 
 
-def first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
-    for gate in (gate for gate in gates if not gate.curable) if case.cure else gates:
+def _first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
+    for gate in gates:
         if why := gate.check(case):
             return Hold(gate, why) if isinstance(why, str) else Hold(gate, *why)
     return None
 
 
+def hold_at_start(case: Case) -> Hold | None:
+    """For a restart that is due."""
+    return _first_hold(_AT_START[case.method], case)
+
+
+def hold_while_idle(case: Case) -> Hold | None:
+    gates = _WHILE_IDLE[case.method]
+    hold = _first_hold(gates, case)
+    if hold and hold.gate.shown is Shown.AHEAD and not expects_restart(case):
+        return _first_hold((gate for gate in gates if gate.shown is Shown.ALWAYS), case)
+    return hold
+
+
+def hold_between_pods(case: Case) -> Hold | None:
+    """For a restart in flight that is about to evict."""
+    restart = case.restart
+    repairs = restart.method == REPAIR
+    case = replace(case, attempt=Attempt(any_time=restart.progress.any_time, repairs=repairs))
+    return _first_hold(_AT_START[REPAIR] if repairs else _BETWEEN_PODS, case)
+
+
+def foreseen_hold(case: Case) -> Hold | None:
+    """One that the next restart is sure to meet."""
+    gates = (gate for gate in _AT_START[case.method] if gate.shown is Shown.AHEAD)
+    return _first_hold(gates, case) if expects_restart(case) else None
+
+
 def lasting_hold(case: Case) -> Hold | None:
     """For a restart that is not due: the first hold that it would meet now, and that time alone does not end."""
-    holds = (first_hold([gate], case) for gate in LASTING_OF[case.method])
+    gates = (gate for gate in _AT_START[case.method] if gate.ends in (Ends.WITH_TIME, Ends.WHEN_MENDED))
+    holds = (_first_hold([gate], case) for gate in gates if gate.shown is not Shown.ALWAYS)
     return next((hold for hold in holds if hold and hold.until == NEVER), None)

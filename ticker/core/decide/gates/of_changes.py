@@ -1,19 +1,23 @@
 """Gates that go by ConfigMaps and Secrets."""
 
 from ticker.core.decide.case import Case, Why, until_text
-from ticker.core.decide.changes import digests, followed, timing
-from ticker.core.decide.changes.canaries import Stage
-from ticker.core.decide.changes.trials import awaited_tags
-from ticker.core.decide.triggers.request import is_open
-from ticker.core.objects.record import Outcome
-from ticker.core.objects.references import Reference
+from ticker.core.decide.changes import doubts, followed, timing, values
+from ticker.core.decide.changes.board import Stage
+from ticker.core.decide.changes.tags import pieces, waiting_tags
+from ticker.core.decide.changes.values import Standing
+from ticker.core.objects.record import Verdict
+from ticker.core.objects.requests import is_open
 from ticker.core.values.text import some_of
 
-_WHOLE = Reference("")
+_WAYS_ON = "Held until the data changes again, or a requested restart of one that shares it succeeds."
 
 
 def too_often(case: Case) -> Why | str:
-    if (until := timing.backoff_ends(case.record)) <= case.now or not case.policy.restart_on:
+    """It only says why nothing is due. A schedule or a request is not held."""
+    owed = case.record.owed
+    if not owed.recent or case.attempt.trigger or not case.policy.restart_on:
+        return ""
+    if (until := timing.backoff_ends(owed)) <= case.now:
         return ""
     message = (
         f"Changes keep restarting it, so ticker backs off{until_text(until)}. If the app writes its own ConfigMap "
@@ -23,7 +27,8 @@ def too_often(case: Case) -> Why | str:
 
 
 def missing(case: Case) -> str:
-    return case.record.missing and f"A new pod could not start without {case.record.missing}. Held until that exists."
+    names = case.record.owed.missing
+    return names and f"A new pod could not start without {names}. Held until that exists."
 
 
 def unread(case: Case) -> str:
@@ -31,44 +36,62 @@ def unread(case: Case) -> str:
     return f"ticker has yet to read {some_of(names)}." if names else ""
 
 
-def _reference(references: tuple[Reference, ...], tag: str) -> Reference:
-    return next((each for each in references if digests.tag(each.name) == tag), _WHOLE)
+def _is_requested(case: Case) -> bool:
+    """Whoever asks for a restart answers for the values that it loads."""
+    goes_on = case.restart.under_way and case.attempt.trigger in ("", "request") and case.restart.trigger == "request"
+    return goes_on or (is_open(case.workload, case.record) and case.policy.requested <= case.now)
 
 
-def _unproven(case: Case, stage: Stage) -> str:
-    """Those at that stage with a change that this workload would load, and that none has come through yet."""
-    workload, record, names = case.workload, case.record, set[str]()
-    if not record.changed or (is_open(workload, record) and case.policy.requested <= case.now):
+def _suspect(case: Case) -> dict[str, Standing]:
+    """The values that hold this restart unless it is their canary."""
+    if not values.is_concerned(case) or _is_requested(case) or followed.unread(case):
+        return {}
+    return {tag: each for tag, each in values.standings(case).items() if each.suspect}
+
+
+def _named(suspect: dict[str, Standing], stage: Stage) -> str:
+    return some_of(sorted({name for each in suspect.values() for name in each.others.get(stage, ())}))
+
+
+def failed_on_itself(case: Case) -> str:
+    if case.record.trial.verdict is not Verdict.FAILED or _is_requested(case):
         return ""
-    for tag in awaited_tags(case):
-        own, found = _reference(workload.references, tag), []
-        for trial, reached in case.around.canaries.of(workload.namespace, tag, workload.uid):
-            if reached == Stage.PASSED and trial.restarted >= record.edited:
-                if _reference(trial.references, tag).covers(own):
-                    break
-            elif reached == stage and own.overlaps(_reference(trial.references, tag)):
-                found.append(trial.name)
-        else:
-            names.update(found)
-    return some_of(sorted(names))
-
-
-def _behind(case: Case, stage: Stage) -> str:
-    # One that has begun waits for no other's success, or two could wait for each other.
-    names = _unproven(case, stage) if case.record.changed and case.record.outcome is not Outcome.ROLLING else ""
-    return names and f"The same change is tried first on {names}. Held until that restart succeeds."
+    return f"Its pods failed with the data as it is now, or were taken back before they could prove it. {_WAYS_ON}"
 
 
 def behind_canary(case: Case) -> str:
-    return _behind(case, Stage.RUNNING)
+    if not (suspect := _suspect(case)):
+        return ""
+    trial, restart = case.record.trial, case.restart
+    trying = pieces(trial.tags) if trial.verdict is Verdict.AWAITED else []
+    # A canary that is between two pods waits for no other, or two could wait for each other.
+    is_starting = bool(case.attempt.trigger)
+    contested = {tag: each for tag, each in suspect.items() if is_starting or tag not in trying}
+    # The last canary goes first, so that new data costs no further workload.
+    was_canary = trial.verdict is Verdict.OPEN or not is_starting
+    if names := _named(contested, Stage.TRYING) or ("" if was_canary else _named(contested, Stage.NEXT)):
+        return f"The same change is tried first on {names}. Held until that restart succeeds."
+    watched = {tag: suspect[tag] for tag in trying if tag in suspect and tag not in waiting_tags(case.record.owed)}
+    if not restart.unfinished and (names := _named(watched, Stage.WAITING)):
+        return f"Its pods are trying a change for {names}. Held until they have run for stableTime."
+    return ""
 
 
-def behind_cure(case: Case) -> str:
-    return "" if case.record.trial == Stage.FAILED else _behind(case, Stage.NEXT)
-
-
-def canary_failed(case: Case) -> str:
-    return (names := _unproven(case, Stage.FAILED)) and (
-        f"The restart of {names} failed with the same change. "
-        "Held until the data changes again, or a requested restart of one that shares it succeeds."
-    )
+def canary_failed(case: Case) -> Why | str:
+    if not (suspect := _suspect(case)):
+        return ""
+    doubt = case.record.doubt
+    if names := _named(suspect, Stage.FAILED):
+        return f"The restart of {names} failed with the same change. {_WAYS_ON}"
+    doubted = [suspect[tag] for tag in pieces(doubt.tags) if tag in suspect]
+    if doubted and doubt.failed:
+        return f"The restart of another workload failed with the same change. {_WAYS_ON}"
+    if doubted and doubt.until:
+        ways = "the data changes again, or a requested restart succeeds"
+        return Why(
+            f"The same change has failed in other namespaces. Held{until_text(doubt.until)}, or until {ways}.",
+            doubt.until,
+        )
+    if not all(map(doubts.has_ended_open, doubted)):
+        return f"The workload that was trying the same change went away before it had proved it. {_WAYS_ON}"
+    return ""

@@ -3,12 +3,12 @@
 import itertools
 
 from ticker.core.decide import room
-from ticker.core.decide.case import Case, Question, Shares, Why
+from ticker.core.decide.case import Case, Shares, Why
 from ticker.core.decide.gates.of_workload import goes_down
 from ticker.core.decide.methods import METHODS
-from ticker.core.decide.triggers import expects_restart
+from ticker.core.decide.sightings import Question
 from ticker.core.objects.budgets import BUDGETS, Budget
-from ticker.core.policy.keys import EVICT, ROLLOUT
+from ticker.core.objects.restart import EVICT, ROLLOUT
 from ticker.core.values.text import some_of
 
 ALERT_FAILED = "The alert query failed"
@@ -19,9 +19,9 @@ def no_room(case: Case) -> str:
         return ""
     seen, surges = case.sighting(Question.ROOM), room.must_surge(case.workload)
     evict = "method: evict or " * (case.workload.pods.replicas > 1 or case.policy.allow_downtime)
-    if seen and seen.text:
-        return f"A rollout would hang: {seen.text}, or set {evict}requireRoom: false."
-    cost = case.pod_cost(Question.ROOM)
+    if seen and seen.no_room:
+        return f"A rollout would hang: {seen.no_room}, or set {evict}requireRoom: false."
+    cost = case.pod_cost
     if refusal := room.quota_refusal(case, cost, int(surges)):
         fits = surges and not room.quota_refusal(case, cost, 0)
         ways = f"allow a maxUnavailable of 1, or set {evict}" if fits else "or set "
@@ -34,7 +34,7 @@ def budget_too_small(case: Case) -> str:
     if not (budgets := case.around.budgets.of(workload)) or not policy.require_room:
         return ""
     takes = METHODS[case.method].takes(case)
-    if not expects_restart(case) or (pods.unsupported and case.method != EVICT) or goes_down(case):
+    if (pods.unsupported and case.method != EVICT) or goes_down(case):
         return ""
     for budget in budgets:
         # A pod that is being replaced is missing from the budget's count for a moment.
@@ -63,8 +63,6 @@ def _sharing(case: Case, budget: Budget, shares: Shares) -> list[tuple[str, int]
 def _needs(case: Case) -> int:
     """Pods that are down already are part of what the strategy allows, and of what the budget has counted."""
     takes = METHODS[case.method].takes(case)
-    if case.cure and case.workload.pods.down:
-        return max(0, takes - case.workload.pods.down)
     return takes and (max(1, takes - case.workload.pods.down) if case.policy.require_room else 1)
 
 

@@ -2,46 +2,61 @@
 
 import math
 
-from msgspec.structs import replace
-
-from ticker.core.decide import reverts
-from ticker.core.decide.case import Case, Question, Why, until_text
-from ticker.core.decide.changes import timing
-from ticker.core.decide.methods import METHODS
-from ticker.core.objects.record import FAILED, Outcome
-from ticker.core.policy.keys import EVICT, ROLLOUT
+from ticker.core.decide import repairs, reverts
+from ticker.core.decide.case import Case, Why, until_text
+from ticker.core.decide.methods import method_of
+from ticker.core.decide.methods.rollout import replaced_all_it_can
+from ticker.core.decide.sightings import Question
+from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
+from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
+
+_STAGES = {ROLLOUT: "is still rolling out", EVICT: "is still evicting its pods", REPAIR: "is still under way"}
 
 
 def reverted(case: Case) -> Why | str:
-    record = case.record
-    if not record.reverts and not record.losses:
+    taken_back = case.record.reverts
+    if not taken_back.stamps and not taken_back.losses:
         return ""
-    record = replace(record, reverts=0) if case.method == EVICT else record
-    if (until := reverts.backoff_ends(record)) <= case.now:
+    if case.method == EVICT:
+        taken_back = reverts.row_ended(taken_back)  # An eviction needs no stamp.
+    if (until := reverts.backoff_ends(taken_back)) <= case.now:
         return ""
+    or_evict = ", or set method: evict" if taken_back.stamps > taken_back.losses else ""
     message = (
-        f"Something reverted ticker's last {max(record.reverts, record.losses)} writes, so ticker backs off"
+        f"Something reverted ticker's last {max(taken_back.stamps, taken_back.losses)} writes, so ticker backs off"
         f"{until_text(until)}. Tell the tool that manages this workload to leave the field manager ticker alone"
-        f"{', or set method: evict' * (record.reverts > record.losses)}."
+        f"{or_evict}."
     )
     return Why(message, until)
 
 
+def _last(case: Case) -> str:
+    restart = case.restart
+    return f"The {'repair' if restart.method == REPAIR else 'restart'} that began at {format_instant(restart.began)}"
+
+
 def restarting(case: Case) -> str:
-    if case.record.outcome is not Outcome.ROLLING or case.record.stopped:
+    if not case.record.restart.in_flight:
         return ""
-    stage = "is still evicting its pods" if case.method == EVICT else "is still rolling out"
-    stage = "waits for its old pods to stop" if METHODS[case.method].done_replacing(case) else stage
-    return f"The restart that began at {format_instant(case.record.restarted)} {stage}."
+    replaced = method_of(case.record).done_replacing(case)
+    return f"{_last(case)} {'waits for its old pods to stop' if replaced else _STAGES[case.restart.method]}."
 
 
 def restart_failed(case: Case) -> Why | str:
-    if case.record.outcome not in FAILED:
+    if not case.record.restart.failed:
         return ""
-    words = f"The restart that began at {format_instant(case.record.restarted)} failed.", case.record.cause
-    ways = "recovers, is redeployed or has a new change" if case.policy.restart_on else "recovers or is redeployed"
-    return Why(f"{' '.join(words).rstrip()} Held until it {ways}.", timing.due_at(case))
+    if repairs.given_up(case):
+        repair = (
+            f"{repairs.MOST_FRUITLESS} repairs have not helped, so now only ticker restart replaces pods that are down."
+        )
+    elif case.policy.restart_on:
+        repair = "New data, or ticker restart, replaces its pods that are down."
+    else:
+        repair = "ticker restart replaces its pods that are down."
+    words = f"{_last(case)} failed.", case.restart.cause, "Held until it recovers or is redeployed.", repair
+    occasion = repairs.occasion(case)
+    return Why(" ".join(filter(None, words)), occasion.due if occasion and occasion.due > case.now else NEVER)
 
 
 def unsupported(case: Case) -> str:
@@ -58,7 +73,7 @@ def scaled_to_zero(case: Case) -> str:
 
 def _excused(case: Case) -> bool:
     """Kubernetes waits for ever for pods that were down before ticker's last restart, and ticker does not."""
-    return bool(case.record.down) and METHODS[ROLLOUT].done_replacing(case)
+    return bool(case.record.excused) and not case.redeployed and replaced_all_it_can(case)
 
 
 def deploy_failed(case: Case) -> str:
@@ -91,9 +106,10 @@ def goes_down(case: Case) -> bool:
     return not case.policy.allow_downtime and (pods.replicas <= 1 if case.method == EVICT else pods.goes_down)
 
 
-def goes_down_by_design(case: Case) -> bool:
+def downtime_by_design(case: Case) -> str:
     """Not merely because some of its pods are down at the moment."""
-    return case.method == EVICT or case.workload.pods.may_lose >= case.workload.pods.replicas
+    pods = case.workload.pods
+    return downtime(case) if case.method == EVICT or pods.may_lose >= pods.replicas else ""
 
 
 def downtime(case: Case) -> str:
@@ -111,6 +127,6 @@ def unsettled(case: Case) -> Why | str:
     if not case.workload.pods.observed:
         return "Kubernetes has not yet acted on its latest edit."
     # Two stamps in one second are equal, and the second would roll nothing.
-    if case.now < case.record.rolled + 2 and case.workload.stamp == format_instant(case.now):
+    if case.now < case.record.rollout.started_at + 2 and case.workload.stamp == format_instant(case.now):
         return Why("Its last restart began less than a second ago.", math.floor(case.now) + 1)
     return ""

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.methods.evict import Eviction
+from ticker.core.decide.methods.repair import Repairing
 from ticker.core.decide.methods.rollout import Rollout
+from ticker.core.decide.sightings import Question
 from ticker.core.objects.pods import PodState
 from ticker.core.objects.record import Record
-from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT, ROLLOUT
+from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
 
 
 class Method(Protocol):
     """One way to replace a workload's pods."""
 
-    def start(self, case: Case) -> Record:
-        """Add its own part to the record that begins a restart."""
+    def begin(self, case: Case, *, may_be_stale: bool) -> Record:
+        """The record with a new restart."""
 
     def spec(self, record: Record) -> dict[str, Any]:
         """Any change to the workload's spec that goes in one patch with that record."""
@@ -31,18 +32,21 @@ class Method(Protocol):
         """The pods that ticker itself is to remove now, if the gates allow."""
 
     def done_replacing(self, case: Case) -> bool:
-        """The last restart has replaced every pod that it can, though old ones may still be stopping."""
+        """A restart that is under way has replaced every pod that it can, though old ones may still be stopping."""
 
-    def follow(self, case: Case) -> Change | None:
-        """Move on the record of a restart that is under way, or that has failed and may recover."""
+    def follow(self, case: Case) -> RecordUpdate | None:
+        """Move on a restart that is under way."""
 
-    def rehearsed(self, workload: Workload, record: Record) -> Record:
-        """The record as if the restart had completed, where it was never really started."""
+    def looks_mended(self, case: Case) -> bool:
+        """Going by the workload's status, a restart that has failed is whole again."""
+
+    def recover(self, case: Case) -> RecordUpdate | None:
+        """End the failure, now that the pods have also run well for `stableTime`."""
 
 
-METHODS: dict[str, Method] = {ROLLOUT: Rollout(), EVICT: Eviction()}
+METHODS: dict[str, Method] = {ROLLOUT: Rollout(), EVICT: Eviction(), REPAIR: Repairing()}
 
 
 def method_of(record: Record) -> Method:
-    """That of the last restart. Whoever can edit the workload can write anything there."""
-    return METHODS.get(record.method) or METHODS[ROLLOUT]
+    """That of the last restart."""
+    return METHODS[record.restart.method]

@@ -1,6 +1,6 @@
 """A restart that leaves the template alone: ticker evicts the old pods, and their controller makes new ones.
 
-All that a new leader needs is the record's `cutoff` and the pods, so nothing is written for each eviction.
+All that a new leader needs is the restart's `cutoff` and the pods, so nothing is written for each eviction.
 """
 
 from collections.abc import Sequence
@@ -8,31 +8,39 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Case, Change, Question
-from ticker.core.decide.changes.canaries import Stage
+from ticker.core.decide import reverts, rollouts
+from ticker.core.decide.case import Case, RecordUpdate
+from ticker.core.decide.changes import owed
 from ticker.core.decide.methods import progress
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.objects.kinds.stateful_set import STATEFUL_SET
 from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import Outcome, Record
-from ticker.core.objects.workload import Workload
-from ticker.core.policy.keys import EVICT
+from ticker.core.objects.record import Record
+from ticker.core.objects.restart import EVICT, Event, Progress, transition
+from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening
 
 
 class Eviction:
     """The method `evict`."""
 
-    def start(self, case: Case) -> Record:
-        seen = case.sighting(Question.EVICTION)
-        cutoff = max((pod.born for pod in (seen and seen.pods) or ()), default=0)
-        record = replace(case.record, method=EVICT, cutoff=cutoff, replicas=case.workload.pods.replicas)
-        return replace(record, any_time=case.any_time, reverts=0, unserved=0.0)
+    def begin(self, case: Case, *, may_be_stale: bool) -> Record:
+        record, counts, now = case.record, case.workload.pods, case.noted
+        restart = transition(
+            record.restart,
+            Event.BEGIN,
+            now,
+            trigger=case.attempt.trigger,
+            method=EVICT,
+            down_before=counts.down,
+            may_be_stale=may_be_stale,
+            progress=Progress(cutoff=_cutoff(case), replicas=counts.replicas, any_time=case.attempt.any_time),
+        )
+        last = rollouts.by_ticker(record.rollout, record.rollout.stamp, now)
+        return replace(record, restart=restart, rollout=last, reverts=reverts.row_ended(record.reverts))
 
     def spec(self, record: Record) -> dict[str, Any]:
         return {}
-
-    def rehearsed(self, workload: Workload, record: Record) -> Record:
-        return replace(record, outcome=Outcome.COMPLETED, ended=record.restarted, cutoff=0, replicas=0, stopped=0.0)
 
     def takes(self, case: Case) -> int:
         """Under a budget it goes one pod at a time, so that it fits any that allows a disruption."""
@@ -42,89 +50,136 @@ class Eviction:
         return Question.EVICTION
 
     def next_pods(self, case: Case) -> Sequence[PodState]:
-        seen, counts, record = case.sighting(Question.EVICTION), case.workload.pods, case.record
-        if seen is None or seen.pods is None or not record.in_flight or _awaits_replacements(case, seen.pods):
-            return ()
-        # A pod's age is in whole seconds, so a replacement must not be made in the second of the cutoff.
-        if case.now < max(seen.since, record.restarted * (record.restarted <= case.now + 1)) + 1:
+        seen, counts = ready_to_evict(case), case.workload.pods
+        if seen is None or _awaits_replacements(case, seen):
             return ()
         # Pods that are down go last, since their replacements may never come up.
-        old = sorted(_old(case, seen.pods), key=lambda pod: (not pod.up, pod.born, pod.name))
+        old = sorted(_old(case, seen), key=lambda pod: (not pod.up, pod.born, pod.name))
         if case.workload.kind is STATEFUL_SET:
-            old.sort(key=lambda pod: (len(pod.name), pod.name), reverse=True)
-        if record.trial == Stage.CURING:
-            old.sort(key=lambda pod: pod.up)  # But a cure is tried on them, before it costs a pod that works.
-            if old and not old[0].up:
-                return old[:1]
-        return old[: 1 if case.around.budgets.of(case.workload) else max(1, counts.at_once - counts.down)]
+            old.sort(key=ordinal, reverse=True)
+        most = 1 if case.around.budgets.of(case.workload) else max(1, counts.at_once - counts.down)
+        if case.policy.allow_downtime:
+            return old[:most]
+        if spare := sum(pod.up for pod in seen.staying) - 1:
+            return old[: max(1, min(most, spare))]
+        # The last ready pod stays until one of the others is replaced and ready.
+        return sorted(old, key=lambda pod: pod.up)[:1]
 
     def done_replacing(self, case: Case) -> bool:
         seen = case.sighting(Question.EVICTION)
-        if seen is None or seen.pods is None or case.record.outcome is not Outcome.ROLLING or _old(case, seen.pods):
+        if seen is None or seen.pods is None or _old(case, seen):
             return False
-        return _as_many_up_as_before(case, seen.pods)
+        return _as_many_up_as_before(case, seen)
 
-    def follow(self, case: Case) -> Change | None:
-        workload, record, seen = case.workload, case.record, case.sighting(Question.EVICTION)
-        if record.outcome is not Outcome.ROLLING:
-            healthy = not case.redeployed and workload.pods.observed and workload.pods.down <= record.down
-            return _given_up(case) if healthy and not record.unexplained else progress.explained(case)
-        if case.redeployed:
-            return progress.superseded(case)
-        if case.policy.method != EVICT and not case.policy.problem:
+    def follow(self, case: Case) -> RecordUpdate | None:
+        counts, seen = case.workload.pods, case.sighting(Question.EVICTION)
+        if case.policy.method != EVICT and not case.policy.problem and not case.redeployed:
             return progress.superseded(case, "The restart by eviction does not go on, since its method has changed.")
-        if not workload.pods.replicas and workload.pods.observed:
-            return progress.completed(case, record.revision, prune=False)
+        if update := overtaken_or_empty(case):
+            return update
         # A pod that has come up since the start must not excuse a replacement that does not.
-        if workload.pods.observed and workload.pods.down < record.down:
-            return case.changed(down=workload.pods.down)
-        return None if seen is None or seen.pods is None else self._moved_on(case, seen.pods, seen.since)
+        if counts.observed and counts.down < case.restart.down_before:
+            return RecordUpdate(progress.after(case, Event.ADVANCE, down_before=counts.down).record)
+        return None if seen is None or seen.pods is None else self._moved_on(case, seen)
 
-    def _moved_on(self, case: Case, pods: Sequence[PodState], since: float) -> Change | None:
-        workload, record = case.workload, case.record
-        old, renewed = len(_old(case, pods)), sum(pod.up and pod.born > record.cutoff for pod in pods)
-        advance = None if record.stopped else progress.advanced(case, 0, renewed, old * (old < workload.pods.replicas))
-        # A leader whose clock is far ahead of the last one's must not take that for a standstill.
-        late = not advance and case.noted >= max(
-            case.around.deadline(record), since + case.around.limits.rollout_timeout
-        )
-        stopping = any(pod.ends > case.now and pod.born <= record.cutoff for pod in pods)
+    def looks_mended(self, case: Case) -> bool:
+        counts = case.workload.pods
+        return not case.redeployed and counts.observed and counts.down <= case.restart.down_before
+
+    def recover(self, case: Case) -> RecordUpdate | None:
+        rest = "follow, since they lack the change" if case.record.owed.serving else "stay until the next"
+        message = f"The pods of the failed restart have recovered. Those that it did not reach {rest}."
+        return progress.recovered(case, Event.SUPERSEDE, Happening.ROLLOUT_SUPERSEDED, message, prune=False)
+
+    def _moved_on(self, case: Case, seen: Sighting) -> RecordUpdate | None:
+        restart, cutoff = case.restart, case.restart.progress.cutoff
+        old, renewed = len(_old(case, seen)), sum(pod.up and pod.born > cutoff for pod in seen.staying)
+        untouched = old >= case.workload.pods.replicas
+        advance = None if restart.stopped else progress.advanced(case, 0, renewed, 0 if untouched else old)
+        late, stopping = not advance and is_late(case, seen), is_stopping(case, seen, cutoff)
         if self.done_replacing(case):
-            return advance if stopping and not late else progress.completed(case, record.revision, prune=False)
-        if not late or record.stopped or (old and not _awaits_replacements(case, pods)):
+            revision = case.record.rollout.revision
+            return advance if stopping and not late else progress.completed(case, revision, prune=False)
+        if not late or restart.stopped or (old and not _awaits_replacements(case, seen)):
             return advance
         # A replacement may need the old pod's name, node or port.
-        blameless = stopping or _as_many_up_as_before(case, pods)
-        return case.changed(stopped=case.noted) if blameless else progress.failed(case, stalled=False)
+        blameless = stopping or _as_many_up_as_before(case, seen)
+        return progress.stopped(case) if blameless else progress.failed(case, stalled=False)
 
 
-def _old(case: Case, pods: Sequence[PodState]) -> list[PodState]:
+def ordinal(pod: PodState) -> tuple[int, str]:
+    """Sorts a StatefulSet's pods by their numbers."""
+    return len(pod.name), pod.name
+
+
+def ready_to_evict(case: Case) -> Sighting | None:
+    """The pods as they are now, once a restart in flight may evict one."""
+    seen, restart = case.sighting(Question.EVICTION), case.restart
+    if seen is None or seen.pods is None or not restart.in_flight:
+        return None
+    # A pod's age is in whole seconds, so a replacement must not be made in the second of the cutoff.
+    began = restart.began if restart.began <= case.now + 1 else 0.0
+    return seen if case.now >= max(seen.since, began) + 1 else None
+
+
+def overtaken_or_empty(case: Case) -> RecordUpdate | None:
+    """The two ways in which evictions end with no look at the pods."""
+    counts = case.workload.pods
+    if case.redeployed:
+        return progress.superseded(case)
+    if not counts.replicas and counts.observed:
+        return progress.completed(case, case.record.rollout.revision, prune=False)
+    return None
+
+
+def is_late(case: Case, seen: Sighting) -> bool:
+    """A leader whose clock is far ahead of the last one's must not take that for a standstill."""
+    around = case.around
+    return case.noted >= max(around.deadline(case.restart), seen.since + around.limits.rollout_timeout)
+
+
+def is_stopping(case: Case, seen: Sighting, cutoff: int) -> bool:
+    return any(pod.ends > case.now and pod.born <= cutoff for pod in seen.pods or ())
+
+
+def takes_last_ready(case: Case) -> bool:
+    """All that is left to evict is the one pod that is ready."""
+    if (seen := case.sighting(Question.EVICTION)) is None or sum(pod.up for pod in seen.staying) != 1:
+        return False
+    left = _old(case, seen) if case.restart.under_way else seen.staying
+    return len(left) == 1 and left[0].up
+
+
+def _cutoff(case: Case) -> int:
+    """For a change, only the pods that lack it are old."""
+    seen = case.sighting(Question.EVICTION)
+    births = [pod.born for pod in (seen and seen.pods) or ()]
+    edit = owed.last_edit(case) if case.attempt.trigger == "change" else None
+    lacking = [born for born in births if born <= (edit.second if edit else NEVER)]
+    return max(lacking or births, default=0)
+
+
+def _old(case: Case, seen: Sighting) -> list[PodState]:
     """Those still to be evicted."""
-    return [pod for pod in pods if pod.born <= case.record.cutoff and not pod.ends]
+    return [pod for pod in seen.staying if pod.born <= case.restart.progress.cutoff]
 
 
-def _as_many_up_as_before(case: Case, pods: Sequence[PodState]) -> bool:
-    counts, record = case.workload.pods, case.record
-    wanted = min(counts.replicas, record.replicas or counts.replicas) - record.down
-    return min(sum(pod.up for pod in pods), counts.available) >= wanted
+def _as_many_up_as_before(case: Case, seen: Sighting) -> bool:
+    counts, restart = case.workload.pods, case.restart
+    wanted = min(counts.replicas, restart.progress.replicas or counts.replicas) - restart.down_before
+    return min(sum(pod.up for pod in seen.staying), counts.available) >= wanted
 
 
-def _awaits_replacements(case: Case, pods: Sequence[PodState]) -> bool:
+def _awaits_replacements(case: Case, seen: Sighting) -> bool:
     """Also while the workload is being scaled, and while a pod that is ready has not been so for minReadySeconds."""
-    counts, record, staying = case.workload.pods, case.record, [pod for pod in pods if not pod.ends]
+    counts, restart, staying = case.workload.pods, case.restart, seen.staying
     # On a dead node a pod never stops, and so is never replaced.
-    stuck = min(sum(0 < pod.ends <= case.now for pod in pods), record.down + counts.strays)
+    stuck = min(sum(0 < pod.ends <= case.now for pod in seen.pods or ()), restart.down_before + counts.strays)
     if not counts.observed or not 0 <= counts.replicas + counts.strays - len(staying) <= stuck:
         return True
     if not counts.available <= sum(pod.up for pod in staying) <= counts.available + counts.strays:
         return True
     # The replacement of a pod that was down may be down too, and the others that are down lose nothing by going.
-    if not any(pod.up for pod in _old(case, pods)) and _as_many_up_as_before(case, pods):
+    if not any(pod.up for pod in _old(case, seen)) and _as_many_up_as_before(case, seen):
         return False
-    return any(not pod.up and pod.born > record.cutoff for pod in staying)
-
-
-def _given_up(case: Case) -> Change:
-    message = "The pods of the failed restart have recovered. Those that it did not reach stay until the next."
-    clock = case.record.clock and case.noted
-    return case.told(Happening.ROLLOUT_SUPERSEDED, message, outcome=Outcome.SUPERSEDED, cause="", clock=clock, jitter=0)
+    return any(not pod.up and pod.born > restart.progress.cutoff for pod in staying)

@@ -1,82 +1,121 @@
-"""How a restart advances and ends, by any method."""
+"""What happens to a restart by any method, and what people are told of it."""
 
 from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide import clock, rollouts
+from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.room import quota_refusal
-from ticker.core.objects.record import Outcome, clipped
+from ticker.core.decide.sightings import Question, Sighting
+from ticker.core.objects.history import account_of
+from ticker.core.objects.record import Record, clipped
+from ticker.core.objects.restart import REPAIR, ROLLOUT, Event, Marks, State, transition
+from ticker.core.objects.workload import Workload
 from ticker.core.values.durations import MINUTE, format_duration, format_roughly
-from ticker.core.values.reasons import Happening, Notice, Reason
+from ticker.core.values.reasons import Happening, Notice, Reason, Topic
 
 LONGEST_CAUSE = 180
 """In the record. The Event has all of it."""
+MAY_BE_STALE = (
+    "Its pods may have the old data, since a node keeps an immutable object while any of its pods uses it. "
+    "Give the object a new name."
+)
+_NO_OTHER = "No other follows until it recovers or is redeployed."
 
 
-def advanced(case: Case, updated: int, renewed: int, old: int) -> Change | None:
-    """Only a new high is an advance, or a new low in `old` pods, so pods that flap are none."""
-    record = case.record
-    left = min(old, record.left or old) or record.left
-    marks = max(updated, record.updated), max(renewed, record.renewed), left
-    if marks == (record.updated, record.renewed, record.left):
+def after(case: Case, event: Event, **facts: Any) -> Case:
+    return case.with_parts(restart=transition(case.restart, event, case.noted, **facts))
+
+
+def ending(workload: Workload, record: Record, topic: Topic, message: str) -> Notice:
+    """The one notice that gives a restart's outcome to the history and the metrics."""
+    account = account_of(workload, record)
+    return Notice(topic, message, workload.subject, outcome=record.restart.outcome, account=account)
+
+
+def _told(case: Case, topic: Topic, message: str) -> RecordUpdate:
+    return RecordUpdate(case.record, (ending(case.workload, case.record, topic, message),))
+
+
+def advanced(case: Case, updated: int, renewed: int, old: int, **facts: Any) -> RecordUpdate | None:
+    """Pods that flap set no new mark, and so are no advance."""
+    before = case.restart.marks
+    fewest_old = min(old, before.fewest_old or old) or before.fewest_old
+    marks = Marks(max(updated, before.updated), max(renewed, before.renewed), fewest_old, before.advanced_at)
+    return None if marks == before else RecordUpdate(after(case, Event.ADVANCE, marks=marks, **facts).record)
+
+
+def stopped(case: Case, refusal: str = "") -> RecordUpdate:
+    return RecordUpdate(after(case, Event.STOP, cause=clipped(refusal, LONGEST_CAUSE)).record)
+
+
+def superseded(case: Case, message: str = "Another rollout took the place of the restart.") -> RecordUpdate:
+    return _told(after(case, Event.SUPERSEDE), Happening.ROLLOUT_SUPERSEDED, message)
+
+
+def completed(case: Case, revision: str, *, prune: bool) -> RecordUpdate:
+    restart, last = case.restart, case.record.rollout
+    took, what = case.noted - restart.began, "repair" if restart.method == REPAIR else "restart"
+    message = f"The {what} completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
+    # Its last pods are new, so an interval that ran out while it was held up must not fire now.
+    if restart.progress.resumed_at or restart.stopped or restart.method == REPAIR:
+        case = case.with_parts(clock=clock.reset(case.record.clock, case.noted))
+    case = case.with_parts(rollout=rollouts.with_unpruned(rollouts.amended(last, revision, last.stamp), prune))
+    message = f"{message} {MAY_BE_STALE}" if restart.may_be_stale else message
+    return _told(after(case, Event.COMPLETE), Happening.ROLLOUT_COMPLETED, message)
+
+
+def rehearsed(case: Case) -> Record:
+    """The record as if its restart had completed, where that was never really started."""
+    last = rollouts.amended(case.record.rollout, case.workload.revision, case.workload.stamp)
+    return replace(case.record, rollout=last, restart=transition(case.restart, Event.COMPLETE, case.noted))
+
+
+def failed(case: Case, *, stalled: bool) -> RecordUpdate:
+    """It counts as failed at once, and is reported when its pods have been looked at."""
+    timeout, last = format_duration(case.around.limits.rollout_timeout), case.record.rollout
+    cause = (
+        "It passed its progress deadline." if stalled else f"It did not advance for limits.rolloutTimeout ({timeout})."
+    )
+    rollout = rollouts.amended(last, case.workload.revision or last.revision, last.stamp)
+    return after(case, Event.FAIL, cause=cause).updated(rollout=rollout)
+
+
+def explained(case: Case) -> RecordUpdate | None:
+    if not (seen := case.sighting(Question.CAUSE)):
         return None
-    return case.changed(updated=marks[0], renewed=marks[1], left=left, advanced=case.noted)
+    cause = _cause(case, seen)
+    if not cause and case.restart.method == ROLLOUT and any(pod.ends > case.now for pod in seen.pods or ()):
+        message = "Old pods are still stopping, within their grace period. Kubernetes goes on with the rollout alone."
+        return superseded(case.with_parts(rollout=rollouts.with_deploying(case.record.rollout, True)), message)
+    message = " ".join(filter(None, ("The restart failed.", case.restart.cause, cause, _NO_OTHER)))
+    kept = clipped(cause or case.restart.cause, LONGEST_CAUSE)
+    return _told(after(case, Event.EXPLAIN, cause=kept), Reason.ROLLOUT_FAILED, message)
 
 
-def _ended(case: Case, outcome: Outcome, **fields: Any) -> Case:
-    record = replace(case.record, outcome=outcome, ended=case.noted, generation=0, updated=0, renewed=0, advanced=0.0)
-    record = replace(record, left=0, replicas=0, cutoff=0, stopped=0.0, any_time=False)
-    return replace(case, record=replace(record, **{"cause": "", "unexplained": False, **fields}))
+def _cause(case: Case, seen: Sighting) -> str:
+    if case.workload.pods.paused:
+        return "Its rollouts are paused."
+    refusal = quota_refusal(case, seen.cost, 1)
+    return seen.cause or (refusal and f"T{refusal[1:]}.")
 
 
-def superseded(case: Case, message: str = "Another rollout took the place of the restart.") -> Change:
-    return _ended(case, Outcome.SUPERSEDED).told(Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED)
-
-
-def completed(case: Case, revision: str, *, prune: bool) -> Change:
-    took = case.noted - case.record.restarted
-    message = f"The restart completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
-    case = _ended(case, Outcome.COMPLETED, revision=revision, unpruned=prune)
-    return case.told(Happening.ROLLOUT_COMPLETED, message, Outcome.COMPLETED)
+def relapsed(case: Case, how: str) -> RecordUpdate:
+    cause = f"{how} within stableTime ({format_duration(case.policy.stable_time)})."
+    message = f"The restart failed after it had completed: {cause} {_NO_OTHER}"
+    return _told(after(case, Event.RELAPSE, cause=cause), Reason.ROLLOUT_FAILED, message)
 
 
 def unreported(case: Case) -> tuple[Notice, ...]:
     """For a failure that is overtaken before its pods are looked at. The history would have it rolling for ever."""
-    if not case.record.unexplained:
+    if case.restart.state is not State.FAILING:
         return ()
-    return case.told(Reason.ROLLOUT_FAILED, f"The restart failed. {case.record.cause}", Outcome.FAILED).notices
+    return _told(case, Reason.ROLLOUT_FAILED, f"The restart failed. {case.restart.cause}").notices
 
 
-def recovered(case: Case) -> Change:
+def recovered(case: Case, event: Event, topic: Topic, message: str, *, prune: bool) -> RecordUpdate:
     # Whatever was wrong has only just been put right, so an interval that ran out meanwhile must not fire now.
-    clock, prune = case.record.clock and case.noted, case.policy.prune_restart_revisions
-    ended = _ended(case, Outcome.COMPLETED, clock=clock, jitter=0, unpruned=prune)
-    change = ended.told(Happening.ROLLOUT_COMPLETED, "The failed restart has recovered.")
-    return Change(change.record, unreported(case) + change.notices)
-
-
-def failed(case: Case, *, stalled: bool) -> Change:
-    """It counts as failed at once, and is reported when its pods have been looked at."""
-    timeout = format_duration(case.around.limits.rollout_timeout)
-    cause = (
-        "It passed its progress deadline." if stalled else f"It did not advance for limits.rolloutTimeout ({timeout})."
-    )
-    revision = case.workload.revision or case.record.revision
-    return Change(_ended(case, Outcome.FAILED, revision=revision, cause=cause, unexplained=True).record)
-
-
-def explained(case: Case) -> Change | None:
-    if not case.record.unexplained or not (seen := case.sighting(Question.CAUSE)):
-        return None
-    refusal = quota_refusal(case, seen.cost, 1)
-    cause = "Its rollouts are paused." if case.workload.pods.paused else seen.text or (refusal and f"T{refusal[1:]}.")
-    if not cause and seen.until > case.now and not case.record.method:
-        message = "Old pods are still stopping, within their grace period. Kubernetes goes on with the rollout alone."
-        case = _ended(case, Outcome.SUPERSEDED, deploying=True)
-        return case.told(Happening.ROLLOUT_SUPERSEDED, message, Outcome.SUPERSEDED)
-    words = ("The restart failed.", case.record.cause, cause, "No other follows until it recovers or is redeployed.")
-    kept = clipped(cause or case.record.cause, LONGEST_CAUSE)
-    return case.told(
-        Reason.ROLLOUT_FAILED, " ".join(filter(None, words)), Outcome.FAILED, cause=kept, unexplained=False
-    )
+    record = case.record
+    parts = {"clock": clock.reset(record.clock, case.noted), "rollout": rollouts.with_unpruned(record.rollout, prune)}
+    return after(case, event).updated(case.notice(topic, message), **parts)

@@ -6,31 +6,46 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide import room
-from ticker.core.decide.case import Case, Change, Question
+from ticker.core.decide import reverts, rollouts, room
+from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.methods import progress
+from ticker.core.decide.sightings import Question
 from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import FAILED, Outcome, Record
-from ticker.core.objects.workload import Workload
+from ticker.core.objects.record import Record
+from ticker.core.objects.restart import Event, Progress, transition
 from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
+from ticker.core.values.reasons import Happening
 
 
 class Rollout:
     """The method `rollout`."""
 
-    def start(self, case: Case) -> Record:
-        return replace(
-            case.record, method="", stamp=format_instant(case.noted), generation=case.workload.generation + 1
+    def begin(self, case: Case, *, may_be_stale: bool) -> Record:
+        record, workload, now = case.record, case.workload, case.noted
+        restart = transition(
+            record.restart,
+            Event.BEGIN,
+            now,
+            trigger=case.attempt.trigger,
+            down_before=workload.pods.down,
+            may_be_stale=may_be_stale,
+            progress=Progress(generation=workload.generation + 1),
         )
+        in_a_row = record.reverts if reverts.was_reverted(record) else reverts.row_ended(record.reverts)
+        last = rollouts.by_ticker(record.rollout, format_instant(now), now)
+        return replace(record, restart=restart, rollout=last, reverts=in_a_row)
+
+    def spec(self, record: Record) -> dict[str, Any]:
+        return {"template": {"metadata": {"annotations": {names.STAMP: record.rollout.stamp}}}}
 
     def takes(self, case: Case) -> int:
         pods = case.workload.pods
-        return pods.may_lose and min(pods.may_lose, pods.replicas)
+        return min(pods.may_lose, pods.replicas)
 
     def question(self, case: Case) -> Question | None:
-        if case.record.in_flight:
+        if case.restart.in_flight:
             return Question.OLD_PODS if self.done_replacing(case) else None
         return Question.ROOM if room.needs_look(case) else None
 
@@ -38,61 +53,66 @@ class Rollout:
         return ()
 
     def done_replacing(self, case: Case) -> bool:
-        workload, record, pods = case.workload, case.record, case.workload.pods
-        rolling = record.outcome is Outcome.ROLLING
-        if not pods.observed or workload.revision != (
-            workload.revision_after(record.revision) if rolling else record.revision
-        ):
+        workload, pods = case.workload, case.workload.pods
+        if not pods.observed or workload.revision != workload.revision_after(case.record.rollout.revision):
             return False
-        # Pods that were down before the restart may well stay down, as on a dead node, where one is not even updated.
-        # Where new pods run beside old ones, or have failed, those that are available may be the old.
-        strict = workload.kind.rewinds or record.outcome in FAILED
-        renewed = pods.renewed if strict else min(pods.updated, pods.available)
-        if pods.complete or (record.down and renewed >= pods.replicas - record.down and pods.updated):
-            return True
         # Progress from before the stamp is left over from an earlier rollout.
-        return rolling and not pods.rolling and workload.progressed >= math.floor(record.restarted)
+        ended = not pods.rolling and workload.progressed >= math.floor(case.restart.began)
+        return ended or replaced_all_it_can(case)
 
-    def spec(self, record: Record) -> dict[str, Any]:
-        return {"template": {"metadata": {"annotations": {names.STAMP: record.stamp}}}}
-
-    def rehearsed(self, workload: Workload, record: Record) -> Record:
-        return replace(record, stamp=workload.stamp, outcome=Outcome.COMPLETED, ended=record.restarted, generation=0)
-
-    def follow(self, case: Case) -> Change | None:
-        if case.record.outcome is not Outcome.ROLLING:
-            unchanged = case.workload.stamp == case.record.stamp
-            return progress.recovered(case) if unchanged and self.done_replacing(case) else progress.explained(case)
+    def follow(self, case: Case) -> RecordUpdate | None:
         if amended := _as_stored(case):
-            return self._moved_on(replace(case, record=amended.record)) or amended
+            return self._moved_on(amended) or RecordUpdate(amended.record)
         return self._moved_on(case)
 
-    def _moved_on(self, case: Case) -> Change | None:
-        workload, record = case.workload, case.record
-        pods, expected = workload.pods, workload.revision_after(record.revision)
+    def looks_mended(self, case: Case) -> bool:
+        return not case.redeployed and replaced_all_it_can(case)
+
+    def recover(self, case: Case) -> RecordUpdate | None:
+        if (seen := case.sighting(Question.OLD_PODS)) and seen.old_pods_end == NEVER:
+            return None
+        message, prune = "The failed restart has recovered.", case.policy.prune_restart_revisions
+        return progress.recovered(case, Event.RECOVER, Happening.ROLLOUT_COMPLETED, message, prune=prune)
+
+    def _moved_on(self, case: Case) -> RecordUpdate | None:
+        workload, restart, last = case.workload, case.restart, case.record.rollout
+        pods, expected = workload.pods, workload.revision_after(last.revision)
         # A paused Deployment, or one that is recreated, shows the old revision for a while after the stamp.
-        if workload.stamp != record.stamp or (pods.observed and workload.revision not in (record.revision, expected)):
+        if workload.stamp != last.stamp or (pods.observed and workload.revision not in (last.revision, expected)):
             return progress.superseded(case)
         ours, seen = pods.observed and workload.revision == expected, case.sighting(Question.OLD_PODS)
-        scaled = workload.generation != record.generation
-        advance = progress.advanced(case, pods.updated, pods.renewed, pods.old * scaled) if ours else None
-        late = not advance and case.noted >= case.around.deadline(record)
-        if self.done_replacing(case) and not (seen and seen.until == NEVER):
+        # Scaling can put the highs out of reach, so the count of old pods then goes for an advance too.
+        old = pods.old if workload.generation != restart.progress.generation else 0
+        advance = progress.advanced(case, pods.updated, pods.renewed, old) if ours else None
+        late = not advance and case.noted >= case.around.deadline(restart)
+        if self.done_replacing(case) and not (seen and seen.old_pods_end == NEVER):
             # However long old pods take to stop, that is no failure.
-            return (
-                progress.completed(case, expected, prune=case.policy.prune_restart_revisions)
-                if late or (seen and seen.until <= case.now)
-                else advance
-            )
-        stalled = ours and pods.stalled and workload.progressed >= math.floor(record.restarted)
+            if late or (seen and seen.old_pods_end <= case.now):
+                return progress.completed(case, expected, prune=case.policy.prune_restart_revisions)
+            return advance
+        stalled = ours and pods.stalled and workload.progressed >= math.floor(restart.began)
         return progress.failed(case, stalled=stalled) if stalled or late else advance
 
 
-def _as_stored(case: Case) -> Change | None:
+def replaced_all_it_can(case: Case) -> bool:
+    """Every pod is new and up, but for as many as were down before the restart and still are, as on a dead node."""
+    workload, pods = case.workload, case.workload.pods
+    if pods.complete or not pods.observed:
+        return pods.observed
+    excused = min(case.record.excused, pods.down)
+    # A Deployment removes old pods that are down, so any that it still has are yet to be replaced.
+    if not excused or not pods.updated or (workload.kind.rewinds and pods.old):
+        return False
+    # After a failure, the pods that are available may be the old ones.
+    renewed = pods.renewed if case.restart.failed else min(pods.updated, pods.available)
+    return renewed >= pods.replicas - excused
+
+
+def _as_stored(case: Case) -> Case | None:
     """A webhook may have changed the template in ticker's own patch. That rollout is still ticker's."""
-    workload, record = case.workload, case.record
-    revision = record.revision if workload.kind.numbered else workload.revision
-    if workload.generation != record.generation or (workload.stamp, revision) == (record.stamp, record.revision):
+    workload, restart, last = case.workload, case.restart, case.record.rollout
+    revision = last.revision if workload.kind.numbered else workload.revision
+    if workload.generation != restart.progress.generation or (workload.stamp, revision) == (last.stamp, last.revision):
         return None
-    stamped = workload.stamped_at() >= math.floor(record.restarted)
-    return case.changed(stamp=workload.stamp, revision=revision) if stamped else None
+    stamped = workload.stamped_at() >= math.floor(restart.began)
+    return case.with_parts(rollout=rollouts.amended(last, revision, workload.stamp)) if stamped else None

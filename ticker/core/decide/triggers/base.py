@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ticker.core.decide.case import Case, Change
+from ticker.core.decide.case import Attempt, Case, RecordUpdate
 from ticker.core.objects.record import Record
 from ticker.core.values.durations import NEVER
 
@@ -23,20 +23,24 @@ class Trigger:
     def due(self, case: Case) -> "Due | None":
         return None
 
+    def attempt(self, case: Case, due: "Due") -> Attempt:
+        """What the gates are asked about, once that is due."""
+        return Attempt(self.name, due.any_time)
+
     def describe(self, case: Case) -> str:
         """Completes "Restarted by ..."."""
         return self.name
 
-    def settle(self, case: Case) -> Change | None:
+    def settle(self, case: Case) -> RecordUpdate | None:
         """Bring its own part of the record up to the present."""
         return None
 
-    def void(self, case: Case, until: float, why: str) -> Change | None:
+    def void(self, case: Case, until: float, why: str) -> RecordUpdate | None:
         """Note that what it asked for up to `until` is served, or is not to be."""
         return None
 
-    def start(self, case: Case, cause: "Trigger") -> Record:
-        """Add its own part to the record that begins a restart, which may be for another `cause`."""
+    def start(self, case: Case) -> Record:
+        """Add its own part to the record that begins a restart, which may be for another trigger."""
         return case.record
 
     def passed_over(self, case: Case, due: "Due") -> Record:

@@ -3,14 +3,13 @@
 If the settings are what kept it from starting, it is skipped instead, which alarms nobody.
 """
 
-import math
 import zlib
 
 from msgspec.structs import replace
 
-from ticker.core.decide import waves
+from ticker.core.decide import clock, waves
 from ticker.core.decide.calendar import delay, first_allowed, freeze_at, window_opens
-from ticker.core.decide.case import Case, Change
+from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.objects.record import Record
 from ticker.core.policy.keys import Policy
@@ -28,23 +27,24 @@ class CronTrigger(Trigger):
     name, scheduled, rank = "cron", True, 0
 
     def due(self, case: Case) -> Due | None:
-        record, cron, zone = case.record, case.policy.cron, case.policy.timezone
-        if cron is None or not record.clock:
+        own, reverts, cron, zone = case.record.clock, case.record.reverts, case.policy.cron, case.policy.timezone
+        if cron is None or not own.started_at:
             return None
         jitter = delay(case)
-        time = cron.next_after(max(record.clock - min(record.jitter, jitter), record.since), zone)
-        overdue = cron.next_after(min(time, record.owed_since) if record.reverts else time, zone) + jitter
-        at = (cron.next_after(record.missed, zone) if record.missed >= time else time) + jitter
-        deadline = waves.patience(case) if record.waiting else case.policy.starting_deadline
-        return Due(at, self, overdue, max(at, record.waited) + deadline, lead=jitter)
+        time = cron.next_after(max(own.started_at - min(own.jitter, jitter), own.cron_since), zone)
+        overdue = cron.next_after(min(time, reverts.owed_since) if reverts.stamps else time, zone) + jitter
+        at = (cron.next_after(own.missed_until, zone) if own.missed_until >= time else time) + jitter
+        deadline = waves.patience(case) if own.waits_for_wave else case.policy.starting_deadline
+        return Due(at, self, overdue, max(at, own.waited_at) + deadline, lead=jitter)
 
     def describe(self, case: Case) -> str:
         policy = case.policy
         return f'cron "{policy.cron}" ({policy.timezone}) from {policy.sources.get(self.name)}'
 
-    def settle(self, case: Case) -> Change | None:
-        if (current := mark(case.policy) if case.policy.cron else "") != case.record.cron:
-            return case.changed(cron=current, since=case.noted if current else 0.0, missed=0.0)
+    def settle(self, case: Case) -> RecordUpdate | None:
+        own = case.record.clock
+        if (current := mark(case.policy) if case.policy.cron else "") != own.cron:
+            return case.updated(clock=clock.with_cron(own, current, case.noted))
         if not current or not (due := self.due(case)) or due.expires > case.now:
             return None
         lapsed = self._lapsed(case, case.noted)
@@ -54,29 +54,30 @@ class CronTrigger(Trigger):
             after = replace(case, record=self._not_owed(case, due, until))
             skipped = after.left_out(due.at, self.name, "it is outside the windows")
             rest = self.settle(after) if after.record != case.record else None
-            return Change(rest.record, skipped.notices + rest.notices) if rest else skipped
-        # The margin is for floating point, which can leave this just short of the cron time that has lapsed.
-        record = replace(case.record, missed=float(math.floor(lapsed + 0.001)), waiting=False, waited=0.0)
-        purpose, late = (
-            _on_purpose(case, due),
-            f"it could not start within {format_duration(case.policy.starting_deadline)}",
+            return RecordUpdate(rest.record, skipped.notices + rest.notices) if rest else skipped
+        purpose = _on_purpose(case, due)
+        why = purpose or f"it could not start within {format_duration(case.policy.starting_deadline)}"
+        return case.with_parts(clock=clock.missed(own, lapsed)).left_out(
+            due.at, self.name, why, on_purpose=bool(purpose)
         )
-        return replace(case, record=record).left_out(due.at, self.name, purpose or late, on_purpose=bool(purpose))
 
-    def start(self, case: Case, cause: Trigger) -> Record:
-        return replace(case.record, waiting=False, waited=0.0) if case.record.waited else case.record
+    def start(self, case: Case) -> Record:
+        own = case.record.clock
+        return replace(case.record, clock=clock.not_waiting(own)) if own.waited_at else case.record
 
     def passed_over(self, case: Case, due: Due) -> Record:
         return self._not_owed(case, due, max(due.at, case.now) - delay(case))
 
     def _not_owed(self, case: Case, due: Due, until: float) -> Record:
         """The record without the cron times up to `until`. One that was missed before them is still owed."""
-        record, until = replace(case.record, waiting=False, waited=0.0), float(math.floor(until + 0.001))
-        first = self.due(replace(case, record=replace(record, missed=0.0)))
-        return replace(record, missed=until) if first and first.at < due.at else replace(record, since=until)
+        own, first = case.record.clock, self._first_after(case, 0.0)
+        return replace(case.record, clock=(clock.missed if first.at < due.at else clock.passed_over)(own, until))
 
     def unexpired_at(self, case: Case, instant: float) -> Due:
-        return self.due(replace(case, record=replace(case.record, missed=self._lapsed(case, instant)))) or NOTHING_DUE
+        return self._first_after(case, self._lapsed(case, instant))
+
+    def _first_after(self, case: Case, missed_until: float) -> Due:
+        return self.due(case.with_parts(clock=clock.looking_from(case.record.clock, missed_until))) or NOTHING_DUE
 
     def _lapsed(self, case: Case, instant: float) -> float:
         """Cron times up to here can no longer start at `instant`."""

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ticker.core.decide import clock
 from ticker.core.decide.calendar import delay
 from ticker.core.decide.case import Case
 from ticker.core.decide.triggers.base import Due, Trigger
@@ -15,15 +16,15 @@ class IntervalTrigger(Trigger):
     name, scheduled = "interval", True
 
     def due(self, case: Case) -> Due | None:
-        record, interval = case.record, case.policy.interval
-        if interval == NEVER or not record.clock:
+        own, reverts, interval = case.record.clock, case.record.reverts, case.policy.interval
+        if interval == NEVER or not own.started_at:
             return None
         # The jitter that is already inside the clock is not added again.
-        at = record.clock + interval + (max(0, delay(case) - record.jitter) if case.policy.jitter else 0)
-        return Due(at, self, (min(at, record.owed_since) if record.reverts else at) + interval)
+        at = own.started_at + interval + (max(0, delay(case) - own.jitter) if case.policy.jitter else 0)
+        return Due(at, self, (min(at, reverts.owed_since) if reverts.stamps else at) + interval)
 
     def passed_over(self, case: Case, due: Due) -> Record:
-        return replace(case.record, clock=case.noted, jitter=delay(case))
+        return replace(case.record, clock=clock.reset(case.record.clock, case.noted, delay(case)))
 
     def describe(self, case: Case) -> str:
         policy = case.policy

@@ -7,7 +7,9 @@ from ticker.core.objects.kinds.common import aliases_of
 from ticker.core.objects.kinds.daemon_set import DAEMON_SET
 from ticker.core.objects.kinds.deployment import DEPLOYMENT
 from ticker.core.objects.kinds.stateful_set import STATEFUL_SET
-from ticker.core.objects.record import Record, clipped, decode_record
+from ticker.core.objects.pods import born
+from ticker.core.objects.record import Record, clipped
+from ticker.core.objects.record_format import decode_record
 from ticker.core.objects.requests import LONGEST_DETAILS
 from ticker.core.objects.workload import Kind, Pods, Resource, Template, Workload
 from ticker.core.values import names
@@ -46,7 +48,7 @@ def _inspect(kind: Kind, body: api_types.Object, record: Record | None) -> Templ
             fault = str(error)
     # As its record last described it, so that a rollout of ticker's keeps its slot.
     pods = Pods(observed=False, complete=False, unreadable=fault)
-    return Template(pods, record.revision, stamp=record.stamp) if record else Template(pods)
+    return Template(pods, record.rollout.revision, stamp=record.rollout.stamp) if record else Template(pods)
 
 
 def read_workload(kind: Kind, body: api_types.Object) -> Workload:
@@ -77,10 +79,11 @@ def read_workload(kind: Kind, body: api_types.Object) -> Workload:
         template.pods,
         labels if pod_labels == labels else pod_labels,
         shared(template.revision[:32]),
-        record.stamp if record and record.stamp == template.stamp else clipped(template.stamp),
+        record.rollout.stamp if record and record.rollout.stamp == template.stamp else clipped(template.stamp),
         template.progressed,
         shared(meta.owner_references[0].kind[:63]) if meta.owner_references else "",
         "" if (skip := meta.labels.get(names.SKIP, "")) in ("", "false") else shared(skip[-16:]),
         shared(meta.annotations.get(names.REQUEST_DETAILS, "")[:LONGEST_DETAILS]),
         template.references,
+        int(born(meta)) if template.references else 0,
     )

@@ -1,0 +1,123 @@
+"""Where each workload stands on each new value. All of it comes from records, so a new leader knows it too."""
+
+from collections import Counter
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from ticker.core.objects.references import Reference
+from ticker.core.objects.workload import Workload
+
+
+class Stage(StrEnum):
+    """What a workload has to do with a value."""
+
+    WAITING = "waiting"
+    """Its pods lack the value, or it waits to hear of it."""
+    NEXT = "next"
+    """It was the canary before, and is about to try again."""
+    TRYING = "trying"
+    UNDECIDED = "undecided"
+    """It has tried, and has shown nothing."""
+    FAILED = "failed"
+    PROVED = "proved"
+
+
+class Stance(NamedTuple):
+    """One stage of one value. Workloads with equal stances form a group, so the size of a group costs nothing."""
+
+    tag: str
+    stage: Stage
+    reference: Reference
+    data: bytes | None = None
+    """The hashes of the keys in use, by which a stance on older data is known. None if that has not been read."""
+    whole: bytes | None = None
+    """Those of all the object's keys, by which the same value is known in other namespaces."""
+
+
+class _Member(NamedTuple):
+    stances: tuple[Stance, ...]
+    failed_at: float
+
+
+_Copy = tuple[str, bytes | None]
+"""A value in any namespace: the object's name, and its data."""
+
+
+class Board:
+    """The stances, found by the namespace and tag of an object."""
+
+    def __init__(self) -> None:
+        self._members: dict[str, _Member] = {}
+        self._groups: dict[str, dict[str, dict[Stance, dict[str, str]]]] = {}
+        """By namespace, tag and stance: the names of the workloads, by uid."""
+        self._failures: dict[_Copy, dict[str, tuple[str, float]]] = {}
+        """By uid: in which namespace, and when."""
+        self._proofs: Counter[_Copy] = Counter()
+
+    def __contains__(self, namespace: str) -> bool:
+        return namespace in self._groups
+
+    def put(self, workload: Workload, stances: tuple[Stance, ...], failed_at: float = 0.0) -> list[Stance]:
+        """Returns those for which others may now get another answer."""
+        before = self._members.pop(workload.uid, _Member((), 0.0))
+        if stances:
+            self._members[workload.uid] = _Member(stances, failed_at)
+        added = [each for each in stances if each not in before.stances and self._add(workload, each, failed_at)]
+        return added + [each for each in before.stances if each not in stances and self._remove(workload, each)]
+
+    def groups(self, namespace: str, tag: str) -> Mapping[Stance, Mapping[str, str]]:
+        return self._groups.get(namespace, {}).get(tag, {})
+
+    def failures(self, name: str, whole: bytes | None) -> list[float]:
+        """When the value last failed in each namespace, newest first."""
+        latest: dict[str, float] = {}
+        for namespace, at in self._failures.get((name, whole), {}).values():
+            latest[namespace] = max(at, latest.get(namespace, 0.0))
+        return sorted(latest.values(), reverse=True)
+
+    def is_proved_anywhere(self, name: str, whole: bytes | None) -> bool:
+        return (name, whole) in self._proofs
+
+    def copy(self) -> "Board":
+        """Without what is known across namespaces, which only the controller can compare."""
+        other = Board()
+        other._members = dict(self._members)
+        for namespace, tags in self._groups.items():
+            other._groups[namespace] = {
+                tag: {stance: dict(names) for stance, names in groups.items()} for tag, groups in tags.items()
+            }
+        return other
+
+    def _add(self, workload: Workload, stance: Stance, failed_at: float) -> bool:
+        groups = self._groups.setdefault(workload.namespace, {}).setdefault(stance.tag, {})
+        group = groups.setdefault(stance, {})
+        group[workload.uid] = workload.name
+        value = stance.reference.name, stance.whole
+        if stance.whole is not None and stance.stage is Stage.FAILED:
+            self._failures.setdefault(value, {})[workload.uid] = workload.namespace, failed_at
+        elif stance.whole is not None and stance.stage is Stage.PROVED:
+            self._proofs[value] += 1
+        # A second member is news to the first, which does not count itself.
+        return len(group) <= 2
+
+    def _remove(self, workload: Workload, stance: Stance) -> bool:
+        tags = self._groups[workload.namespace]
+        group = tags[stance.tag][stance]
+        del group[workload.uid]
+        if not group:
+            del tags[stance.tag][stance]
+        if not tags[stance.tag]:
+            del tags[stance.tag]
+        if not tags:
+            del self._groups[workload.namespace]
+        value = stance.reference.name, stance.whole
+        if stance.stage is Stage.FAILED and (failures := self._failures.get(value)):
+            failures.pop(workload.uid, None)
+            if not failures:
+                del self._failures[value]
+        elif stance.stage is Stage.PROVED and value in self._proofs:
+            self._proofs[value] -= 1
+            if not self._proofs[value]:
+                del self._proofs[value]
+        return len(group) <= 1

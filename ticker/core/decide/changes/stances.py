@@ -1,0 +1,73 @@
+"""What a workload tells the others that share its values."""
+
+from enum import Enum, auto
+
+from ticker.core.decide.case import Case
+from ticker.core.decide.changes import trials, values
+from ticker.core.decide.changes.board import Stage, Stance
+from ticker.core.decide.changes.tags import pieces, waiting_tags
+from ticker.core.objects.record import Verdict
+from ticker.core.objects.references import Reference
+
+
+class Intent(Enum):
+    """What a workload is about to do, beyond what its record says."""
+
+    NOTHING = auto()
+    STARTING = auto()
+    """It has a slot, and the write that begins its restart has not landed yet."""
+    EAGER = auto()
+    """Nothing holds its next restart but the time that takes, or the line for a slot."""
+    STUCK = auto()
+    """Its restart hangs, and it cannot try the data as it is now."""
+
+
+def stances_of(case: Case, intent: Intent) -> tuple[Stance, ...]:
+    if not values.is_concerned(case):
+        return ()
+    record, objects, compared = case.record, values.objects_of(case), values.can_compare(case)
+    doubted = pieces(record.doubt.tags)
+    stages = dict.fromkeys([*values.all_meant(case, waiting_tags(record.owed)), *doubted], Stage.WAITING)
+    if record.trial.tags and (not compared or trials.is_current(case)):
+        stage = _stage(case, intent)
+        for tag in values.all_meant(case, pieces(record.trial.tags)):
+            if _is_told(case, tag, stage, objects.get(tag, values.UNKNOWN), compared=compared):
+                stages[tag] = stage
+    if intent is Intent.STARTING:
+        stages |= {tag: Stage.TRYING for tag, each in values.standings(case).items() if each.suspect}
+    return tuple(_stance(case, tag, stages[tag], objects.get(tag, values.UNKNOWN), compared=compared) for tag in stages)
+
+
+def failed_at(case: Case) -> float:
+    return max(case.restart.ended, case.record.rollout.started_at, case.record.trial.since)
+
+
+def _stage(case: Case, intent: Intent) -> Stage:
+    match case.record.trial.verdict:
+        case Verdict.PASSED:
+            return Stage.PROVED
+        case Verdict.FAILED:
+            return Stage.FAILED
+        case Verdict.AWAITED if intent is not Intent.STUCK:
+            return Stage.TRYING
+    return Stage.NEXT if intent is Intent.EAGER else Stage.UNDECIDED
+
+
+def _is_told(case: Case, tag: str, stage: Stage, reference: Reference, *, compared: bool) -> bool:
+    if stage in (Stage.UNDECIDED, Stage.NEXT):
+        # A later canary has taken over. If that one vanishes, this old answer must not pass for its answer.
+        return tag not in pieces(case.record.doubt.tags)
+    if stage is not Stage.PROVED:
+        return True
+    if case.around.contents is not None and not (compared and values.data_of(case, reference) is not None):
+        return False
+    # Every workload that ever had a change keeps a proof. On the board, most of those would only take up memory.
+    board, content = case.around.values, values.content_of(case, reference)
+    wanted_here = any(each.stage is not Stage.PROVED for each in board.groups(case.workload.namespace, tag))
+    return wanted_here or (content is not None and bool(board.failures(reference.name, content.hashes)))
+
+
+def _stance(case: Case, tag: str, stage: Stage, reference: Reference, *, compared: bool) -> Stance:
+    if not compared or (content := values.content_of(case, reference)) is None:
+        return Stance(tag, stage, reference)
+    return Stance(tag, stage, reference, values.data_of(case, reference), content.hashes)

@@ -1,0 +1,144 @@
+"""The values that a workload's new pods would load, and what the others that share them have found."""
+
+import itertools
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ticker.core.decide.case import Case
+from ticker.core.decide.changes import followed
+from ticker.core.decide.changes.board import Stage, Stance
+from ticker.core.decide.changes.tags import DIGEST, MOST_TAGS, as_text, pieces, tag_of, waiting_tags
+from ticker.core.objects.contents import Content, keyed
+from ticker.core.objects.record import Verdict
+from ticker.core.objects.references import Reference
+
+MOST_NAMED = 6
+UNKNOWN = Reference("")
+"""For an object that only the controller can name, such as one that matches a glob."""
+
+
+class Standing(Struct, gc=False):
+    """How one value stands, for one workload."""
+
+    reference: Reference
+    is_new: bool = False
+    """Some pods lack it or are trying it."""
+    proved: bool = False
+    others: dict[Stage, list[str]] = {}
+    """Some of the other workloads at each stage."""
+    verified: bool = True
+    """All of that is known to be about the data as it is now."""
+
+    @property
+    def suspect(self) -> bool:
+        return self.is_new and not self.proved
+
+
+def is_concerned(case: Case) -> bool:
+    """There is anything to ask about its values. For nearly all workloads, nearly always, there is not."""
+    record, workload = case.record, case.workload
+    if record.trial.tags or record.doubt.tags or record.owed.fingerprint:
+        return True
+    return bool(workload.references or case.policy.restart_on) and workload.namespace in case.around.values
+
+
+def objects_of(case: Case) -> dict[str, Reference]:
+    """By tag."""
+    if contents := case.around.contents:
+        found: Iterable[Reference] = followed.references(case, contents).values()
+    else:
+        found = (*(Reference(name, None, ()) for name in case.policy.restart_on.names), *case.workload.references)
+    return {tag_of(each.name): each for each in found}
+
+
+def all_meant(case: Case, tags: list[str]) -> list[str]:
+    """A list that is full may have left some out."""
+    return [*tags, *(tag_of(each.name) for each in case.workload.references)] if len(tags) >= MOST_TAGS else tags
+
+
+def content_of(case: Case, reference: Reference) -> Content | None:
+    contents = case.around.contents
+    return contents.known.get(case.workload.namespace, {}).get(reference.name) if contents else None
+
+
+def data_of(case: Case, reference: Reference) -> bytes | None:
+    """The hashes of the keys in use, or None if the object's data is not read."""
+    if (content := content_of(case, reference)) is None:
+        return None
+    if not content.present and (reference.needs is None or content.hashes is None):
+        return b""
+    if content.hashes is None or reference.keys is None:
+        return content.hashes
+    return b"".join(content.hashes_of(reference.keys))
+
+
+def can_compare(case: Case) -> bool:
+    """This is the controller, and it has read all that it can of the workload's objects."""
+    contents, namespace = case.around.contents, case.workload.namespace
+    if contents is None or not contents.kinds:
+        return contents is not None
+    watched = all(contents.watches(namespace, kind) for kind in contents.kinds)
+    return watched and contents.key is not None and not followed.unread(case)
+
+
+def readable(case: Case, tags: Iterable[str]) -> list[str]:
+    """Those whose data ticker can still see change."""
+    objects = objects_of(case)
+    return [tag for tag in dict.fromkeys(tags) if tag in objects and data_of(case, objects[tag]) is not None]
+
+
+def mark_of(case: Case, tags: str) -> str:
+    """A digest of those objects' data. It covers the uid, so that two workloads' records cannot be compared."""
+    contents, objects = case.around.contents, objects_of(case)
+    if contents is None or not tags:
+        return ""
+    data = (data_of(case, objects.get(tag, UNKNOWN)) or b"" for tag in pieces(tags))
+    return as_text(keyed(contents.key or b"", (b"mark", case.workload.uid.encode(), *data)))[:DIGEST]
+
+
+def edited_in(case: Case, tags: Iterable[str]) -> int:
+    """The second of the last edit to those objects, as far as that is known."""
+    objects = objects_of(case)
+    references = (objects[tag] for tag in tags if tag in objects)
+    edits = (content.last_edit(each.keys) for each in references if (content := content_of(case, each)))
+    return max((edit.second for edit in edits), default=0)
+
+
+def standings(case: Case) -> dict[str, Standing]:
+    """By tag, for each value that is new to anyone who shares it."""
+    if not is_concerned(case):
+        return {}
+    record, objects = case.record, objects_of(case)
+    tried = all_meant(case, pieces(record.trial.tags))
+    own = [*all_meant(case, waiting_tags(record.owed)), *pieces(record.doubt.tags)]
+    own += tried if record.trial.unproved else ()
+    found = {}
+    for tag in dict.fromkeys((*own, *objects)):
+        standing = Standing(objects.get(tag, UNKNOWN), is_new=tag in own)
+        standing.proved = record.trial.verdict is Verdict.PASSED and tag in pieces(record.trial.tags)
+        _hear_others(case, tag, standing)
+        if standing.is_new:
+            found[tag] = standing
+    return found
+
+
+def _hear_others(case: Case, tag: str, standing: Standing) -> None:
+    workload, own = case.workload, standing.reference
+    # For an object that it follows, a workload knows that its own keys are unchanged.
+    keys_unchanged = not standing.is_new and case.policy.follows(own.name)
+    for stance, members in case.around.values.groups(workload.namespace, tag).items():
+        names = list(itertools.islice((name for uid, name in members.items() if uid != workload.uid), MOST_NAMED))
+        if not names or _is_outdated(case, stance):
+            continue
+        if stance.stage is Stage.PROVED:
+            standing.proved |= stance.reference.covers(own)
+        elif own.covers(stance.reference) if keys_unchanged else own.overlaps(stance.reference):
+            standing.is_new = True
+            standing.others.setdefault(stance.stage, []).extend(names)
+            standing.verified &= stance.data is not None or case.around.contents is None
+
+
+def _is_outdated(case: Case, stance: Stance) -> bool:
+    """The data has changed, and the workloads of that stance have yet to be decided again."""
+    return stance.data is not None and data_of(case, stance.reference) not in (None, stance.data)

@@ -1,0 +1,121 @@
+"""Which pods that are down ticker may evict, because new data or a request may bring them back.
+
+A pod that is down may be a database in recovery. So unless somebody has asked for more, ticker touches only pods that
+its own restart made, and those of a Deployment that has no ready pod.
+"""
+
+import math
+from typing import NamedTuple
+
+from ticker.core.decide import stability
+from ticker.core.decide.case import Case
+from ticker.core.decide.changes import timing
+from ticker.core.decide.sightings import Again, Ask, Question, Sighting
+from ticker.core.objects.kinds.deployment import DEPLOYMENT
+from ticker.core.objects.pods import Health, PodState
+from ticker.core.objects.requests import is_open
+from ticker.core.objects.restart import EVICT, REPAIR, State
+
+MOST_FRUITLESS = 3
+CLOCKS_DIFFER = 2
+"""Seconds by which a restart's first pod may seem older than the restart."""
+
+
+class Occasion(NamedTuple):
+    """Something that is newer than the workload's last restart."""
+
+    trigger: str
+    at: float
+    """Pods made up to this instant lack it."""
+    due: float
+
+
+def _request(case: Case) -> Occasion | None:
+    at = case.policy.requested
+    return Occasion("request", at, at) if is_open(case.workload, case.record) and at > case.restart.began else None
+
+
+def _new_data(case: Case) -> Occasion | None:
+    record = case.record
+    if record.owed.waiting and case.policy.restart_on:
+        at, due = record.owed.last_edited_at, timing.settles(case)
+    elif record.trial.since > record.restart.began and record.restart.unfinished:
+        # It does not follow the object, but its restart loaded a value that has since been changed.
+        at, due = record.trial.since - 0.001, record.trial.since + case.policy.settle_time
+    else:
+        return None
+    # A pod's age is in whole seconds, so a replacement must not be made in the second of the edit.
+    return Occasion("change", at, max(due, math.floor(at) + 1)) if at > record.restart.began else None
+
+
+def given_up(case: Case) -> bool:
+    """Repairs have not helped, so new data starts no more of them."""
+    return case.restart.repair.fruitless >= MOST_FRUITLESS and case.restart.unfinished
+
+
+def occasion(case: Case) -> Occasion | None:
+    """The next for which a repair might be made, going by the workload's status alone."""
+    pods = case.workload.pods
+    if not pods.rolling and not pods.unready:
+        return None
+    request = _request(case)
+    if request and request.due <= case.now:
+        return request
+    may_have_any = _made_pods(case) or _is_out(case) or not case.policy.require_healthy
+    return (_new_data(case) if may_have_any and not given_up(case) else None) or request
+
+
+def ask(case: Case) -> Ask | None:
+    found = occasion(case)
+    return Ask(Question.EVICTION, found.due, Again.EACH_POLL) if found else None
+
+
+def is_coming(case: Case) -> bool:
+    """New data is settling, or the pods have yet to be looked at for it."""
+    found = occasion(case)
+    return found is not None and found.trigger == "change" and stability.answer(case, ask(case)) is None
+
+
+def chosen(case: Case, found: Occasion) -> list[PodState]:
+    """The pods that a repair would evict, as the last look showed them."""
+    if (seen := case.sighting(Question.EVICTION)) is None:
+        return []
+    down = [pod for pod in seen.staying if pod.born <= found.at and is_broken(case, seen, pod)]
+    if not case.policy.require_healthy or (_is_out(case) and not any(pod.up for pod in seen.staying)):
+        return down
+    asked_for = found.trigger == "request"
+    return [pod for pod in down if _made(case, pod) or (asked_for and pod.turned_at <= found.at)]
+
+
+def is_broken(case: Case, seen: Sighting, pod: PodState) -> bool:
+    """It is down, or is one of ticker's and has been starting for as long as a restart may take."""
+    if pod.health is Health.STARTING:
+        return _made(case, pod) and seen.at >= pod.born + case.around.limits.rollout_timeout
+    return pod.health is Health.DOWN
+
+
+def first_made(case: Case) -> int:
+    """The second from which on pods are those of ticker's last restart, or of the restart that it was repairing."""
+    restart = case.restart
+    return restart.repair.first if restart.method == REPAIR else math.floor(restart.began) - CLOCKS_DIFFER
+
+
+def _made_pods(case: Case) -> bool:
+    return case.restart.unfinished or case.restart.state is State.SUPERSEDED
+
+
+def _made(case: Case, pod: PodState) -> bool:
+    """ticker's last restart made it, and did not end well."""
+    restart = case.restart
+    if not _made_pods(case) or pod.born < first_made(case):
+        return False
+    return restart.unfinished or max(pod.born, pod.turned_at) <= restart.ended
+
+
+def _is_out(case: Case) -> bool:
+    """It is a Deployment with no ready pod, which ticker would restart if it were healthy."""
+    workload, pods, policy = case.workload, case.workload.pods, case.policy
+    if workload.kind is not DEPLOYMENT or workload.owner or pods.available:
+        return False
+    goes_down = pods.replicas <= 1 if policy.method == EVICT else pods.goes_down
+    return policy.allow_downtime or not goes_down
