@@ -42,6 +42,8 @@ class PodState(Struct, frozen=True, gc=False):
     """When it last turned ready or unready."""
     crashed_at: int = 0
     """When one of its containers last ended or was started again, if any has."""
+    started_at: int = 0
+    """When the first of its containers was last started, or zero while one has not been."""
 
     @property
     def up(self) -> bool:
@@ -51,8 +53,12 @@ class PodState(Struct, frozen=True, gc=False):
 def state_of(pod: Pod) -> PodState:
     meta, status = pod.metadata, pod.status
     turned_at = _second(status.condition("Ready").last_transition_time)
-    crashed_at = max(map(_crashed_at, status.init_container_statuses + status.container_statuses), default=0)
-    return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), turned_at, crashed_at)
+    containers = status.init_container_statuses + status.container_statuses
+    crashed_at = max(map(_crashed_at, containers), default=0)
+    runs = (each.state.running or each.state.terminated for each in containers)
+    started_at = min((_second(run.started_at) if run else 0 for run in runs), default=0)
+    times = turned_at, crashed_at, started_at
+    return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), *times)
 
 
 def guessed(counts: Pods, now: float) -> tuple[PodState, ...]:

@@ -34,6 +34,8 @@ class Comparison(Struct, frozen=True, gc=False):
     changed: list[Followed]
     shrunk: bool
     """Some key may have been removed, and the server gives no time for that."""
+    only_gained: bool
+    """Each object that changed has gained a key, and has keys without which no pod starts."""
 
 
 def fingerprint(found: Comparison) -> str:
@@ -54,7 +56,7 @@ def compare(case: Case, objects: list[Followed], key: bytes, owed_again: list[st
     entries = [(*_entry(key, scope, members), members) for members in groups.values()]
     regrouped = len(old) >= MOST_ENTRIES // 2 and any(name in old for name, _, _ in entries)
     maybe_loaded = [*owed_again, *(waiting_tags(case.record.owed) if _has_made_pods_since_edit(case) else ())]
-    baseline, current, changed, shrunk = {}, {}, [], False
+    baseline, current, changed, shrunk, only_gained = {}, {}, [], False, True
     for name, value, members in entries:
         owed = _owed(case, members, regrouped=regrouped) if name not in old or len(members) > 1 else members
         if name not in old and not owed and any(each.lacks_a_key for each in members):
@@ -66,8 +68,10 @@ def compare(case: Case, objects: list[Followed], key: bytes, owed_again: list[st
         if before != value:
             changed += owed or [max(members, key=lambda each: each.edit)]
             shrunk |= value[0] < before[0] or before[0] == _COUNTS[-1]
+            only_gained &= value[0] > before[0] and all(each.needs_a_key for each in members)
     kept = list((baseline | old if partial else baseline).items())[:MOST_ENTRIES]
-    return Comparison(_joined(kept), _joined(current.items()), sorted(changed, key=lambda each: each.name), shrunk)
+    changed.sort(key=lambda each: each.name)
+    return Comparison(_joined(kept), _joined(current.items()), changed, shrunk, only_gained)
 
 
 def _has_made_pods_since_edit(case: Case) -> bool:

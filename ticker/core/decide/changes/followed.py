@@ -20,8 +20,9 @@ class Followed(Struct, frozen=True, gc=False):
     edit: Edit
     rewritten: bool = False
     replaces_immutable: bool = False
+    needs_a_key: bool = False
+    """No pod starts without certain keys of it."""
     lacks_a_key: bool = False
-    """No pod starts without that key."""
 
 
 def wanted(case: Case, contents: Contents) -> tuple[str, ...]:
@@ -93,7 +94,7 @@ def followed(case: Case, contents: Contents) -> list[Followed] | None:
             found.append(Followed(name, keys, [], content.last_edit(keys)))
         elif content.hashes is not None:
             lacks_a_key = not all(map(content.has, reference.needs or ()))
-            facts = content.rewritten, content.replaces_immutable, lacks_a_key
+            facts = content.rewritten, content.replaces_immutable, bool(reference.needs), lacks_a_key
             found.append(Followed(name, keys, content.hashes_of(keys), content.last_edit(keys), *facts))
         elif reference in case.workload.references:
             return None

@@ -126,7 +126,7 @@ def _compared(case: Case, found: Comparison) -> RecordUpdate:
     notices = [case.notice(Happening.STALE_DATA, _MADE_AGAIN.format(some_of(made_again)))]
     notices = notices if made_again and is_new_data else []
     case = case.with_parts(owed=owed)
-    if (first_pod := _all_pods_have_it_from(case, _last_edit(owed, found))) is None:
+    if (first_pod := _all_pods_have_it_from(case, found)) is None:
         return RecordUpdate(case.record, tuple(notices))
     message = f"No pod is from before the change to {names}, so that needs no restart."
     # Someone else's pods can prove a value too.
@@ -156,16 +156,21 @@ def _last_edit(owed: Owed, found: Comparison) -> Edit:
     return max(last, Edit(math.floor(owed.last_edited_at), 1 << 62)) if found.shrunk and not last.witnessed else last
 
 
-def _all_pods_have_it_from(case: Case, edit: Edit) -> int | None:
+def _all_pods_have_it_from(case: Case, found: Comparison) -> int | None:
     """The second of its oldest pod, if no pod is from before the edit."""
     if (asked := ask(case)) is None or asked.after > case.now:
         return None
     if not case.workload.pods.replicas:
         return 0
+    if (seen := case.sighting(Question.PODS)) is None:
+        return None
+    edit = _last_edit(case.record.owed, found)
+    # Pods that had to wait for a key are older than it, and have it all the same.
+    if found.only_gained and seen.first_born and all(pod.started_at >= edit.second for pod in seen.staying):
+        return seen.first_born
     # Times are in whole seconds. Within one, it counts if the template was seen to change later, as under Helm.
     first_with_it = edit.second if case.workload.rolled_at > edit.version else edit.second + 1
-    seen = case.sighting(Question.PODS)
-    return seen.first_born if seen and seen.first_born >= first_with_it else None
+    return seen.first_born if seen.first_born >= first_with_it else None
 
 
 def _edited_before_it_was_made(case: Case) -> list[followed.Followed]:
