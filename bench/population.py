@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from bench import manifests
 from bench.stage import Stage
 from bench.waiting import until
-from ticker.core.objects.record import Record, encode_record
+from ticker.core.objects.record import Clock, LastRollout, Record
+from ticker.core.objects.record_format import encode_record
 from ticker.core.values import names
 from ticker.core.values.durations import HOUR
 from ticker.sandbox import samples
@@ -115,7 +116,8 @@ def _deployments(stage: Stage, group: Group) -> Iterator[tuple[str, bytes]]:
 
     for index in range(group.count):
         uid, clock, revision = str(uuid.uuid4()), group.clock(index), "" if group.parked else "1"
-        record = encode_record(Record(uid, 1, clock, revision, rolled=clock, clock=clock, resynced=clock)).encode()
+        parts = {"rollout": LastRollout(revision, started_at=clock), "clock": Clock(clock)}
+        record = encode_record(Record(uid, 1, clock, resynced=clock, **parts)).encode()
         key, value = _copy(model(len(record)), "Deployment", group, index, uid)
         yield key, value.replace(b"#" * len(record), record)
 

@@ -4,7 +4,6 @@ from tests.sim.judge.terms import Policy, Terms
 from tests.sim.model.clock import timestamp
 from tests.sim.script import FIRST, METHODS
 from tests.support.states import NOON
-from ticker.core.policy.keys import KEYS
 from ticker.core.values.instants import format_instant
 
 STORM_LASTS = 1500
@@ -57,7 +56,7 @@ def config_of(terms, *, schedules=True):
     if terms.namespace_cap:
         limits["maxConcurrentRolloutsPerNamespace"] = terms.namespace_cap
     return {
-        "defaults": {"stableTime": f"{terms.stable_time}s"} if "stableTime" in KEYS else {},
+        "defaults": {"stableTime": f"{terms.stable_time}s"},
         "limits": limits,
         "rules": [_rule(name, policy, schedules=schedules) for name, policy in terms.policies.items()],
         "freezes": [{"from": format_instant(start), "until": format_instant(end)} for start, end in terms.freezes],

@@ -7,14 +7,16 @@ import yaml
 from msgspec.structs import replace
 
 from ticker.config.loading import load_config
-from ticker.core.decide.case import Question, Sighting, Surroundings
+from ticker.core.decide.case import Surroundings
 from ticker.core.decide.decision import decide
+from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.engine.jobs import Done, Look, Prune, Reviewed
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.kinds import known_kind, read_workload
+from ticker.core.objects.record_format import decode_record
 from ticker.core.objects.reference_types import Body, Head
 from ticker.core.policy.resolver import Resolver
-from ticker.core.values.instants import format_instant
+from ticker.core.values.instants import format_exact, format_instant
 from ticker.flipper.assembly import Assembly
 
 HOUR, DAY = 3600, 86400
@@ -76,6 +78,12 @@ def workload(
     return read_workload(
         known_kind(kind), msgspec.convert(body, known_kind(kind).shape_for(references=pod is not None))
     )
+
+
+def stored(uid, **fields):
+    """A record, by the keys of its annotation. Instants are floats."""
+    flat = {key: format_exact(value) if isinstance(value, float) else value for key, value in fields.items()}
+    return decode_record(msgspec.json.encode({"v": 1, "uid": uid, **flat}).decode(), uid)
 
 
 def progressing(reason, when):

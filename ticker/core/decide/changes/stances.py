@@ -61,6 +61,8 @@ def _is_told(case: Case, tag: str, stage: Stage, reference: Reference, *, compar
         return True
     if case.around.contents is not None and not (compared and values.data_of(case, reference) is not None):
         return False
+    if tag in values.all_meant(case, waiting_tags(case.record.owed)):
+        return True  # Otherwise it would be waiting, and so in need of its own proof.
     # Every workload that ever had a change keeps a proof. On the board, most of those would only take up memory.
     board, content = case.around.values, values.content_of(case, reference)
     wanted_here = any(each.stage is not Stage.PROVED for each in board.groups(case.workload.namespace, tag))
