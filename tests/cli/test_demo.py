@@ -15,7 +15,22 @@ from tests.support.terminal import terminal
 pytestmark = [pytest.mark.slow, pytest.mark.cluster]
 
 FOR_THE_CHANGE = r"Restarted shop/(\w+): Restarted by a change to secret/db\."
+MENDED = "Mended the password"
 OVER = r"rollouts? completed"
+
+
+def restarts_after(text, caption):
+    """The workloads that restarted for a change after that caption. Each frame repeats the last lines of the log."""
+    before, _, after = text.partition(caption)
+    timed = rf"(\d\d:\d\d:\d\d) {FOR_THE_CHANGE}"
+    earlier = set(re.findall(timed, before))
+    return list(dict.fromkeys(name for when, name in re.findall(timed, after) if (when, name) not in earlier))
+
+
+def has_shown_all(text):
+    """The workload that the bad value did not break has restarted with the mended one."""
+    broken = restarts_after(text.partition(MENDED)[0], "Put a bad password")
+    return set(restarts_after(text, MENDED)) - set(broken)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,7 +39,7 @@ def shown():
 
     def watch():
         with terminal(["demo", "--for=2m"], 80, 24) as screen:
-            wait_for(lambda: len(set(re.findall(FOR_THE_CHANGE, screen()))) == 2 or re.search(OVER, screen()), 120)
+            wait_for(lambda: has_shown_all(screen()) or re.search(OVER, screen()), 150)
             for child in psutil.Process().children():
                 with suppress(psutil.NoSuchProcess):
                     if "--for=2m" in child.cmdline():
@@ -61,3 +76,12 @@ def test_the_demo_rotates_a_secret_and_the_canary_goes_first(shown):
     assert re.search(rf"deploy/{other} +WaitingForCanary .* secret/db", text)
     assert "Rotated the Secret db" in text
     assert [line for line in text.splitlines() if "…" in line and not re.match(r"\d\d:", line)] == []
+
+
+def test_a_bad_value_breaks_one_workload_and_the_other_follows_its_repair(shown):
+    text = shown.result()
+    until_mended = text.partition(MENDED)[0]
+    [broken] = restarts_after(until_mended, "Put a bad password")
+    [other] = {"orders", "payments"} - {broken}
+    assert re.search(rf"deploy/{other} +WaitingForCanary", until_mended.partition("Put a bad password")[2])
+    assert other in restarts_after(text, MENDED)

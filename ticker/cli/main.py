@@ -101,7 +101,7 @@ _command(
 _command(
     "demo",
     "Watch ticker at work on a real local control plane.",
-    option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 30s in a pipe."),
+    option("--for", "duration", type=DURATION, help="End after this long. Default: Ctrl-C, or 55s in a pipe."),
     option("--empty", is_flag=True, help="Start only the control plane, for your own workloads and ticker run."),
 )
 _command(

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import requests
@@ -28,11 +29,14 @@ from ticker.sandbox import samples
 from ticker.sandbox.binaries import SandboxError
 from ticker.sandbox.client import Json
 from ticker.sandbox.cluster import Cluster
+from ticker.sandbox.pod_settings import UNREADY
 from ticker.sandbox.ports import LOOPBACK, Port
 
-IN_A_PIPE = 30.0
+IN_A_PIPE = 55.0
 ROTATE_AFTER = 7.0
 RETUNE_AFTER = 18.0
+BREAK_AFTER = 25.0
+MEND_AFTER = 35.0
 REFRESH = 0.25
 LOG_LINES = 6
 SHOP = "shop"
@@ -50,6 +54,7 @@ rules:
     interval: never
     restartOn: [secrets]
     settleTime: 2s
+    stableTime: 2s
   - name: nightly
     match: {names: [exporter]}
     cron: "0 3 * * *"
@@ -67,8 +72,8 @@ _WORKLOADS = (
     samples.workload("cart", SHOP, labels=_MESH, ready=0.8, stop=0.3),
     samples.workload("checkout", SHOP, labels=_MESH, ready=0.8, stop=0.3),
     samples.workload("search", SHOP, ready=0.5, stop=0.3),
-    samples.workload("orders", SHOP, pod=_USES_DB, ready=1.5, stop=0.3),
-    samples.workload("payments", SHOP, pod=_USES_DB, ready=1.5, stop=0.3),
+    samples.workload("orders", SHOP, pod=_USES_DB, loads=True, ready=1.5, stop=0.3),
+    samples.workload("payments", SHOP, pod=_USES_DB, loads=True, ready=1.5, stop=0.3),
     samples.workload("ledger", SHOP, labels=_MESH, strategy={"type": "Recreate"}),
     samples.workload("legacy", SHOP, labels={**_MESH, names.SUSPEND: "true"}),
     samples.workload("exporter", SHOP, annotations={"ticker.io/resync-interval": "5s"}),
@@ -82,6 +87,8 @@ class _Edit(Struct, frozen=True):
     path: str
     patch: Json
     caption: str
+    awaits: Callable[[list[str | None]], bool] = lambda _: True
+    """What must also be true of the passwords that the pods have, so that a slow machine shows the same story."""
 
 
 def main(duration: float | None, empty: bool) -> None:
@@ -150,7 +157,7 @@ def _shortened(lines: list[str]) -> list[str]:
 
 
 def _edits(duration: float | None) -> list[_Edit]:
-    """In their order. A short demo makes them sooner, so that their effects still show."""
+    """In their order. A short demo makes the first two sooner, so that their effects still show."""
     rotation = _Edit(
         min(ROTATE_AFTER, duration / 5) if duration else ROTATE_AFTER,
         samples.path("Secret", SHOP, "db"),
@@ -164,19 +171,42 @@ def _edits(duration: float | None) -> list[_Edit]:
         {"data": {names.CONFIG_KEY: RETUNED}},
         "Edited the ConfigMap: defaults.interval from 1h to 6s. Watch deploy/search.",
     )
-    return [rotation, retune]
+    breakage = _Edit(
+        BREAK_AFTER,
+        rotation.path,
+        {"stringData": {"password": UNREADY}},
+        "Put a bad password in db. The canary's new pod never turns ready,\n"
+        "so the other workload is held and keeps the password that works.",
+        awaits=lambda passwords: passwords == ["second", "second"],
+    )
+    mend = _Edit(
+        MEND_AFTER,
+        rotation.path,
+        {"stringData": {"password": "third"}},
+        "Mended the password. ticker evicts the pod that is down, with no wait for\n"
+        "a timeout. Once its replacement has stayed up, the other workload follows.",
+        awaits=lambda passwords: UNREADY in passwords,
+    )
+    return [rotation, retune, breakage, mend]
+
+
+def _passwords(cluster: Cluster) -> list[str | None]:
+    """What each pod of the two that share the Secret has loaded."""
+    pods = cluster.api.get(samples.path("Pod", SHOP), labelSelector="app in (orders, payments)")["items"]
+    return [cluster.pods.loaded(pod).get("secret/db/password") for pod in pods]
 
 
 async def _show(cluster: Cluster, session: Session, duration: float | None) -> None:
     began, edits, printed = time.monotonic(), _edits(duration), 0
     caption = (
         f"In the namespace {SHOP}, the mesh rule restarts every 5s, two at a time.\n"
-        f"In {edits[0].after:.0f}s a Secret is rotated, and in {edits[1].after:.0f}s the config is edited."
+        f"In {edits[0].after:.0f}s a Secret is rotated, and in {edits[1].after:.0f}s the config is edited.\n"
+        "After that a bad value breaks one workload, and is mended."
     )
     session.quiet = True
     with Live(console=Console(quiet=not is_terminal(), file=sys.stdout), auto_refresh=False) as live:
         while duration is None or time.monotonic() < began + duration:
-            if edits and time.monotonic() > began + edits[0].after:
+            if edits and time.monotonic() > began + edits[0].after and edits[0].awaits(_passwords(cluster)):
                 edit = edits.pop(0)
                 cluster.api.patch(edit.path, edit.patch)
                 caption = edit.caption
