@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 from random import Random
 
-from soak.roles import FRAIL, NAMESPACES, ROLES, Role
+from soak.roles import FOLLOWING, FRAIL, NAMESPACES, ROLES, Role
 from ticker.sandbox import samples
 from ticker.sandbox.client import Json
 
@@ -54,6 +54,7 @@ class Member:
             opted_in=role.opted_in,
             ready=self.ready,
             stop=role.stop or self.ready / 2,
+            loads=self.namespace == FOLLOWING,
             pool=FRAIL if role.frail else None,
             pod=self._pod(),
             **deadline,

@@ -9,13 +9,14 @@ from random import Random
 from soak.check.changes import IN_AN_HOUR
 from soak.fleet import Fleet
 from soak.members import USED_KEY, Member, groups
-from soak.roles import FOLLOWING
 from soak.stage import Stage
 from soak.storm import Deck
 from ticker.sandbox import samples
 from ticker.sandbox.client import ApiError, Json
+from ticker.sandbox.pod_settings import CRASH, UNREADY, crash_after
 
 _APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_LONGEST_BREAK = 120
 
 
 class Rotations:
@@ -24,10 +25,12 @@ class Rotations:
         self._users = groups([member for member in fleet.members if member.role.uses])
         self._following = [group for group in self._users if group[0].follows]
         self._changes: Counter[str] = Counter()
+        self._effects: dict[str, str] = {}
+        """By group: what its value does to a pod, which is nothing for a good one."""
         self.secrets: list[str] = []
         """Every value that a Secret has had."""
-        cards = [self.change, self.change_badly, self.change_with_deploy, self.touch_object, self.touch_object]
-        self.deck = Deck([*cards, self.delete_object], random, pause=7)
+        changes = [self.change, self.change_badly, self.change_to_crash_late, self.change_with_deploy]
+        self.deck = Deck([*changes, self.touch_object, self.touch_object, self.delete_object], random, pause=7)
 
     def create(self) -> None:
         for first, *_ in self._users:
@@ -38,12 +41,11 @@ class Rotations:
             self._change(self._pick("change"))
 
     def change_badly(self) -> None:
-        """The stand-in reads no values, so no new pod of the namespace starts for a while."""
-        pods = self._stage.cluster.pods
-        with self._stage.server_up:
-            self._change(self._pick("change_badly"))
-        pods.set_readiness(FOLLOWING, "never")
-        self.deck.later(self._random.uniform(15, 25), lambda: pods.set_readiness(FOLLOWING, None))
+        self._break(self._random.choice([UNREADY, UNREADY, CRASH]), "change_badly")
+
+    def change_to_crash_late(self) -> None:
+        """Pods turn ready, and crash well within the soak's `stableTime`."""
+        self._break(crash_after(1), "change_to_crash_late")
 
     def change_with_deploy(self) -> None:
         """As a Helm upgrade does."""
@@ -75,7 +77,7 @@ class Rotations:
     def change_in_an_outage(self) -> list[Member]:
         """Returns those that must now restart. The other groups are left with whatever the storm still owes them."""
         chosen = self._following[:2]
-        members = [member for group in chosen for member in group]
+        members = [member for group in chosen for member in group if member.follows]
         for member in members:
             self._fleet.renew(member)
         for member in members:
@@ -97,9 +99,36 @@ class Rotations:
                 self._fleet.renew(member)
         return group
 
-    def _change(self, group: list[Member]) -> None:
+    def _break(self, effect: str, kind: str) -> None:
+        """The value is mended some time after a pod has loaded it: while the canary hangs, or once it has failed."""
+        with self._stage.server_up:
+            self._change(group := self._pick(kind), effect)
+        name, delay = group[0].group, self._random.uniform(3, 20)
+
+        def mend() -> None:
+            with self._stage.server_up:
+                if self._effects[name] == effect:
+                    self._change(group)
+
+        def look() -> None:
+            if self._is_loaded(group[0], effect):
+                self.deck.later(delay, mend)
+            elif self._effects[name] == effect:
+                self.deck.later(2, look)
+
+        self.deck.later(2, look)
+        self.deck.later(_LONGEST_BREAK, mend)  # Also when the storm ends.
+
+    def _is_loaded(self, member: Member, effect: str) -> bool:
+        with self._stage.server_up:
+            pods = self._api.get(samples.path("Pod", member.namespace), labelSelector=f"group={member.group}")
+        loaded = (self._stage.cluster.pods.loaded(pod) for pod in pods["items"])
+        return any(value.endswith(effect) for values in loaded for value in values.values())
+
+    def _change(self, group: list[Member], effect: str = "") -> None:
         self._changes[group[0].group] += 1
-        self._api.patch(self._path(group[0]), self._data(group[0], USED_KEY))
+        self._effects[group[0].group] = effect
+        self._api.patch(self._path(group[0]), self._data(group[0], USED_KEY, effect=effect))
 
     def _post(self, member: Member) -> None:
         """With the copy of its data that `kubectl apply` leaves in the metadata."""
@@ -107,8 +136,9 @@ class Rotations:
         metadata = {"name": member.group, "annotations": {_APPLIED: json.dumps(data)}}
         self._api.post(samples.path(str(member.role.uses), member.namespace), {"metadata": metadata, **data})
 
-    def _data(self, member: Member, *keys: str) -> Json:
-        values = {key: f"{self._random.getrandbits(96):024x}" for key in keys}
+    def _data(self, member: Member, *keys: str, effect: str = "") -> Json:
+        """`effect` is what the values make a pod do."""
+        values = {key: f"{self._random.getrandbits(96):024x}{effect}" for key in keys}
         if member.role.uses != "Secret":
             return {"data": values}
         self.secrets += values.values()

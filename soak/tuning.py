@@ -65,7 +65,7 @@ class Tuning:
 
         cap = cap or self._cap
         return {
-            "defaults": {"interval": interval(1), "startingDeadline": "30s"},
+            "defaults": {"interval": interval(1), "startingDeadline": "30s", "stableTime": "4s"},
             "rules": [
                 {"name": "fast", "match": {"labels": {"pace": "fast"}}, "interval": interval(0.6)},
                 {"name": "cron", "match": {"labels": {"pace": "cron"}}, "cron": "* * * * *"},

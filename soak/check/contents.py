@@ -33,11 +33,14 @@ class Contents:
                 self._changes[write.key].append(Change(write.key, key, write.received, write.answered))
 
     def followed_by(self, life: Life) -> list[Change]:
-        """The changes that count for it, oldest first. A workload of the soak follows one object at most."""
+        """The changes that make it due."""
+        return [change for change in self.used_by(life) if change.source[0] in life.policy.follows]
+
+    def used_by(self, life: Life) -> list[Change]:
+        """The changes that its pods would load, oldest first. A workload of the soak uses one object at most."""
         return [
             change
             for (resource, name), key in life.now.references.items()
-            if resource in life.policy.follows
             for change in self._changes[resource, life.namespace, name]
             if change.key == key
         ]

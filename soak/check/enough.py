@@ -35,6 +35,7 @@ IN_A_LONG_RUN = [
     "restarts under a broken config",
     "restarts after a lower wave",
     "restarts after a canary",
+    "repairs",
     "restarts beside old pods that were stopping",
     "restarts recorded as failed",
     "restarts recorded as superseded",

@@ -1,5 +1,7 @@
 """Judges each eviction: an old pod of a restart that has its slot, once, in its order, and past the gates.
 
+One of a pod that is down may be a repair instead. None takes the last ready pod.
+
 An eviction has no version, so its place among the pods' writes is unsure. All but the gates go by times, at the end.
 """
 
@@ -8,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from soak.check import holds
+from soak.check import holds, repairs
 from soak.check.life import Life
 from soak.check.log import Write
 from soak.check.pods import Pod
@@ -17,6 +19,7 @@ from soak.check.scene import Scene
 from soak.check.tolerances import ROUNDING
 
 _BETWEEN_PODS = {"invalid setting", "suspended", "paused"}
+_BEFORE_A_REPAIR = {"invalid setting", "suspended"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Eviction:
     received: float
     grace: float
     under_budget: bool
+    is_repair: bool
+    may_go_down: bool
 
 
 class Evictions:
@@ -43,11 +48,17 @@ class Evictions:
         pod = scene.pods.by_uid.get(uid)
         life = pod and scene.lives.get(scene.pods.owner(pod))
         under_budget = bool(life and scene.surroundings.budgets(life.now, time))
-        self._seen.append(Eviction(subject, uid, time, write.received, scene.surroundings.grace, under_budget))
+        is_repair = bool(pod and life and repairs.may_evict(life, pod, scene, time))
+        may_go_down = bool(life and life.policy.allow_downtime)
+        grace = scene.surroundings.grace
+        self._seen.append(Eviction(subject, uid, time, write.received, grace, under_budget, is_repair, may_go_down))
+        # A restart by eviction that has its slot takes pods that are down too, at its own pace.
+        if pod and life and is_repair and not _is_evicting(life):
+            repairs.judge(life, pod, scene, time)
         if pod:
             pod.ending = min(pod.ending, write.received)
         if life:
-            for hold in self._holds(life, time):
+            for hold in self._holds(life, time, is_repair=is_repair):
                 scene.verdict.breach(f"hold: {hold}", time, life.label, f"{write.name} was evicted")
             if life.last and life.last.has_slot:
                 life.last.acted = max(life.last.acted, time - scene.surroundings.grace)
@@ -60,7 +71,8 @@ class Evictions:
                 # One that timed out on its way can land just after its sender has looked at the pods again.
                 faults = ["it had been evicted before"] * (eviction.time > earlier.received + eviction.grace)
             else:
-                faults = list(self._faults(eviction, evicted))
+                faults = [] if eviction.is_repair else list(self._faults(eviction, evicted))
+                self._judge_last_ready(eviction, first)
             for detail in faults:
                 scene.verdict.breach("eviction", eviction.received, eviction.subject, detail)
         for life in scene.lives.values():
@@ -68,14 +80,26 @@ class Evictions:
                 if restart.evicts and restart.outcome == "completed" and (left := self._left(life, restart)):
                     scene.verdict.breach("eviction", restart.ended, life.label, f"completed without {left[0].name}")
 
-    def _holds(self, life: Life, time: float) -> Iterator[str]:
+    def _judge_last_ready(self, eviction: Eviction, so_far: dict[str, Eviction]) -> None:
+        """ticker may have looked at the pods a moment before another went down."""
+        scene, since, until = self._scene, eviction.time - eviction.grace, eviction.received
+        pod = scene.pods.by_uid.get(eviction.uid)
+        life = pod and scene.lives.get(scene.pods.owner(pod))
+        if not pod or not life or eviction.may_go_down or pod.was_down(since, until):
+            return
+        others = [other for other in scene.pods.ever_of(life) if other.uid not in so_far and other.ending > since]
+        if not any(other.was_ready(since, until) for other in others) and not scene.surroundings.blind(since, until):
+            scene.verdict.breach("last ready pod", until, life.label, f"{pod.name} was evicted")
+
+    def _holds(self, life: Life, time: float, *, is_repair: bool) -> Iterator[str]:
         surroundings = self._scene.surroundings
         policies, decided = surroundings.policies(life.now, time), time - surroundings.grace
         yield from holds.around(life.now, surroundings, time, decided)
-        if holds.outside_windows(policies, time, decided):
+        if not is_repair and holds.outside_windows(policies, time, decided):
             yield "outside its windows"
         if self._scene.is_steady(life, time):
-            yield from _BETWEEN_PODS.intersection(holds.by_design(life.now, life.policy, time))
+            applying = _BEFORE_A_REPAIR if is_repair else _BETWEEN_PODS
+            yield from applying.intersection(holds.by_design(life.now, life.policy, time))
             if not life.policy.opted_in:
                 yield "opted out"
 
@@ -116,6 +140,10 @@ class Evictions:
             return []
         left = [pod for pod in self._old(life, restart) if pod.ending > restart.ended]
         return [pod for pod in left if not self._scene.surroundings.blind(pod.born, pod.ending)]
+
+
+def _is_evicting(life: Life) -> bool:
+    return life.last is not None and life.last.evicts and life.last.has_slot
 
 
 def _ordinal(pod: Pod) -> int:

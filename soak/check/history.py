@@ -57,17 +57,25 @@ def _outcomes(life: Life, restart: Restart, time: float, scene: Scene) -> set[st
     disturbed = restart.disturbed <= until or life.retuned > restart.horizon > life.retuned - UNSAVED
     upset = surroundings.upset(restart.started - ROUNDING, until + UNSAVED) or time <= until + UNSAVED
     timed_out = until - restart.started >= rollout_timeout([surroundings.config]) - ROUNDING
+    may_have_failed = restart.past_deadline or timed_out or _may_have_failed_late(life, restart, scene)
     if restart.outcome and not disturbed and not upset:
         # A failure stays one in the history, though the pods may recover before it is in the record.
-        return {restart.outcome, "failed"} if restart.past_deadline or timed_out else {restart.outcome}
+        return {restart.outcome, "failed"} if may_have_failed else {restart.outcome}
     lost = _may_be_lost(restart, min(until, restart.forgotten), time, scene)
     possible = {
         "completed": restart.finished or restart.evicts or surroundings.blind(restart.started, until),
-        "failed": restart.past_deadline or timed_out,
+        "failed": may_have_failed,
         "superseded": disturbed or lost,
         "rolling": lost,
     }
     return {outcome for outcome in possible if possible[outcome]} | ({restart.outcome} - {""})
+
+
+def _may_have_failed_late(life: Life, restart: Restart, scene: Scene) -> bool:
+    """A pod of the workload crashed or stopped being ready, before ticker can have finished watching the restart."""
+    until = restart.ended + life.policy.stable + UNSAVED
+    pods = [pod for pod in scene.pods.ever_of(life) if pod.ending > restart.started and pod.born < until]
+    return any(pod.was_down(max(pod.up, restart.started), min(pod.ending, until)) for pod in pods if pod.starts)
 
 
 def _may_be_lost(restart: Restart, news: float, stopped: float, scene: Scene) -> bool:

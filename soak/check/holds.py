@@ -10,7 +10,7 @@ from soak.check.snapshot import Snapshot
 from soak.check.surroundings import Surroundings
 from soak.check.tolerances import ROUNDING
 
-CURABLE = {"failed", "mid-rollout", "unhealthy", "no room"}
+PASSED_BY_A_REPAIR = {"failed", "mid-rollout", "unhealthy", "no room", "would go fully down"}
 
 
 def by_design(now: Snapshot, policy: Policy, time: float) -> Iterator[str]:
@@ -53,11 +53,18 @@ def standing_failures(scene: Scene, time: float) -> list[Life]:
     """Only those that any leader must know of. A kill can lose the status with which one recovered."""
     if scene.surroundings.awaiting_census:
         return []
-    return [
-        life
-        for life in scene.managed()
-        if life.failed is not None and max(life.failed, life.retuned) < scene.surroundings.horizon_of(life.now, time)
-    ]
+    return [life for life in scene.managed() if _has_failed(life, scene, time)]
+
+
+def _has_failed(life: Life, scene: Scene, time: float) -> bool:
+    horizon = scene.surroundings.horizon_of(life.now, time)
+    if life.failed is None or max(life.failed, life.retuned) >= horizon or scene.surroundings.upset(horizon, time):
+        return False
+    pods = scene.pods.ever_of(life)
+    if life.last and life.last.evicts:
+        return any(pod.born + ROUNDING > life.restarted and pod.up > time and pod.ending > time for pod in pods)
+    # A rollout that waits for old pods within their grace period is left to Kubernetes, and is no failure.
+    return not any(pod.ending < time and life.failed < min(pod.removed, pod.grace_ends) for pod in pods)
 
 
 def _tolerated(now: Snapshot, policy: Policy) -> int:

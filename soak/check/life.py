@@ -1,6 +1,7 @@
 """What has happened to one workload, told from its stored versions and not from ticker's record.
 
-The record names a restart, and beyond that can only count against ticker: what it has written down, it knows of.
+The record shows that a restart began or gave its slot back. Beyond that it can only count against ticker: what it has
+written down, it knows of.
 
 Where the log leaves a time uncertain, the clock takes the earliest, so that no rightful restart seems early.
 """
@@ -47,6 +48,10 @@ class Life:
         self.releases: dict[str, int] = {}
         """The highest revision number that each release has had."""
         self.restarts: list[Restart] = []
+        self.repairs: list[float] = []
+        """When ticker evicted a pod that was down."""
+        self.tried: dict[float, float] = {}
+        """By the time of a change: when ticker first began to give it pods with that value."""
 
         self.opted_in_at: float | None = None
         """The first time."""
@@ -69,7 +74,7 @@ class Life:
         self.followed = False
         """ticker's last restart has not failed, been superseded, or gone out of ticker's sight."""
         self.failed: float | None = None
-        """When ticker recorded its restart as failed, while nothing has happened that could end that failure."""
+        """When its restart passed its progress deadline or got a Warning, while nothing could have ended that."""
         self.settled = NEVER
         self.touched = write.answered
         """When its owner last changed it, or the settings of its namespace."""
@@ -143,6 +148,14 @@ class Life:
         self._touch(write)
         self._lose_sight(write)
 
+    def see_failure(self, time: float) -> None:
+        """Kubernetes or an Event says that a rollout has failed. That counts if it is ticker's, and is still stuck."""
+        restart = self.last
+        if not restart or restart.started < self.rolled or self.failed is not None or self._has_recovered():
+            return
+        if restart.disturbed == restart.rescaled == math.inf:
+            self.failed = time
+
     def serve_request(self) -> None:
         self.spent_requests.add(self.now.annotation(REQUEST))
 
@@ -205,7 +218,14 @@ class Life:
         own = self.last if self.last and self.last.started > self.rolled else None
         if own and own.evicts and (own.has_slot or own.ended == write.answered):
             self.settled = write.answered
-        if not self.rolling or not self.has_caught_up(new):
+        if not self.has_caught_up(new):
+            return
+        # Also once it seems done: beside a pod that was down, old pods can be taken for available new ones.
+        if new.past_deadline and not new.rolled_out:
+            self.followed = False
+            if own:
+                own.past_deadline = True
+        if not self.rolling:
             return
         if own and new.updated > (own.updated[-1][1] if own.updated else 0):
             own.updated.append((write.received, new.updated))
@@ -213,21 +233,18 @@ class Life:
             self.rolling, self.settled = False, write.answered
             if own:
                 own.finished = True
-        elif new.past_deadline:
-            self.followed = False
-            if own:
-                own.past_deadline = True
 
     def _see_failure(self, old: Snapshot, new: Snapshot, write: Write) -> None:
         edited = not write.replica and new.without_status != old.without_status
-        restart = self.last
-        recovered = restart and (new.down <= restart.before.down if restart.evicts else not self.rolling)
-        if edited or recovered or new.rolled_out or new.record.get("outcome") != "failed":
+        if edited or self._has_recovered():
             self.failed = None
-        elif write.replica and old.record.get("outcome") == "rolling":
-            # Until its controller has caught up, a new revision can still turn the failure into a superseded rollout.
-            current = write.condition == old.metadata["resourceVersion"] and old.observed >= old.metadata["generation"]
-            self.failed = write.answered if current else None
+        elif new.past_deadline and self.rolling and self.has_caught_up(new):
+            self.see_failure(write.answered)
+
+    def _has_recovered(self) -> bool:
+        if self.last and self.last.evicts:
+            return self.now.down <= self.last.before.down
+        return not self.rolling or self.now.rolled_out
 
 
 def _writes_template(write: Write) -> bool:

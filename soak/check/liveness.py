@@ -6,7 +6,7 @@ On a slow machine the queue behind the caps can be long. Waiting in it is no fau
 import math
 from collections.abc import Iterator
 
-from soak.check import changes, holds, room, slots, waves
+from soak.check import changes, holds, repairs, room, slots, trials, waves
 from soak.check.life import Life
 from soak.check.scene import Scene
 from soak.check.settings import CRON_PERIOD
@@ -30,7 +30,10 @@ def judge(start: float, end: float, scene: Scene) -> None:
             verdict.checked[f"calm: held, {held[0]}" if held else "calm: no turn yet"] += 1
 
         free = max(since, life.settled)
-        if not held and max(free, changes.owed_since(life, scene)) + PATIENCE < end:
+        owed = max(free, changes.owed_since(life, scene)) + PATIENCE < end
+        if owed and repairs.is_owed(life, scene) and holds.PASSED_BY_A_REPAIR.issuperset(held):
+            verdict.breach("not repaired", end, life.label, "a pod of its restart is down with data that has changed")
+        elif owed and not held and not changes.may_be_too_often(life):
             verdict.breach("change lost", end, life.label, "its pods are from before a change, and nothing holds it")
         elif not held and (due := _due_at_the_latest(life, start, free)) + PATIENCE < end:
             if starved := _starved(life, scene, due, end):
@@ -48,6 +51,8 @@ def _holds(life: Life, since: float, end: float, scene: Scene) -> Iterator[str]:
         yield "budget exhausted"
     elif budgets and any(budgets[0].covers(other.now) for other in scene.neighbours(life)):
         yield "shared budget"  # It loses its place in the queue each time that the other takes the budget.
+    if trials.may_be_held(life, scene, end):
+        yield "a value that has failed"
     if policy.windows:  # One can close while the workload waits in the queue.
         yield "windows"
     if any(other.restarted + PATIENCE + CRON_PERIOD > end for other in waves.lower_than(life, scene)):

@@ -92,7 +92,7 @@ class Replay:
             self._surroundings.see_renewal(write, body["spec"])
             self._leadership.see(write, body["spec"])
         elif write.resource == "events":
-            self._shown.see_event(write)
+            self._see_event(write)
         elif write.resource == "secrets" and write.replica:
             self._secrets.see_read(write)
         elif write.resource in ("configmaps", "secrets") and write.namespace != HOME:
@@ -101,6 +101,12 @@ class Replay:
                 self._secrets.see(write)
         else:
             self._see_around(write)
+
+    def _see_event(self, write: Write) -> None:
+        self._shown.see_event(write)
+        life = self._scene.lives.get(write.request["regarding"].get("uid"))
+        if life and write.request["reason"] == "RolloutFailed":
+            life.see_failure(write.answered)
 
     def _see_around(self, write: Write) -> None:
         if write.resource == "flippers" and write.stored:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from soak.check import changes, due, holds, room, slots, waves
+from soak.check import changes, due, holds, repairs, room, slots, trials, waves
 from soak.check.life import Life
 from soak.check.restart import restarted_at
 from soak.check.scene import Scene, Start
@@ -15,7 +15,7 @@ from soak.check.tolerances import ROUNDING
 def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str], float | None]:
     """`life` is as it was just before. Returns the triggers that were due, and the time of the change that it tries."""
     verdict, surroundings = scene.verdict, scene.surroundings
-    start = _start(life, new, time, math.floor(restarted_at(new)), scene, cure=changes.may_cure(life, scene))
+    start = _start(life, new, time, math.floor(restarted_at(new)), scene)
     verdict.checked["restarts"] += 1
     verdict.checked[f"restarts of {life.now.resource}"] += 1
     verdict.checked["restarts by eviction"] += start.evicts
@@ -26,9 +26,8 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
     verdict.checked["restarts with a pod down"] += life.now.down > 0
     if not -ROUNDING <= time - start.stamp <= ROUNDING + surroundings.grace:
         verdict.breach("true stamp", time, life.label, f"the stamp is {time - start.stamp:.1f} s old on arrival")
-    stamped = new.stamp != life.now.stamp
-    if start.evicts == stamped or not any(policy.evicts == start.evicts for policy in start.policies):
-        verdict.breach("method", time, life.label, f"restarted with{'out' * (not stamped)} a stamp")
+    if not start.repairs and not any(policy.evicts == start.evicts for policy in start.policies):
+        verdict.breach("method", time, life.label, f"restarted {'without' if start.evicts else 'with'} a stamp")
 
     causes = due.causes(life, start.policies, time, start.stamp)
     causes |= {"change"} if changes.is_due(life, scene, time) else set()
@@ -39,9 +38,13 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
         verdict.breach("due", time, life.label, "restarted for opting in again")
     if causes == {"request"}:
         life.serve_request()
+    if "request" not in causes:
+        trials.judge(life, scene, time)
     if change := changes.surely_tried(start, causes, scene):
-        changes.judge(start, change, scene)
-    waves.judge(start, scene)
+        changes.judge_rate(start, scene)
+        life.tried.setdefault(change.received, time)
+    if not start.repairs:
+        waves.judge(start, scene)
     _judge_gates(start, scene)
     return causes, change and change.received
 
@@ -49,12 +52,18 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
 def judge_resumption(life: Life, new: Snapshot, time: float, stamp: float, scene: Scene) -> None:
     """One that stopped between two evictions goes on through the same gates and caps, but waits for no wave."""
     scene.verdict.checked["evictions that stopped and went on"] += 1
-    _judge_gates(_start(life, new, time, stamp, scene, cure=bool(life.policy.follows)), scene)
+    causes = life.last and life.last.causes
+    if causes and "request" not in causes and life.request is None:
+        trials.judge(life, scene, time)
+    if change := trials.newest_known(life, scene, time):
+        life.tried.setdefault(change.received, time)
+    _judge_gates(_start(life, new, time, stamp, scene), scene)
 
 
-def _start(life: Life, new: Snapshot, time: float, stamp: float, scene: Scene, *, cure: bool) -> Start:
+def _start(life: Life, new: Snapshot, time: float, stamp: float, scene: Scene) -> Start:
     configs, policies = scene.surroundings.configs(time), scene.surroundings.policies(life.now, time)
-    return Start(life, time, stamp, new.record.get("method") == "evict", configs, policies, cure)
+    evicts = new.stamp == life.now.stamp
+    return Start(life, time, stamp, evicts, configs, policies, evicts and repairs.is_possible(life, scene, time))
 
 
 def _injected(workload: Snapshot) -> str | None:
@@ -67,12 +76,12 @@ def _judge_gates(start: Start, scene: Scene) -> None:
     held = [(hold, f"status {life.now.status}") for hold in sorted(own)]
     held += [(hold, "a freeze") for hold in holds.around(life.now, scene.surroundings, time, start.stamp)]
     for hold, detail in [*held, *room.obstacles(life, scene, time, evicts=start.evicts)]:
-        if not (start.cure and hold in holds.CURABLE):
+        if not (start.repairs and hold in holds.PASSED_BY_A_REPAIR):
             scene.verdict.breach(f"hold: {hold}", time, life.label, f"restarted despite {detail}")
-    _judge_windows(start, scene)
-    if not start.cure:
+    if not start.repairs:
+        _judge_windows(start, scene)
         _judge_failures(start, scene)
-    slots.judge_budget(start, scene)
+        slots.judge_budget(start, scene)
     slots.judge_caps(start, scene)
 
 
@@ -89,7 +98,7 @@ def _judge_failures(start: Start, scene: Scene) -> None:
     life, failed = start.life, holds.standing_failures(scene, start.time)
     most = limit(start.configs, "maxFailedRollouts", 3)
     here = Counter(other.namespace for other in failed)[life.namespace]
-    namespaces = {other.namespace for other in failed if not scene.contents.followed_by(other)}
+    namespaces = {other.namespace for other in failed if not scene.contents.used_by(other)}
     scene.verdict.checked["restarts beside a standing failure"] += bool(failed)
     if max(here, len(namespaces)) >= most:
         detail = f"restarted at a limit of {most:g}, after {', '.join(other.label for other in failed)}"

@@ -42,5 +42,5 @@ class Start:
     evicts: bool
     configs: list[Json]
     policies: list[Policy]
-    cure: bool
-    """It may be for a change that came after a failure, which what the failure caused does not hold."""
+    repairs: bool
+    """It may be for a repair: no stamp comes with it, and a pod is down that a repair may evict."""

@@ -22,6 +22,7 @@ _ANNOTATIONS = {
     "ticker.io/wave": "wave",
     "ticker.io/restart-on": "restartOn",
     "ticker.io/settle-time": "settleTime",
+    "ticker.io/stable-time": "stableTime",
 }
 
 
@@ -46,6 +47,7 @@ class Policy:
     follows: tuple[str, ...] = ()
     """`configmaps`, `secrets` or both."""
     settle: float = 10
+    stable: float = 60
     interval: float | None = None
     cron: bool = False
     """Every minute."""
@@ -137,6 +139,7 @@ def _policy(keys: Json) -> Policy:
         wave=int(keys["wave"]) if "wave" in keys else None,
         follows=tuple(filter(None, keys.get("restartOn", "").split(","))),
         settle=seconds(keys.get("settleTime", "10s")),
+        stable=seconds(keys.get("stableTime", "1m")),
         interval=period("interval"),
         cron=bool(keys.get("cron")),
         deadline=seconds(keys.get("startingDeadline", "1h")),

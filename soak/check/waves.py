@@ -34,8 +34,8 @@ def _why_first(other: Life, start: Start, scene: Scene) -> str | None:
     if other in holds.standing_failures(scene, time):
         return "had failed"
     # Whether it was due goes by its record, once that has taken in every rollout. A kill can lose its restart.
-    at_rest = not other.rolling and not record.get("deploying") and record.get("outcome") != "failed"
-    if not at_rest or other.patched < other.rolled or scene.surroundings.awaiting_census:
+    deployed = max(other.rolled, other.settled) if other.rolled > other.restarted else other.rolled
+    if other.rolling or other.patched < deployed or scene.surroundings.awaiting_census:
         return None
     asked = other.request is not None and other.request < start.stamp and other.requested > other.settled
     if asked and other.touched < other.patched and record.get("request") != other.now.annotation(REQUEST):

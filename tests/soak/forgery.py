@@ -30,7 +30,7 @@ _STRATEGIES = {
     "daemonsets": {"updateStrategy": {"type": "RollingUpdate"}},
 }
 _CONFIG = {
-    "defaults": {"interval": "10m", "startingDeadline": "30s"},
+    "defaults": {"interval": "10m", "startingDeadline": "30s", "stableTime": "5s"},
     "rules": [{"match": {"labels": {"pace": "cron"}}, "cron": "* * * * *"}],
     "limits": {"rolloutTimeout": "15s"},
 }
@@ -183,6 +183,10 @@ class Forger(Log):
         options = {"deleteOptions": {"preconditions": {"uid": body["metadata"]["uid"]}}} if conditional else {}
         self.log(REPLICA, "create", "pods", body, options, response={}, subresource="eviction")
 
+    def announce(self, name, reason):
+        event = {"reason": reason, "regarding": {"uid": self.get(name)["metadata"]["uid"]}}
+        self.log(REPLICA, "create", "events", self.get(name), event, response={})
+
     def delete_revision(self, owner, image=None):
         """An empty ReplicaSet of `owner`'s, with another stamp and any other image, which ticker then deletes."""
         body = self.get(owner)
@@ -232,9 +236,17 @@ class Forger(Log):
         self._pods[name].append(pod := f"{name}-{len(self._pods[name])}")
         owner = {"uid": f"{name}-uid", "controller": True}
         metadata = {"namespace": self.members[name].namespace, "labels": {"app": name}, "ownerReferences": [owner]}
-        status = {"conditions": [{"type": "Ready", "status": str(ready)}]}
-        self.write(CONTROLLER_MANAGER, "pods", pod, {"metadata": metadata, "status": status}, subresource="status")
+        self.write(CONTROLLER_MANAGER, "pods", pod, {"metadata": metadata}, verb="create")
+        self.run_pod(pod, ready=ready)
         return pod
+
+    def run_pod(self, pod, *, ready, restarts=0, crashed=False):
+        state = {"waiting": {"reason": "CrashLoopBackOff"}} if crashed else {"running": {}}
+        status = {
+            "conditions": [{"type": "Ready", "status": str(ready)}],
+            "containerStatuses": [{"state": state, "restartCount": restarts}],
+        }
+        self.write(CONTROLLER_MANAGER, "pods", pod, {"status": status}, subresource="status")
 
     def delete_pod(self, pod, grace=0):
         metadata = {"deletionGracePeriodSeconds": grace, "deletionTimestamp": rfc3339(self.time + grace)}

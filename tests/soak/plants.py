@@ -119,12 +119,26 @@ def a_passed_cap(forger):
     restart_many(forger, 4, maxConcurrentRollouts=3)
 
 
-@caught_as("cap")
+@caught_as("cap", "completed too soon")
 def a_cap_passed_behind_a_false_record(forger):
     restart_many(forger, 1, maxConcurrentRollouts=1)
     first, second, *_ = forger.names("plain")
     forger.record(first, outcome="completed")
     forger.restart(second)
+
+
+@caught_as()
+def a_slot_freed_by_a_rollout_that_began_with_a_pod_down_and_passed_its_deadline(forger):
+    """Its two old pods that are up could be taken for its two new ones, and its end for that of a restart."""
+    limit(forger, maxConcurrentRollouts=1)
+    forger.settle(name := one(forger, "frail"), availableReplicas=2)
+    forger.restart(name)
+    stuck = {"replicas": 4, "updatedReplicas": 2, "availableReplicas": 2}
+    forger.settle(name, **stuck)
+    forger.settle(name, **stuck, conditions=[{"reason": "ProgressDeadlineExceeded"}])
+    forger.record(name, outcome="failed")
+    forger.delete_pod(forger.pods(name)[0], grace=30)
+    forger.restart(one(forger))
 
 
 @caught_as("namespace cap")
@@ -240,6 +254,24 @@ def fail_in_two_namespaces(forger):
 @caught_as("hold: too many failures")
 def a_restart_after_failures_in_two_namespaces(forger):
     forger.restart(fail_in_two_namespaces(forger)[1])
+
+
+@caught_as("hold: too many failures")
+def a_restart_after_failures_that_the_record_plays_down(forger):
+    failed, free = fail_in_two_namespaces(forger)
+    forger.record(failed, outcome="superseded")
+    forger.restart(free)
+
+
+@caught_as("hold: too many failures")
+def a_restart_after_a_failure_that_only_an_event_tells_of(forger):
+    limit(forger, maxFailedRollouts=1)
+    name, pods = evicting(forger)
+    replace(forger, name, pods[0], ready=False)
+    forger.settle(name, availableReplicas=2)
+    forger.announce(name, "RolloutFailed")
+    forger.wait(10)
+    forger.restart(one(forger))
 
 
 @caught_as("hold: too many failures", "hold: failed")
@@ -709,7 +741,7 @@ def an_eviction_without_the_pods_uid(forger):
 @caught_as("eviction")
 def an_eviction_of_another_workloads_pod(forger):
     evicting(forger)
-    forger.evict(forger.pods(one(forger))[0])
+    forger.evict(forger.pods(one(forger, "pair"))[0])
 
 
 @caught_as("eviction")
@@ -724,8 +756,8 @@ def an_eviction_restart_that_completes_with_an_old_pod(forger):
     forger.record(name, outcome="completed")
 
 
-def stopped(forger):
-    name, pods = evicting(forger)
+def stopped(forger, role="evicted"):
+    name, pods = evicting(forger, role)
     forger.record(name, stopped=exact(forger.time))
     forger.wait(10)
     return name, pods
@@ -769,6 +801,23 @@ def an_eviction_in_a_freeze_and_a_suspension(forger):
 @caught_as("hold: would go fully down")
 def an_eviction_restart_of_a_lone_pod(forger):
     evicting(forger, "lone-evicted")
+
+
+def evict_beside_a_pod_that_is_down(forger, role):
+    _, pods = evicting(forger, role)
+    forger.run_pod(pods[0], ready=False)
+    forger.wait(10)
+    forger.evict(pods[-1])
+
+
+@caught_as("last ready pod")
+def an_eviction_of_the_last_ready_pod(forger):
+    evict_beside_a_pod_that_is_down(forger, "evicted-stateful")
+
+
+@caught_as()
+def an_eviction_that_leaves_a_ready_pod(forger):
+    evict_beside_a_pod_that_is_down(forger, "evicted")
 
 
 @caught_as("method")
@@ -858,6 +907,7 @@ def restart_whole(forger, name):
 def a_change_that_restarts_each_once(forger):
     for name in changed(forger):
         restart_whole(forger, name)
+        forger.wait(5)
 
 
 @caught_as("due")
@@ -894,8 +944,14 @@ def a_restart_before_a_change_has_settled(forger):
 
 
 @caught_as("hold: changing too often")
-def a_fourth_restart_for_a_change(forger):
-    for _ in range(4):
+def an_eleventh_restart_for_a_change(forger):
+    ten_restarts_for_changes(forger)
+    restart_whole(forger, changed(forger)[0])
+
+
+@caught_as()
+def ten_restarts_for_changes(forger):
+    for _ in range(10):
         restart_whole(forger, changed(forger)[0])
 
 
@@ -905,9 +961,28 @@ def two_canaries(forger):
         forger.restart(name)
 
 
+@caught_as("canary")
+def a_restart_before_the_canary_has_been_stable(forger):
+    for name in changed(forger):
+        restart_whole(forger, name)
+
+
+@caught_as("canary")
+def a_restart_after_a_canary_that_completed_and_crashed(forger):
+    canary, other = changed(forger)
+    restart_whole(forger, canary)
+    forger.run_pod(forger.pods(canary)[-1], ready=False, crashed=True)
+    forger.run_pod(forger.pods(canary)[-1], ready=False, restarts=1, crashed=True)
+    forger.record(canary, trial="passed")
+    forger.wait(20)
+    forger.restart(other)
+
+
 def fail_the_canary(forger):
+    """Its new pod, which is its last, runs and never turns ready."""
     canary, other = changed(forger)
     fail_one(forger, canary)
+    forger.add_pod(canary, ready=False)
     forger.wait(10)
     return canary, other
 
@@ -917,22 +992,141 @@ def a_restart_after_the_canary_failed(forger):
     forger.restart(fail_the_canary(forger)[1])
 
 
+@caught_as("canary")
+def a_restart_after_the_failed_canary_was_deleted(forger):
+    canary, other = fail_the_canary(forger)
+    forger.log(OWNER, "delete", "deployments", forger.get(canary), None)
+    for pod in forger.pods(canary):
+        forger.delete_pod(pod)
+    forger.wait(10)
+    forger.restart(other)
+
+
+@caught_as()
+def a_restart_in_place_of_a_canary_that_made_no_pod(forger):
+    canary, other = changed(forger)
+    fail_one(forger, canary)
+    forger.wait(10)
+    forger.restart(other)
+
+
+@caught_as("canary")
+def a_schedule_without_restart_on_after_the_canary_failed(forger):
+    fail_the_canary(forger)
+    forger.restart(one(forger, "map-user"))
+
+
+@caught_as()
+def a_schedule_without_restart_on_after_a_proof(forger):
+    a_change_that_restarts_each_once(forger)
+    forger.restart(one(forger, "map-user"))
+
+
+@caught_as("canary")
+def an_eviction_restart_that_goes_on_into_a_value_that_has_failed(forger):
+    forger.edit(name := one(forger, "evicted-follower"), {"metadata": {"annotations": {"ticker.io/interval": "1m"}}})
+    forger.wait(70)
+    stopped(forger, "evicted-follower")
+    forger.edit_data(name, "bad")
+    forger.wait(10)
+    fail_one(forger, canary := one(forger, "secret-follower"))
+    forger.add_pod(canary, ready=False)
+    forger.wait(10)
+    forger.record(name, stopped=None)
+
+
 @caught_as()
 def a_requested_restart_after_the_canary_failed(forger):
     forger.request(other := fail_the_canary(forger)[1])
     forger.restart(other)
 
 
-@caught_as()
-def a_cure_for_the_canary(forger):
+# Repairs.
+
+
+def mend(forger):
+    """Returns the failed canary and its pod that is down, once a new value has settled."""
     canary, _ = fail_the_canary(forger)
     changed(forger)
-    forger.restart(canary)
+    return canary, forger.pods(canary)[-1]
+
+
+@caught_as()
+def a_repair_outside_its_windows(forger):
+    _, pod = mend(forger)
+    set_window(forger, 10, 11)
+    forger.wait(10)
+    forger.evict(pod)
 
 
 @caught_as("hold: failed")
-def a_cure_without_a_new_change(forger):
-    forger.restart(fail_the_canary(forger)[0])
+def a_new_stamp_in_place_of_a_repair(forger):
+    forger.restart(mend(forger)[0])
+
+
+@caught_as("eviction")
+def a_repair_without_new_data(forger):
+    forger.evict(forger.pods(fail_the_canary(forger)[0])[-1])
+
+
+@caught_as()
+def a_repair_on_request(forger):
+    canary, _ = fail_the_canary(forger)
+    forger.request(canary)
+    forger.evict(forger.pods(canary)[-1])
+
+
+@caught_as("eviction", "last ready pod")
+def a_repair_that_takes_the_ready_pod(forger):
+    forger.evict(forger.pods(mend(forger)[0])[0])
+
+
+@caught_as("hold: emergency stop", "hold: suspended")
+def a_repair_in_a_freeze_and_a_suspension(forger):
+    name, pod = mend(forger)
+    forger.write(OWNER, "configmaps", "ticker-freeze", {"data": {"reason": "test"}})
+    forger.edit(name, {"metadata": {"labels": {"ticker.io/suspend": "true"}}})
+    forger.wait(10)
+    forger.evict(pod)
+
+
+@caught_as("cap")
+def a_repair_past_the_cap(forger):
+    _, pod = mend(forger)
+    restart_many(forger, 1, maxConcurrentRollouts=1)
+    forger.evict(pod)
+
+
+def lose_the_password(forger, count):
+    """So many of a Deployment's two pods go down by themselves, and then its Secret changes."""
+    pods = forger.pods(name := one(forger, "evicted-follower"))
+    for pod in pods[:count]:
+        forger.run_pod(pod, ready=False)
+    forger.edit_data(name, "rotated")
+    forger.wait(10)
+    return name, pods
+
+
+@caught_as()
+def repairs_of_a_deployment_with_no_ready_pod(forger):
+    name, pods = lose_the_password(forger, 2)
+    for pod in pods:
+        replace(forger, name, pod)
+
+
+@caught_as("repair")
+def a_second_repair_before_the_first_is_ready(forger):
+    name, pods = lose_the_password(forger, 2)
+    for pod in pods:
+        replace(forger, name, pod, ready=False)
+
+
+@caught_as("eviction")
+def a_repair_of_a_pod_that_went_down_by_itself_beside_a_ready_one(forger):
+    forger.evict(lose_the_password(forger, 1)[1][0])
+
+
+# Changes in the calm.
 
 
 def calm_after_a_change(forger, restarts):
@@ -949,6 +1143,47 @@ def calm_after_a_change(forger, restarts):
 @caught_as("change lost")
 def a_change_that_restarts_nothing(forger):
     calm_after_a_change(forger, restarts=0)
+
+
+@caught_as("change lost")
+def a_change_that_a_restart_took_up_and_left_a_pod_without(forger):
+    forger.opt_out_all_but([name := one(forger, "map-follower")])
+    changed(forger)
+    forger.note("calm")
+    restart_and_settle(forger, name)
+    forger.record(name, outcome="completed", trial="failed")
+    forger.wait(120)
+    forger.end_calm()
+
+
+def calm_after_a_bad_value(forger, *, mended, repaired=False):
+    forger.opt_out_all_but(forger.names("map-follower"))
+    canary, other = fail_the_canary(forger)
+    if mended:
+        changed(forger)
+        forger.edit(other, {"metadata": {"labels": {"ticker.io/suspend": "true"}}})
+    forger.note("calm")
+    if repaired:
+        replace(forger, canary, forger.pods(canary)[-1])
+        forger.delete_pod(forger.pods(canary)[0])
+        forger.settle(canary)
+    forger.wait(120)
+    forger.end_calm()
+
+
+@caught_as()
+def a_sharer_that_waits_through_the_calm_beside_a_broken_canary(forger):
+    calm_after_a_bad_value(forger, mended=False)
+
+
+@caught_as("not repaired")
+def a_canary_that_stays_broken_once_the_value_is_mended(forger):
+    calm_after_a_bad_value(forger, mended=True)
+
+
+@caught_as()
+def a_canary_that_is_repaired_in_the_calm(forger):
+    calm_after_a_bad_value(forger, mended=True, repaired=True)
 
 
 @caught_as()
@@ -1031,9 +1266,8 @@ def a_workload_that_is_not_shown(forger):
 
 def announce(forger, times):
     forger.restart(name := one(forger))
-    event = {"reason": "Restarted", "regarding": {"uid": forger.get(name)["metadata"]["uid"]}}
     for _ in range(times):
-        forger.log(REPLICA, "create", "events", forger.get(name), event, response={})
+        forger.announce(name, "Restarted")
 
 
 @caught_as()
