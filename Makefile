@@ -14,7 +14,7 @@ BUILD = --tag $(IMAGE):$(VERSION) $(if $(BASE),--build-arg BASE=$(BASE)) $(ARGS)
 # The tests start ticker hundreds of times, and each process would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-fast test-slow test-newest lint format generate lock bench soak
+.PHONY: install demo test test-fast test-slow test-node test-newest lint format generate lock bench soak
 .PHONY: image dist check-tag publish-image publish
 
 # The recipe for an environment, from the lock that is the target's first prerequisite. Takes flags for pip.
@@ -45,6 +45,9 @@ test-fast: install
 
 test-slow: install
 	$(PYTEST) -n 4 -m slow $(ARGS)
+
+test-node: install
+	$(BIN)/python -m tests.node $(ARGS)
 
 test-newest: install
 	python=$$($(BIN)/python -c 'from ticker.sandbox.binaries import tool; print(tool("python", "python"))') \

@@ -8,6 +8,9 @@ from tests.support.crds import install_own
 from tests.support.world import World
 from ticker.sandbox.cluster import Cluster
 
+# `make test-node` names this folder, inside the namespaces that its tests need.
+collect_ignore = ["node"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-CLUSTER_FIXTURES = {"shared_cluster", "own_world", "empty_cluster", "estate", "sandbox"}
+CLUSTER_FIXTURES = {"shared_cluster", "own_world", "empty_cluster", "estate", "sandbox", "node"}
 _SANDBOX_TESTS = Path(__file__).parents[1] / "sandbox"
 _START_THEIR_OWN = {_SANDBOX_TESTS / "test_cleanup.py", _SANDBOX_TESTS / "test_cut_deletion.py"}
 

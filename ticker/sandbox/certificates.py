@@ -4,6 +4,7 @@ The authority's own key is never written, so nothing can be issued later in its 
 """
 
 import ipaddress
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,8 +18,8 @@ from ticker.sandbox.ports import LOOPBACK
 _AUTHORITY = "ticker sandbox authority"
 
 
-def write_certificates(folder: Path) -> None:
-    """Write ca.crt, serving.crt, serving.key and tokens.key."""
+def write_certificates(folder: Path, addresses: Sequence[str] = ()) -> None:
+    """Write ca.crt, serving.crt, serving.key and tokens.key. The serving certificate also names `addresses`."""
     authority_key, serving_key, tokens_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(3))
     signs_certificates = x509.KeyUsage(
         digital_signature=True,
@@ -36,7 +37,8 @@ def write_certificates(folder: Path) -> None:
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(signs_certificates, critical=True)
     )
-    names = [x509.IPAddress(ipaddress.ip_address(LOOPBACK)), x509.DNSName("localhost")]
+    names: list[x509.GeneralName] = [x509.IPAddress(ipaddress.ip_address(each)) for each in (LOOPBACK, *addresses)]
+    names.append(x509.DNSName("localhost"))
     serving = (
         _certificate("ticker sandbox", serving_key, authority_key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)

@@ -38,6 +38,7 @@ class Cluster:
     """A control plane with `nodes` roomy nodes, as a context manager.
 
     With `controllers=False` objects are only stored: nothing rolls, and no pod is made or scheduled.
+    With `stand_in=False` pods are left to a real kubelet, to which loopback is known by one of `addresses`.
     """
 
     folder: Path
@@ -52,11 +53,22 @@ class Cluster:
     pods: Pods
 
     def __init__(
-        self, controllers: bool = True, audit: bool = True, apiserver_flags: Sequence[str] = (), nodes: int = 2
+        self,
+        controllers: bool = True,
+        audit: bool = True,
+        apiserver_flags: Sequence[str] = (),
+        nodes: int = 2,
+        *,
+        controller_flags: Sequence[str] = (),
+        stand_in: bool = True,
+        addresses: Sequence[str] = (),
     ) -> None:
         self._wants_controllers = controllers
         self._extra_flags = [*(flags.AUDIT if audit else []), *apiserver_flags]
         self._first_nodes = nodes
+        self._controller_flags = controller_flags
+        self._wants_stand_in = stand_in
+        self._addresses = addresses
 
     def __enter__(self) -> Self:
         binaries = control_plane()
@@ -187,13 +199,14 @@ class Cluster:
     def start_controllers(self) -> None:
         """Start the scheduler, the controller manager and the kubelet's stand-in."""
         self._wants_controllers = True
-        self.pods.start()
+        if self._wants_stand_in:
+            self.pods.start()
         # It has no port to ask, and says this once it has accepted its config.
         started = self._processes.logs_anew(_SCHEDULER, "Starting Kubernetes Scheduler")
         self._processes.start(_SCHEDULER, flags.SCHEDULER, ready=started)
         self._processes.start(
             _CONTROLLER_MANAGER,
-            flags.CONTROLLER_MANAGER,
+            [*flags.CONTROLLER_MANAGER, *self._controller_flags],
             ready=lambda: self._serves("/api/v1/namespaces/default/serviceaccounts/default"),
         )
 
@@ -265,7 +278,7 @@ class Cluster:
     def _write_files(self) -> None:
         from ticker.sandbox.certificates import write_certificates  # Needs the extra, which is checked by now.
 
-        write_certificates(self.folder)
+        write_certificates(self.folder, self._addresses)
         self.ca_file = self.folder / "ca.crt"
         self.serving_certificate = (self.folder / "serving.crt", self.folder / "serving.key")
         self._tokens = users.write_tokens(self.folder / "tokens.csv")

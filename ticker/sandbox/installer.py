@@ -12,7 +12,7 @@ from pathlib import Path
 
 import rattler
 
-# The server package depends on the kubelet's: 40 MB that the sandbox never runs.
+# The server package depends on the kubelet's: 40 MB that the sandbox never runs, so it comes only by name.
 _UNUSED = {"kubernetes-node"}
 
 
@@ -23,8 +23,9 @@ async def install(prefix: Path, specs: list[str]) -> None:
     records = await rattler.solve(
         ["conda-forge"], specs, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
     )
+    unwanted = _UNUSED - {spec.split()[0] for spec in specs}
     await rattler.install(
-        [record for record in records if record.name.normalized not in _UNUSED],
+        [record for record in records if record.name.normalized not in unwanted],
         prefix,
         cache_dir=downloads / "packages",
         client=client,

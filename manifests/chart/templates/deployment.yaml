@@ -77,7 +77,7 @@ spec:
               port: probes
             periodSeconds: 2
             timeoutSeconds: 2
-            failureThreshold: 60
+            failureThreshold: 300
           livenessProbe:
             httpGet:
               path: /healthz
