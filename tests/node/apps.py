@@ -12,6 +12,7 @@ from ticker.sandbox import samples
 PORT = 8080
 SECRET = "db"
 DRAINS = "drains"  # With this value, a process goes on serving after SIGTERM until `let_stop`.
+FRAGILE = "fragile"  # With this one, it runs well until `crash_the_fragile`, and from then on for three seconds.
 
 _SCRIPT = Path(__file__).with_name("app.sh").read_text()
 _PROBE = {
@@ -23,26 +24,34 @@ _PROBE = {
 }
 
 
-def pod_spec(witness, *, by="env", probe=True):
+def pod_spec(witness, *, by="env", probe=True, secret=SECRET):
     """app.sh, with the Secret's key `value` by "env" or by "subPath"."""
     variables = [{"name": "WITNESS", "value": witness}]
     container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", _SCRIPT], "env": variables}
     spec = {"containers": [container], "automountServiceAccountToken": False, "terminationGracePeriodSeconds": SECONDS}
     if by == "env":
-        variables.append({"name": "VALUE", "valueFrom": {"secretKeyRef": {"name": SECRET, "key": "value"}}})
+        variables.append({"name": "VALUE", "valueFrom": {"secretKeyRef": {"name": secret, "key": "value"}}})
     else:
         container["volumeMounts"] = [{"name": "data", "mountPath": "/etc/value", "subPath": "value"}]
-        spec["volumes"] = [{"name": "data", "secret": {"secretName": SECRET}}]
+        spec["volumes"] = [{"name": "data", "secret": {"secretName": secret}}]
     if probe:
         container["readinessProbe"] = _PROBE
     return spec
 
 
-class Apps:
-    """`witness` is the URL that the processes post to, and `reports` has what they posted."""
+def container_of(pod):
+    """The status of its only container, or an empty one."""
+    return next(iter(pod["status"].get("containerStatuses", [])), {})
 
-    def __init__(self, world, witness, reports):
-        self.world, self.witness, self._reports = world, witness, reports
+
+class Apps:
+    """`witness` is the URL that the processes post to, and `reports` has what they posted.
+
+    The witness refuses their posts once the event `refusing` is set.
+    """
+
+    def __init__(self, world, witness, reports, refusing):
+        self.world, self.witness, self._reports, self._refusing = world, witness, reports, refusing
 
     def create_secret(self, value, **fields):
         body = {"metadata": {"name": SECRET}, "stringData": {"value": value}, **fields}
@@ -112,8 +121,15 @@ class Apps:
 
         eventually(stopped, f"{pod} to stop")
 
+    def crash_the_fragile(self):
+        self._refusing.set()
+
     def let_turn_ready(self, pod):
-        self.world.kubectl("exec", pod, "--", "touch", "/tmp/ready")
+        # A process can report before the kubelet knows of its container, and `exec` fails until then.
+        def touched():
+            return self.world.kubectl("exec", pod, "--", "touch", "/tmp/ready", check=False).returncode == 0
+
+        eventually(touched, f"a command to run in {pod}")
 
     def ticker(self, *args):
         """The command, which finds the installed controller by itself. Returns its output."""
@@ -122,5 +138,11 @@ class Apps:
     def reasons(self):
         return {row["name"]: row["reason"] for row in json.loads(self.ticker("status", "-ojson"))}
 
-    def history(self):
-        return json.loads(self.ticker("history", "-ojson"))
+    def evictions(self):
+        """The name of each evicted pod, and that of the pod of ticker's which evicted it."""
+        return [
+            (call["objectRef"]["name"], call["user"]["extra"]["authentication.kubernetes.io/pod-name"][0])
+            for call in self.world.calls()
+            if call["objectRef"].get("subresource") == "eviction" and call["responseStatus"]["code"] == 201
+            if "dryRun" not in call["requestURI"]
+        ]

@@ -59,7 +59,7 @@ def test_a_crashing_pod_takes_up_mended_data_and_an_unready_one_does_not(world, 
     create(world, ALL_OF_APP, name="unready")
     create(world, PASSWORD)
     corner.wait_pods(lambda pod: "running" in shown(pod)["state"], app="unready")
-    [pod] = corner.wait_pods(lambda pod: shown(pod)["restartCount"])
+    [pod] = corner.wait_pods(waiting)
     assert (waiting(pod)["reason"], is_ready(pod)) == ("CrashLoopBackOff", False)
 
     world.patch("app", {"data": {"level": "good"}}, kind="ConfigMap")

@@ -76,7 +76,7 @@ class Backlog:
         if node in self.dead_nodes:
             return NEVER
         if run := self.run_of(task):
-            return run.next_step
+            return run.due
         setting = self.setting(task)
         if setting in (NEVER, fault_shown(task.pod)):
             return NEVER

@@ -5,6 +5,8 @@ from enum import Enum
 
 from ticker.sandbox.client import Json
 
+_NEVER_RAN = {"exitCode": 137, "reason": "ContainerStatusUnknown"}
+
 
 class Fault(Enum):
     """Why a pod's containers do not run. The value is the reason that they wait with."""
@@ -33,22 +35,43 @@ def started(pod: Json, container: Json, *, ready: bool) -> Json:
     return _status(pod, "Running", ready, [{"started": True, **container} for _ in pod["spec"]["containers"]])
 
 
-def crashed(pod: Json, past: Json) -> Json:
+def exited(pod: Json, crash: Json, past: Json) -> Json:
     """`past` has the containers' `restartCount` and `lastState`."""
+    return _status(pod, "Running", False, [{"state": {"terminated": crash}, **past} for _ in pod["spec"]["containers"]])
+
+
+def backing_off(pod: Json, past: Json) -> Json:
     details = [_crashed(each, pod["metadata"]) | past for each in pod["spec"]["containers"]]
     return _status(pod, "Running", False, details)
 
 
-def lacking_data(pod: Json, message: str, past: Json) -> Json:
-    state = {"waiting": {"reason": "CreateContainerConfigError", "message": message}}
+def waiting(pod: Json, why: Json, past: Json) -> Json:
     phase = "Running" if past["lastState"] else "Pending"
-    return _status(pod, phase, False, [{"state": state, **past} for _ in pod["spec"]["containers"]])
+    return _status(pod, phase, False, [{"state": {"waiting": why}, **past} for _ in pod["spec"]["containers"]])
+
+
+def ended(pod: Json) -> Json:
+    """The last status of a deleted pod. It has succeeded only if its containers were running, and so could stop."""
+    shown: Json = next(iter(pod["status"].get("containerStatuses", [])), {})
+    state = shown.get("state", {})
+    if "running" in state:
+        end = {"exitCode": 0, "reason": "Completed", "finishedAt": now(), **state["running"]}
+    else:
+        end = state.get("terminated") or shown.get("lastState", {}).get("terminated") or _NEVER_RAN
+    container = {"state": {"terminated": end}, "restartCount": shown.get("restartCount", 0)}
+    return _status(
+        pod, "Failed" if end["exitCode"] else "Succeeded", False, [container for _ in pod["spec"]["containers"]]
+    )
+
+
+def has_ended(pod: Json) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
 def failing(pod: Json, fault: Fault) -> Json:
     if fault is Fault.BAD_IMAGE:
         return _status(pod, "Pending", False, [_not_pulled(each) for each in pod["spec"]["containers"]])
-    return crashed(pod, {})
+    return backing_off(pod, {})
 
 
 def on_node(pod: Json, *, alive: bool) -> Json:

@@ -145,6 +145,8 @@ class Pods:
         pod, setting, run = task.pod, self._backlog.setting(task), self._backlog.run_of(task)
         version = pod["metadata"]["resourceVersion"]  # Keeps a late event from undoing `make_unready`.
         if task.removal:
+            if loads_data(pod) and not pod_status.has_ended(pod):
+                self._write(pod, pod_status.ended(pod))
             self._remove(pod)
         elif isinstance(setting, pod_status.Fault) and not run:
             self._write(pod, pod_status.failing(pod, setting), version)
