@@ -567,7 +567,8 @@ spec:
               port: probes
             periodSeconds: 2
             timeoutSeconds: 2
-            failureThreshold: 60
+            # On a starved node, a start that is killed only begins again, and no replica ever comes up.
+            failureThreshold: 300
           livenessProbe:
             httpGet:
               path: /healthz

@@ -77,6 +77,7 @@ spec:
               port: probes
             periodSeconds: 2
             timeoutSeconds: 2
+            # On a starved node, a start that is killed only begins again, and no replica ever comes up.
             failureThreshold: 300
           livenessProbe:
             httpGet:
