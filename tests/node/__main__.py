@@ -18,8 +18,8 @@ PROGRAMS = {
     "unshare": "util-linux",
     "setpriv": "util-linux",
 }
-# The first test's time includes the boot and the install.
-_PYTEST_FLAGS = ["--verbose", "--timeout=1800"]
+# The first test's time includes the boot and the install. After a fault, each further test could wait out its limit.
+_PYTEST_FLAGS = ["--verbose", "--timeout=1800", "--exitfirst"]
 
 
 def missing():

@@ -25,6 +25,11 @@ case $value in
     wait
     exit 1
     ;;
+  fragile)
+    while sleep 3 && report running; do :; done &
+    wait
+    exit 1
+    ;;
   sandbox:unready) ;;
   *) touch /tmp/ready ;;
 esac

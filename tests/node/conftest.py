@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from tests.node.apps import Apps
@@ -31,8 +33,9 @@ def release(installed):
 def apps(node, tmp_path):
     """Prints what happened, which pytest shows if the test fails."""
     world = World(node, tmp_path)
-    with webhook(lambda: 200) as (url, reports):
-        yield Apps(world, as_seen_from_guest(url), reports)
+    refusing = threading.Event()
+    with webhook(lambda: 503 if refusing.is_set() else 200) as (url, reports):
+        yield Apps(world, as_seen_from_guest(url), reports, refusing)
         print(*reports, world.kubectl("get", "pods,events").stdout, sep="\n")
     # The namespace controller would leave them running for five more seconds.
     world.kubectl("delete", "deployments,statefulsets", "--all", "--wait=false")

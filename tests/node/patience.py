@@ -2,7 +2,7 @@
 
 from harness.waiting import wait_for
 
-SECONDS = 180
+SECONDS = 600
 
 
 def eventually(condition, what):

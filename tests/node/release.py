@@ -12,7 +12,7 @@ VALUES = {
     "image": {"repository": REPOSITORY},
     "kinds": ["deployments", "statefulsets"],
     "watchChanges": ["secrets"],
-    "config": {"defaults": {"interval": "24h", "settleTime": "1s"}},
+    "config": {"defaults": {"interval": "24h", "settleTime": "1s", "stableTime": "1s"}},
     # A stall of the guest must not cost the leader its Lease.
     "extraArgs": ["--lease-duration=3m", "--renew-deadline=2m"],
 }

@@ -29,7 +29,7 @@ def test_it_is_small_compiled_and_has_what_ticker_imports(tmp_path):
     assert not any((packages / name).exists() for name in ["pip", "hatchling", "rattler", "pytest"])
     # What has no bytecode would be compiled at every start.
     assert len(list(packages.rglob("*.pyc"))) == len(list(packages.rglob("*.py")))
-    # Also the imports that only some users reach, such as for OIDC, must have outlived the trimming.
+    # Also the imports that only some users reach, such as for OIDC, must work.
     sources = "\n".join(path.read_text() for path in (packages / "ticker").rglob("*.py"))
     imports = re.findall(r"^ *((?:from|import) kubernetes\b.*)", sources, re.MULTILINE)
     assert imports

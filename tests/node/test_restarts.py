@@ -64,16 +64,6 @@ def test_a_rolling_restart_loses_no_request_and_lets_the_old_processes_finish(re
     assert apps.reporters("web", "started") == old | new
 
 
-def evictions(world):
-    """The name of each evicted pod, and that of the pod of ticker's which evicted it."""
-    return [
-        (call["objectRef"]["name"], call["user"]["extra"]["authentication.kubernetes.io/pod-name"][0])
-        for call in world.calls()
-        if call["objectRef"].get("subresource") == "eviction" and call["responseStatus"]["code"] == 201
-        if "dryRun" not in call["requestURI"]
-    ]
-
-
 def delete_and_see_it_end(release, pod):
     """Returns its exit code. A finalizer keeps the pod until its last status has been read."""
     release.kubectl("patch", "pod", pod, '--patch={"metadata": {"finalizers": ["example.com/kept"]}}')
@@ -88,18 +78,25 @@ def delete_and_see_it_end(release, pod):
     return ended["exitCode"]
 
 
+def next_pod(apps, known):
+    """The one pod that is not among those, once its process has started."""
+    (pod,) = eventually(lambda: apps.reporters("web", "started") - known, "a replacement")
+    return pod
+
+
 def test_the_standby_finishes_an_eviction_when_the_leaders_pod_is_deleted(node, release, apps):
     leader, standby = release.wait_replicas()
-    apps.create_secret("one")
+    # Each pod is unready until it is told otherwise, which keeps the restart half done for as long as it takes.
+    apps.create_secret(UNREADY)
     apps.create("web", replicas=2, settings={"method": "evict"})
-    old = apps.wait_running("web", "one", replicas=2)
+    eventually(lambda: len(apps.reporters("web", "started")) == 2, "both processes to start")
+    for pod in apps.reporters("web", "started"):
+        apps.let_turn_ready(pod)
+    old = apps.wait_running("web", UNREADY, replicas=2)
     apps.wait_known("web")
 
-    # The first replacement stays unready, which keeps the restart half done.
-    apps.edit_secret(value=UNREADY)
     apps.ticker("restart", "deploy/web")
-    (replacement,) = eventually(lambda: apps.started_with("web", UNREADY), "the first replacement")
-    apps.edit_secret(value="two")
+    first = next_pod(apps, old)
 
     node.kubectl("cordon", "localhost")  # Or the leader's own replacement could race the standby for the Lease.
     try:
@@ -108,11 +105,13 @@ def test_the_standby_finishes_an_eviction_when_the_leaders_pod_is_deleted(node, 
         eventually(lambda: release.holder() == standby, "the standby to lead")
     finally:
         node.kubectl("uncordon", "localhost")
-    apps.let_turn_ready(replacement)
+    apps.let_turn_ready(first)
+    second = next_pod(apps, old | {first})
+    apps.let_turn_ready(second)
 
     apps.wait_outcome("web", "completed")
-    evicted, evictors = zip(*evictions(apps.world), strict=True)
+    assert apps.wait_running("web", UNREADY, replicas=2) == {first, second}
+    evicted, evictors = zip(*apps.evictions(), strict=True)
     assert evictors == (leader, standby)
     assert set(evicted) == old == apps.reporters("web", "stopped")
-    assert {name_of(pod) for pod in apps.pods("web")} == {replacement} | apps.started_with("web", "two")
     assert apps.world.stamps() == []
