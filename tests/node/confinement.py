@@ -13,13 +13,14 @@ from tests.node.kept import FOLDER
 
 _PR_SET_PDEATHSIG = 1
 _SCRATCH = FOLDER / "scratch"
+_BUILDAHS_CACHE = "/var/lib/containers"  # It writes there wherever its store is.
 
 
 def run(command, *, network):
     """Returns the exit code. Without `network` the command has only a loopback of its own."""
     _SCRATCH.mkdir(parents=True, exist_ok=True)
     unshare = ["setpriv", "--pdeathsig=KILL", "unshare", "--pid", "--kill-child", "--mount-proc"]
-    steps = ['mount -t tmpfs tmpfs "$TMPDIR"']
+    steps = ['mount -t tmpfs tmpfs "$TMPDIR"', f"mount -t tmpfs -o X-mount.mkdir tmpfs {_BUILDAHS_CACHE}"]
     if not network:
         unshare.append("--net")
         steps.append("ip link set lo up")
