@@ -1,14 +1,12 @@
 """A controller in this process, where a part can be made to stall or a constant changed."""
 
 import asyncio
-import gc
 import threading
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
 import pytest
 import requests
-from kopf._core.reactor.inventory import ResourceMemory
 
 from harness.waiting import wait_for
 from tests.support.rights import Account
@@ -89,17 +87,3 @@ def test_in_a_pod_it_uses_the_service_account_and_its_namespace(world, serve, mo
     world.let_pass()
     assert get("/healthz") == "ok"
     assert world.kubectl("get", "lease", "ticker").returncode == 0
-
-
-def test_what_kopf_keeps_does_not_grow_with_the_objects(world, serve):
-    def remembered():
-        gc.collect()
-        return sum(type(found) is ResourceMemory for found in gc.get_objects())
-
-    world.configure(defaults={"interval": "1h"})
-    get = serve(str(world.cluster.kubeconfig), world.ns)
-    wait_for(lambda: get("/readyz") == "ok")
-    world.create(*"abcdefghijkl", replicas=0)
-    for name in "abcdefghijkl":
-        world.wait_clock(name)
-    assert 0 < remembered() < 12, "at most one for each watch"

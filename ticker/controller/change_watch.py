@@ -2,11 +2,8 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable
-
-from msgspec import Raw
 
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.reads import Read
@@ -14,9 +11,9 @@ from ticker.core.objects.contents import RESOURCES
 from ticker.core.objects.reference_types import Body, Head
 from ticker.core.values.match import is_glob
 from ticker.kube.api import METADATA_LIST
-from ticker.kube.decoding import shaped
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import Scope
+from ticker.kube.spaced_warning import SpacedWarning
 from ticker.kube.supervisor import Supervisor, Watches
 
 log = logging.getLogger(__name__)
@@ -34,17 +31,17 @@ class _Heads(Supervisor):
     def __init__(
         self, watches: Watches, engine: Engine, kind: str, namespace: str | None, ready: Callable[[], bool]
     ) -> None:
-        super().__init__(watches, RESOURCES[kind], namespace)
+        super().__init__(watches, RESOURCES[kind], namespace, Head)
         self._engine, self.kind, self._ready = engine, kind, ready
 
     async def run(self) -> None:
         # Once it is known what the workloads refer to, the first list answers for all of that together.
         while not (self._ready() and self._engine.pulse().decided):
-            await self._rest(_STEP)
+            await asyncio.sleep(_STEP)
         await super().run()
 
-    def apply(self, raw: Raw, *, deleted: bool) -> None:
-        self._engine.reads.moved(self.kind, shaped(raw, Head), deleted=deleted)
+    def apply(self, body: Head, deleted: bool) -> None:
+        self._engine.reads.moved(self.kind, body, deleted=deleted)
         self._watches.moved()
 
     async def relist(self) -> int:
@@ -74,7 +71,7 @@ class ChangeWatch:
             _Heads(watches, engine, kind, namespace, ready) for kind in scope.changes for namespace in places
         ]
         self._woken = asyncio.Event()
-        self._complained = -math.inf
+        self._warning = SpacedWarning(log)
 
     def check_rights(self) -> None:
         self._engine.reads.set_refused({(each.namespace or "", each.kind) for each in self.informers if each.forbidden})
@@ -108,9 +105,7 @@ class ChangeWatch:
                 RESOURCES[kind].path(read.namespace), Body if read.data else Head, **params
             )
         except ApiError as error:
-            if time.monotonic() > self._complained + 60:
-                self._complained = time.monotonic()
-                log.warning("Could not read %s in %s, and keeps trying: %s", read.name, read.namespace, error)
+            self._warning.warn("Could not read %s in %s, and keeps trying: %s", read.name, read.namespace, error)
             await asyncio.sleep(max(RETRY, error.retry_after))
         self._engine.reads.conclude(read, bodies, time.time())
         self._watches.moved()

@@ -1,13 +1,13 @@
-"""The controller as a process: signals on the main thread, and the event loop on another, where kopf leaves them be."""
+"""The controller as a process: its event loop and its signals."""
 
 import asyncio
 import gc
 import logging
+import resource
 import signal
 import sys
 import threading
 from asyncio import sslproto
-from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from prometheus_client import disable_created_metrics
@@ -18,6 +18,8 @@ from ticker.controller.options import Options
 log = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
+STACK = 64 << 20
+"""Decoding the deepest Flipper takes 5 MiB of stack, and an overflow would kill the process."""
 
 
 def serve(options: Options) -> None:
@@ -33,32 +35,23 @@ def serve(options: Options) -> None:
 
     disable_created_metrics()  # type: ignore[no-untyped-call]
 
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(app.run(options))
-    ended: Future[None] = Future()
+    threading.stack_size(STACK)
+    with suppress(ValueError, OSError):  # The hard limit is lower.
+        resource.setrlimit(resource.RLIMIT_STACK, (STACK, resource.getrlimit(resource.RLIMIT_STACK)[1]))
 
-    def work() -> None:
-        try:
-            # The runner ends what kopf leaves suspended, which would otherwise be reported at exit.
-            with asyncio.Runner(loop_factory=lambda: loop) as runner, suppress(asyncio.CancelledError):
-                runner.get_loop().run_until_complete(task)
-            ended.set_result(None)
-        except BaseException as error:
-            ended.set_exception(error)
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_run_until_signalled(options))
 
-    def stop(*_: object) -> None:
-        # A second signal ends the process at once, by the default action.
+
+async def _run_until_signalled(options: Options) -> None:
+    loop, running = asyncio.get_running_loop(), asyncio.create_task(app.run(options))
+
+    def stop() -> None:
         for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(log.info, "Stopping.")
-            loop.call_soon_threadsafe(task.cancel)
+            signal.signal(number, signal.SIG_DFL)  # A second signal ends the process at once.
+        log.info("Stopping.")
+        running.cancel()
 
     for number in _SIGNALS:
-        signal.signal(number, stop)
-    threading.stack_size(64 << 20)  # Room for the deepest JSON; only what is used is ever resident.
-    threading.Thread(target=work, name="controller", daemon=True).start()
-    # With a timeout, because a signal that another thread received is handled only when this one next runs.
-    while not wait([ended], timeout=0.2).done:
-        pass
-    ended.result()
+        loop.add_signal_handler(number, stop)
+    await running

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from ticker.config.flippers import FLIPPERS
 from ticker.core.objects import api_types
 from ticker.flipper.assembly import flipper_scopes
+from ticker.flipper.operator import KopfInformer
 from ticker.flipper.source import Source
 from ticker.flipper.stream import Stream
-from ticker.kube.informer import Informer
 from ticker.kube.supervisor import Watches
 
 
@@ -17,7 +17,9 @@ class FlipperSource(Source):
     def __init__(self, watches: Watches, stream: Stream, namespaces: Sequence[str], home: str) -> None:
         self._stream, self._assembly, self._home = stream, stream.assembly, home
         scopes = flipper_scopes(namespaces, home)
-        self.informers = [Informer(watches, FLIPPERS, each, api_types.Custom, self._put, self._drop) for each in scopes]
+        self.informers = [
+            KopfInformer(watches, FLIPPERS, each, api_types.Custom, self._put, self._drop) for each in scopes
+        ]
         for informer in self.informers:
             informer.essential = False
 

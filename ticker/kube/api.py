@@ -4,11 +4,10 @@ Replies are decoded straight into small shapes; the generated client's models co
 """
 
 import asyncio
-import logging
-import math
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar
 
 import aiohttp
@@ -20,11 +19,8 @@ from ticker.core.values import names
 from ticker.core.values.text import hide_urls
 from ticker.kube.connection.credentials import Credentials, Login
 from ticker.kube.decoding import decoder, shaped
-from ticker.kube.errors import ApiError, Trouble
+from ticker.kube.errors import ApiError
 from ticker.kube.server_clock import ServerClock
-from ticker.kube.threads import in_thread
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -54,8 +50,11 @@ class Page(Struct, Generic[T]):
     metadata: ListMeta = field(default_factory=ListMeta)
 
 
-class _Status(Struct):
+class Status(Struct):
+    """The server's account of a failure."""
+
     message: str = ""
+    code: int = 0
 
 
 class Api:
@@ -63,9 +62,6 @@ class Api:
 
     def __init__(self, credentials: Credentials) -> None:
         self.credentials, self.clock = credentials, ServerClock()
-        self._reloading: asyncio.Task[None] | None = None
-        self._reloaded = 0.0
-        self._complained = -math.inf
 
     async def __aenter__(self) -> Self:
         # A custom resource may be nested as deep as the server allows, and decoding it must not fail its whole page.
@@ -83,12 +79,10 @@ class Api:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._reloading:
-            self._reloading.cancel()
         await self._session.close()
         await self._connector.close()
 
-    def session(self, *middlewares: aiohttp.ClientMiddlewareType, **options: Any) -> aiohttp.ClientSession:
+    def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=self._connector,
             connector_owner=False,
@@ -100,41 +94,24 @@ class Api:
             },
             cookie_jar=aiohttp.DummyCookieJar(),
             middlewares=(*middlewares, self._authorize),
-            **options,
         )
 
     async def _authorize(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
         if time.time() >= self.credentials.fresh_until:
-            self._reload()
+            self.credentials.renew()
         used, sent = self.credentials.login, time.monotonic()
         response = await send(_signed(request, used))
         self.clock.note(response.headers.get("Date", ""), sent)
         if response.status == 401:
             if used == self.credentials.login:
-                await asyncio.wait([self._reload()], timeout=TIMEOUT)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(asyncio.wrap_future(self.credentials.renew()), TIMEOUT)
             if used != self.credentials.login:
                 response.close()
                 return await send(_signed(request, self.credentials.login))
         return response
-
-    def _reload(self) -> asyncio.Task[None]:
-        """In the background, and at most once a second: a failure leaves the old credentials to earn their 401."""
-        if self._reloading is None or (self._reloading.done() and time.monotonic() > self._reloaded + 1):
-            self._reloaded = time.monotonic()
-            self._reloading = asyncio.create_task(self._renew())
-        return self._reloading
-
-    async def _renew(self) -> None:
-        try:
-            await in_thread(self.credentials.reload)
-            self._complained = -math.inf
-        except Exception as error:
-            if time.monotonic() > self._complained + 60:
-                self._complained = time.monotonic()
-                why = error if isinstance(error, Trouble) else f"an unexpected {type(error).__name__}"
-                log.warning("Could not renew the credentials, and keeps trying: %s", why)
 
     async def call(
         self,
@@ -168,15 +145,45 @@ class Api:
                     allow_redirects=False,
                 ) as response:
                     if response.status >= 300:
-                        raise await self.refusal(response)
+                        raise await self._refusal(response)
                     decoded: T = decoder(shape).decode(await response.read())  # type: ignore[arg-type]
                     return decoded
             except (aiohttp.ClientError, OSError, msgspec.MsgspecError) as error:
-                raise self.unreachable(error) from None
+                raise self._unreachable(error) from None
 
-        return await (retrying(once) if retry else once())
+        return await (_retrying(once) if retry else once())
 
-    def unreachable(self, error: Exception) -> ApiError:
+    async def open_watch(self, path: str, params: Mapping[str, str], idle_timeout: float) -> aiohttp.ClientResponse:
+        """Reading the reply fails after `idle_timeout` of silence. `accept` among the `params` is the header."""
+        query = {**params, "watch": "true", "allowWatchBookmarks": "true"}
+        headers = {"Accept": query.pop("accept")} if "accept" in query else {}
+        return await self.accepted(
+            lambda: self._session.get(
+                self.credentials.server + path,
+                params=query,
+                headers=headers,
+                timeout=aiohttp.ClientTimeout(sock_read=idle_timeout),
+                allow_redirects=False,
+                read_bufsize=64 << 10,
+            )
+        )
+
+    async def accepted(self, send: Callable[[], Awaitable[aiohttp.ClientResponse]]) -> aiohttp.ClientResponse:
+        """The reply to a request that succeeded, with its body still unread."""
+
+        async def once() -> aiohttp.ClientResponse:
+            try:
+                async with asyncio.timeout(TIMEOUT):
+                    response = await send()
+                    if response.status >= 300:
+                        raise await self._refusal(response)
+            except (aiohttp.ClientError, OSError) as error:
+                raise self._unreachable(error) from None
+            return response
+
+        return await _retrying(once)
+
+    def _unreachable(self, error: Exception) -> ApiError:
         unsent = aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError | aiohttp.ClientHttpProxyError
         proxy = self.credentials.proxy
         where = self.credentials.host + (f" through the proxy {proxy.origin()}" if proxy else "")
@@ -184,9 +191,9 @@ class Api:
             f"cannot reach the API server at {where}: {_why(error)}", uncertain=not isinstance(error, unsent)
         )
 
-    async def refusal(self, response: aiohttp.ClientResponse) -> ApiError:
+    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
         try:
-            message = decoder(_Status).decode(await response.read()).message
+            message = decoder(Status).decode(await response.read()).message
         except (msgspec.MsgspecError, aiohttp.ClientError):
             message = ""
         if prefix := self.credentials.url.path.rstrip("/"):
@@ -237,7 +244,7 @@ class Api:
         return [item async for page in self.pages(path, shape, params) for item in page.items or ()]
 
 
-async def retrying(attempt: Callable[[], Awaitable[T]]) -> T:
+async def _retrying(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try again when a server that is busy or failing says when to, as kubectl does."""
     retries, uncertain = 0, False
     while True:

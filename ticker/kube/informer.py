@@ -9,11 +9,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
-from msgspec import Raw
-
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Resource
-from ticker.kube.decoding import shaped
 from ticker.kube.supervisor import Supervisor, Watches
 
 T = TypeVar("T", bound=api_types.Object)
@@ -35,15 +32,14 @@ class Informer(Supervisor, Generic[T]):
         drop: Callable[[str], None],
         selectors: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(watches, resource, namespace, selectors)
-        self._shape, self._put, self._drop = shape, put, drop
+        super().__init__(watches, resource, namespace, shape, selectors)
+        self._put, self._drop = put, drop
         self._versions: dict[str, int] = {}
         self._deleted: dict[str, int] | None = None
         self._floor = 0
         self._listing = asyncio.Lock()
 
-    def apply(self, raw: Raw, *, deleted: bool) -> None:
-        body = shaped(raw, self._shape)
+    def apply(self, body: T, deleted: bool) -> None:
         uid, version = body.metadata.uid, int(body.metadata.resource_version)
         if version <= self._floor or version < self._versions.get(uid, 0):
             return

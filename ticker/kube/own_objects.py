@@ -1,18 +1,18 @@
 """The custom resources that only ticker writes. Their CRDs may be absent, and ticker then runs on without them."""
 
 import logging
-import math
-import time
 from typing import Any, TypeVar
 
 from ticker.core.objects import api_types
 from ticker.core.objects.history import HISTORIES
 from ticker.core.objects.workload import Resource
 from ticker.core.values import names
+from ticker.core.values.durations import HOUR, MINUTE
 from ticker.core.views.team import TEAM_VIEWS
 from ticker.kube.api import METADATA, METADATA_LIST, Api
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import Scope
+from ticker.kube.spaced_warning import SpacedWarning
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class OwnObjects:
         self._places: list[str | None] = [*dict.fromkeys([*scope.namespaces, home])] if scope.namespaces else [None]
         # Two installations may share a namespace, with different opt-in labels or kinds.
         self._owner = {names.OWNER: home} | ({names.SHARD: scope.shard} if scope.shard else {})
-        self._complained = dict[int, float]()
+        self._warnings: dict[int, SpacedWarning] = {}
         self._suffix = "".join(f".{part}" for part in (scope.shard, home * (home != names.SYSTEM_NAMESPACE)) if part)
 
     def name(self, stem: str) -> str:
@@ -76,12 +76,10 @@ class OwnObjects:
         """A missing CRD or right is said once an hour, and other trouble once a minute."""
         if namespace_gone(error) or error.status == 409:
             return
-        if time.monotonic() > self._complained.get(error.status, -math.inf) + (
-            3600 if error.status in (403, 404) else 60
-        ):
-            self._complained[error.status] = time.monotonic()
-            why = "the CRD is not installed" if error.status == 404 else error
-            log.warning("Cannot write %s, so %s: %s", self._resource.full_name, self._effect, why)
+        period = HOUR if error.status in (403, 404) else MINUTE
+        warning = self._warnings.setdefault(error.status, SpacedWarning(log, period))
+        why = "the CRD is not installed" if error.status == 404 else error
+        warning.warn("Cannot write %s, so %s: %s", self._resource.full_name, self._effect, why)
 
 
 def namespace_gone(error: ApiError) -> bool:

@@ -6,19 +6,20 @@ import math
 import random
 import time
 from collections.abc import Callable, Mapping
-
-from msgspec import Raw
+from contextlib import suppress
+from typing import Any
 
 from ticker.core.objects.workload import Resource
-from ticker.kube.api import Api
+from ticker.kube.api import METADATA, Api
 from ticker.kube.discovery import serves
 from ticker.kube.errors import ApiError
-from ticker.kube.kopf_watch import watch
+from ticker.kube.watch import Expired, read_events
 
 log = logging.getLogger(__name__)
 
-
 LONGEST_BACKOFF = 5.0
+REOPEN_GAP = 1.0
+"""Without it, a proxy that closes each watch at once would make ticker spin."""
 STUCK_AFTER = 900.0
 """Longer than a call can take with all its retries."""
 REPLAY = 0.5
@@ -66,11 +67,15 @@ class Supervisor:
     metadata_only = False
 
     def __init__(
-        self, watches: Watches, resource: Resource, namespace: str | None, selectors: Mapping[str, str] | None = None
+        self,
+        watches: Watches,
+        resource: Resource,
+        namespace: str | None,
+        shape: type[Any],
+        selectors: Mapping[str, str] | None = None,
     ) -> None:
         self.resource, self.namespace, self.selectors = resource, namespace, selectors or {}
-        self.idle_timeout = watches.idle_timeout
-        self._watches = watches
+        self._watches, self._shape = watches, shape
         self.current = self.absent = False
         self._reselected: asyncio.Timeout | None = None
         self._switching = False
@@ -81,13 +86,15 @@ class Supervisor:
         self._refused_since = math.inf
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
-        self.beat = self._closed = time.monotonic()
+        self._closed = time.monotonic()
+        self._discovering_since = math.inf
+        self._next_watch_at = 0.0
 
     async def relist(self) -> int:
         """Returns the version to watch from."""
         raise NotImplementedError
 
-    def apply(self, raw: Raw, *, deleted: bool) -> None:
+    def apply(self, body: Any, deleted: bool) -> None:
         raise NotImplementedError
 
     def _has_objects(self) -> bool:
@@ -100,23 +107,23 @@ class Supervisor:
         return self.resource.plural + (f" in {self.namespace}" if self.namespace else "")
 
     def stuck(self) -> bool:
-        return time.monotonic() - self.beat > STUCK_AFTER
+        return time.monotonic() - self._discovering_since > STUCK_AFTER
 
     async def run(self) -> None:
         failures, gone_at = 0, 0.0
         while True:
-            self.beat = started = time.monotonic()
+            started = time.monotonic()
             try:
-                if not await serves(self._watches.api, self.resource, was_absent=self.absent):
+                if not await self._is_served():
                     if self._has_objects() and started < (gone_at := gone_at or started + GONE_AFTER):
                         raise ApiError(f"the API server does not serve {self.resource.full_name}")
                     self._clear()
                     self.listed, self.absent = started, True
                     self.set_open(True)
-                    await self._rest(self._watches.recheck)
+                    await asyncio.sleep(self._watches.recheck)
                     continue
                 gone_at, self.absent = 0.0, False
-                await self._watch()
+                await self._follow_until_reopened()
                 continue
             except ApiError as failure:
                 error = failure
@@ -126,13 +133,42 @@ class Supervisor:
             failures = 1 if time.monotonic() - started > 30 else failures + 1
             self._fail(error)
             backoff = min(0.1 * (1 << min(failures, 10)), self._watches.recheck if self.forbidden else LONGEST_BACKOFF)
-            await self._rest(max(error.retry_after, backoff * random.uniform(0.7, 1)))
+            await asyncio.sleep(max(error.retry_after, backoff * random.uniform(0.7, 1)))
 
-    async def _watch(self) -> None:
-        """Returns if it is to be reopened."""
+    async def _is_served(self) -> bool:
+        self._discovering_since = time.monotonic()
+        try:
+            return await serves(self._watches.api, self.resource, was_absent=self.absent)
+        finally:
+            self._discovering_since = math.inf
+
+    async def follow(self) -> None:
+        """Lists, and watches from the list's version. It ends only by an error."""
+        while True:
+            version = await self.relist()
+            with suppress(Expired):
+                while True:
+                    version = await self._watch_from(version)
+
+    async def _watch_from(self, version: int) -> int:
+        """One watch, until its stream ends. Returns the version to resume from."""
+        watches, path = self._watches, self.resource.path(self.namespace)
+        params = {**self.selectors, "resourceVersion": str(version)}
+        params |= {"accept": METADATA} if self.metadata_only else {}
+        await asyncio.sleep(self._next_watch_at - time.monotonic())
+        self._next_watch_at = time.monotonic() + REOPEN_GAP
+        async with await watches.api.open_watch(path, params, watches.idle_timeout) as response:
+            self.set_open(True)
+            try:
+                return await read_events(response.content, self._shape, version, self.apply)
+            finally:
+                self.set_open(False)
+
+    async def _follow_until_reopened(self) -> None:
+        self._next_watch_at = 0.0  # A change of selectors, or the supervisor's backoff, needs no gap on top.
         try:
             async with asyncio.timeout(None) as self._reselected:
-                await watch(self._watches.api, self)
+                await self.follow()
         except TimeoutError:
             if not self._reselected or not self._reselected.expired():
                 raise
@@ -151,11 +187,6 @@ class Supervisor:
         if self._reselected and not self._reselected.expired():
             self._reselected.reschedule(0)
         self.set_open(False)
-
-    async def _rest(self, seconds: float) -> None:
-        for _ in range(steps := int(seconds // 30) + 1):
-            await asyncio.sleep(seconds / steps)
-            self.beat = time.monotonic()
 
     def _fail(self, error: ApiError) -> None:
         known, self.error, now = self.error, error, time.monotonic()

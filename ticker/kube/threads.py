@@ -18,13 +18,13 @@ T = TypeVar("T")
 def started(work: Callable[[], T]) -> Future[T]:
     """Unlike on an executor, a call that hangs (an exec plugin, a dead webhook) cannot hold up the exit."""
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # So that one waiter who gives up cannot cancel it for the others.
 
     def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
     return future
@@ -40,6 +40,6 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 
 def _log_unread(future: Future[T]) -> None:
-    error = None if future.cancelled() else future.exception()
+    error = future.exception()
     if error and not isinstance(error, Trouble | Invalid):
         log.error("Work that nothing waits for any more has failed.", exc_info=error)

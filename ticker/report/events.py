@@ -14,6 +14,7 @@ from ticker.core.values.reasons import Happening, Notice, Reason, Subject
 from ticker.core.values.text import printable
 from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
+from ticker.kube.spaced_warning import SpacedWarning
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Events:
             deque(maxlen=MOST_QUEUED) for _ in range(3)
         )
         self._queued = asyncio.Event()
-        self._complained = -60.0
+        self._warning = SpacedWarning(log)
         self._sending = False
 
     def add(self, notice: Notice) -> None:
@@ -87,9 +88,8 @@ class Events:
                 await self._api.call("POST", EVENTS.path(subject.namespace), api_types.Shape, event, retry=False)
                 return
             except ApiError as error:
-                if error.status not in (404, 409) and time.monotonic() > self._complained + 60:
-                    self._complained = time.monotonic()
-                    log.warning("Could not post an Event in %s: %s", subject.namespace, error)
+                if error.status not in (404, 409):
+                    self._warning.warn("Could not post an Event in %s: %s", subject.namespace, error)
                 if 400 <= error.status < 500 and not error.retry_after:
                     return
                 await asyncio.sleep(error.retry_after or 1 << attempt)

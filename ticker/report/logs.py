@@ -31,24 +31,16 @@ def _error(record: logging.LogRecord) -> BaseException | None:
     return record.exc_info[1] if record.exc_info else None
 
 
-def _lost_watch(error: BaseException) -> bool:
-    """The ordinary ends of a watch: the server is away, its stream is cut or garbled, or ticker stops it."""
-    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    raised_in = next((name for name in reversed(modules) if name.startswith(("kopf.", "ticker."))), "")
-    return isinstance(error, _SERVER_AWAY) or raised_in.startswith("kopf._cogs.clients.")
-
-
 def _unexpected(record: logging.LogRecord) -> bool:
     """False for another account of what ticker reports in its own words, or for what a client did wrong."""
     error, library = _error(record), record.name.partition(".")[0]
     if record.levelno < logging.ERROR:
         # Libraries log each request down here. Some set their own level, so the root's is not enough.
         return library == "ticker"
-    if error is None:
-        # From kopf it is a request that failed, and from the root logger the kubernetes library's exec plugin.
-        return library not in ("kopf", "root")
-    if library in ("kopf", "asyncio") or record.name == "ticker.kube.supervisor":
-        return not _lost_watch(error)
+    if library == "kopf" and record.name != "kopf.objects":
+        return False  # An operator has failed, which its supervisor reports. kopf.objects is the logger of handlers.
+    if library in ("kopf", "asyncio"):
+        return not isinstance(error, _SERVER_AWAY)
     if isinstance(error, UnicodeEncodeError) and error.object.startswith("Unknown Expect"):
         return False  # aiohttp trips over its own refusal of an Expect header that is not text.
     return not (library == "aiohttp" and isinstance(error, _BAD_CLIENT))

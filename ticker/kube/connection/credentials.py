@@ -5,10 +5,10 @@ import logging
 import math
 import os
 import ssl
-import subprocess
-import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -20,6 +20,8 @@ from ticker.kube.connection import exec_plugin, routes, tls
 from ticker.kube.connection.kubeconfig import Cluster, Context, Selection, User, locate, select
 from ticker.kube.connection.oidc import Oidc
 from ticker.kube.errors import Trouble
+from ticker.kube.spaced_warning import SpacedWarning
+from ticker.kube.threads import started
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +52,10 @@ class Credentials:
         self._as_user, self._as_groups = as_user, tuple(as_groups)
         self._oidc = Oidc()
         self._contexts: dict[object, ssl.SSLContext] = {}
+        self._renewal: Future[None] | None = None
+        self._next_renewal_at = 0.0
+        self._renewal_lock = threading.Lock()
+        self._renewal_warning = SpacedWarning(log)
 
     @classmethod
     def load(
@@ -91,6 +97,22 @@ class Credentials:
         user = self._user()
         groups = f" in {', '.join(user.as_groups)}" if user.as_groups else ""
         return f"{source} ({self.host})" + (f" as {user.as_user}{groups}" if user.as_user else "")
+
+    def renew(self) -> Future[None]:
+        """Reloads in the background, at most once a second, for all threads: a refresh token may work only once."""
+        with self._renewal_lock:
+            if self._renewal is None or (self._renewal.done() and time.monotonic() > self._next_renewal_at):
+                self._next_renewal_at = time.monotonic() + 1
+                self._renewal = started(self._reload_or_warn)
+            return self._renewal
+
+    def _reload_or_warn(self) -> None:
+        try:
+            self.reload()
+            self._renewal_warning.reset()
+        except Exception as error:
+            why = error if isinstance(error, Trouble) else f"an unexpected {type(error).__name__}"
+            self._renewal_warning.warn("Could not renew the credentials, and keeps trying: %s", why)
 
     def reload(self) -> None:
         """Blocks. A failure leaves the old login in place."""
@@ -207,11 +229,15 @@ def _pod_namespace() -> str:
 
 
 def _service_account() -> Selection:
-    token, authority = str(SERVICE_ACCOUNT / "token"), str(SERVICE_ACCOUNT / "ca.crt")
-    command = [sys.executable, "-P", str(Path(__file__).with_name("service_account.py")), token, authority]
-    loaded = subprocess.run(command, capture_output=True, text=True, check=False)
-    if loaded.returncode:
-        raise Trouble(loaded.stderr.strip().rpartition("\n")[2] or f"reading it ended with {loaded.returncode}")
-    return Selection(
-        "", Context(), Cluster(server=loaded.stdout, certificate_authority=authority), User(token_file=token)
-    )
+    # Imported here, since outside a pod it would cost every command a tenth of a second.
+    from kubernetes.client import Configuration
+    from kubernetes.config import ConfigException
+    from kubernetes.config.incluster_config import InClusterConfigLoader
+
+    token, loaded = str(SERVICE_ACCOUNT / "token"), Configuration()
+    try:
+        InClusterConfigLoader(token, str(SERVICE_ACCOUNT / "ca.crt")).load_and_set(loaded)
+    except ConfigException as error:
+        raise Trouble(str(error)) from None
+    cluster = Cluster(server=loaded.host, certificate_authority=loaded.ssl_ca_cert)
+    return Selection("", Context(), cluster, User(token_file=token))
