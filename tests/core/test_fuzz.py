@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tests.support.cronjobs import cronjob
 from tests.support.states import NOON, ConfigMaps, answer, decided, env_from, settings, workload
 from ticker.cli.flags import Where
-from ticker.cli.inputs.checked import Checked
+from ticker.cli.linter.checked import Checked
 from ticker.config.cronjobs.drafts import import_cronjobs
 from ticker.config.cronjobs.job_types import CronJob
 from ticker.config.stop import load_stop, stop_account

@@ -46,7 +46,7 @@ def _command(name: str, summary: str, *options: Any, selects: bool = False, writ
             startup.import_aiohttp()
         main = import_module(f"ticker.cli.commands.{name}{'_' * keyword.iskeyword(name)}").main
         if inspect.iscoroutinefunction(main):
-            from ticker.cli.inputs.session import connect
+            from ticker.cli.cluster.session import connect
 
             sys.exit(connect(where, lambda session: main(session, **given), writes=writes))
         sys.exit(main(where, **given) if shared else main(**given))

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.cli.output.terminal import note, say
 from ticker.core.objects.kinds import read_workload
 from ticker.core.objects.workload import Workload

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-from ticker.cli.inputs.from_cluster import load_rows
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
+from ticker.cli.cluster.snapshots import load_rows
 from ticker.cli.output.terminal import is_terminal, note, say
 from ticker.core.objects.requests import is_open
 from ticker.core.objects.restart import REPAIR, Outcome

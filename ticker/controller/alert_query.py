@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus, urlencode, urlsplit
 
-import msgspec
 from msgspec import Struct
 
 from ticker.core.decide.gates.of_cluster import ALERT_FAILED
 from ticker.core.policy.settings import AlertQuery
+from ticker.core.values.json_text import parse_json
 from ticker.core.values.text import HIDDEN, hide_secrets, printable, quote
 from ticker.report.exchange import exchange
 from ticker.report.reply import NoReply, Reply
@@ -76,9 +76,7 @@ def _query_url(alerts: AlertQuery) -> str:
 def _verdict(reply: Reply, alerts: AlertQuery) -> Verdict:
     if 300 <= reply.status < 400:
         return _failed(f"HTTP {reply.status}, a redirect; set alerts.url to where it leads")
-    try:
-        answer = msgspec.json.decode(reply.body, type=_Answer)
-    except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+    if (answer := parse_json(reply.body, _Answer)) is None:
         if len(reply.body) >= MAX_REPLY and reply.status == 200:
             return Verdict("The alert query returns very many series.")
         answer = _Answer("unreadable")

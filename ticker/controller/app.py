@@ -133,7 +133,7 @@ class App:
             self._turned,
             self._new_term,
         )
-        self._statuses = Statuses(api, engine, stream.assembly, options, home, readiness)
+        self._status_chore = Chore("status", Statuses(api, engine, stream.assembly, options, home, readiness).write)
         self._team_views = TeamViews(api, engine, options, home, readiness.may_report)
         self._team_chore = Chore("status", self._team_views.write)
         self._alert_chore = Chore("poll", self._alerts.poll)
@@ -142,7 +142,7 @@ class App:
             self._team_chore,
             *(Chore("poll", work) for work in (self._reconciler.narrow, config.poll, readiness.check_clock)),
             Chore("resync", readiness.verify),
-            Chore("status", self._statuses.write),
+            self._status_chore,
         )
         config_map = "" if options.config_file else "/".join(place)
         self._overview: Overview = Overview(
@@ -179,7 +179,7 @@ class App:
             done, _ = await asyncio.wait([*tasks, *election], return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
-            await asyncio.gather(self._statuses.write(), self._team_views.write())
+            await asyncio.gather(self._status_chore.do(), self._team_chore.do())
         finally:
             self._readiness.stopping = True
             drained = await _until(lambda: not self._writer.running, DRAIN)

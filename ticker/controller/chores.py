@@ -18,15 +18,20 @@ class Chore:
 
     def __init__(self, period: str, work: Callable[[], Awaitable[None]]) -> None:
         self.period, self._work = period, work
-        self._asked = asyncio.Event()
+        self._asked, self._working = asyncio.Event(), asyncio.Lock()
 
     def ask(self) -> None:
         self._asked.set()
 
+    async def do(self) -> None:
+        """Waits for a round that is under way, or the last round of `--once` would take its work as done."""
+        async with self._working:
+            await self._work()
+
     async def run(self) -> None:
         while await self._asked.wait():
             self._asked.clear()
-            await self._work()
+            await self.do()
 
 
 class Chores:

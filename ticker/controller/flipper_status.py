@@ -1,6 +1,5 @@
 """Writes each Flipper's status, and only when it has changed."""
 
-import asyncio
 import logging
 import time
 
@@ -34,17 +33,11 @@ class Statuses:
         self._retired = Retired(api, home, shard)
         self._done_for: object = None
         self._failure = 0
-        self._writing = asyncio.Lock()
 
     def _may_write(self) -> bool:
         return not self._dry_run and self._readiness.may_report() and self._engine.pulse().caught_up
 
     async def write(self) -> None:
-        """One at a time, or the last write of `--once` would take an unfinished one as done."""
-        async with self._writing:
-            await self._write()
-
-    async def _write(self) -> None:
         if not self._may_write():
             return
         bodies = list(self._assembly.flippers.values())

@@ -43,14 +43,8 @@ class TeamViews:
         self._settings: Settings | None = None
         self._done_for: object = None
         self._list_at = 0.0
-        self._writing = asyncio.Lock()
 
     async def write(self) -> None:
-        """One at a time, since the last write of `--once` can meet the periodic one."""
-        async with self._writing:
-            await self._write()
-
-    async def _write(self) -> None:
         # It does not wait for the engine to be at rest, which a busy one seldom is.
         if self._dry_run or not self._may_write() or self._engine.pulse().adopting:
             return

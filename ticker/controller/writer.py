@@ -12,6 +12,7 @@ from msgspec import Raw
 from ticker.controller import revisions
 from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.engine.jobs import (
+    LONGEST_WRITE,
     Conflict,
     Denied,
     Done,
@@ -38,8 +39,6 @@ from ticker.kube.supervisor import Watches
 
 log = logging.getLogger(__name__)
 
-LONGEST_WRITE = 34.0
-"""The API server's own limit."""
 BURST = 0.1
 """Seconds' worth of writes that may go at once."""
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from ticker.core.objects.kinds import DEFAULT_KIND
 from ticker.core.values import names
+from ticker.core.values.json_text import parse_json
 
 NOTE = "ticker.io/leader"
 
@@ -56,7 +56,4 @@ class Note(Struct, frozen=True, rename="camel"):
 
 
 def read_note(annotations: Mapping[str, Any]) -> Note | None:
-    try:
-        return msgspec.json.decode(annotations.get(NOTE, ""), type=Note)
-    except (msgspec.MsgspecError, RecursionError):
-        return None
+    return parse_json(annotations.get(NOTE, ""), Note)

@@ -11,8 +11,8 @@ from harness.waiting import wait_for
 from tests.kube.connection.estate import config
 from tests.kube.connection.network import MADE_UP, PREFIX
 from tests.support.world import REQUEST
+from ticker.cli.cluster.session import connect
 from ticker.cli.flags import Where
-from ticker.cli.inputs.session import connect
 
 
 def test_restart_goes_to_the_first_files_context(estate, world, tmp_path):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ticker.cli import files
 from ticker.cli.flags import Where
-from ticker.cli.inputs import files
-from ticker.cli.inputs.checked import Checked
+from ticker.cli.linter.checked import Checked
 from ticker.cli.output.terminal import print_json, say
 from ticker.core.values.text import count
 from ticker.kube.errors import Trouble

@@ -16,9 +16,9 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from ticker.cli.cluster.session import Session, connect
 from ticker.cli.commands.status import Question, draw, load_listing
 from ticker.cli.flags import Where
-from ticker.cli.inputs.session import Session, connect
 from ticker.cli.output.terminal import is_terminal, print_lines, say
 from ticker.core.values import names
 from ticker.core.values.reasons import Happening

@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from ticker.cli.inputs.events import load_events
-from ticker.cli.inputs.from_cluster import load_rows
-from ticker.cli.inputs.session import Session, short_name
+from ticker.cli.cluster.events import load_events
+from ticker.cli.cluster.session import Session, short_name
+from ticker.cli.cluster.snapshots import load_rows
 from ticker.cli.output.terminal import print_json, print_lines, relative, say, say_indented, table
 from ticker.core.objects.workload import Workload
 from ticker.core.values.instants import format_instant, parse_instant

@@ -1,6 +1,6 @@
 """`ticker forget`. The stamp stays, since removing it would roll every workload; so do the settings people wrote."""
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.cli.output.terminal import say
 from ticker.cli.patching import patch_all
 from ticker.core.values import names

@@ -3,8 +3,8 @@
 import asyncio
 import time
 
-from ticker.cli.inputs.leaders import find_leaders
-from ticker.cli.inputs.session import Session, short_name
+from ticker.cli.cluster.leaders import find_leaders
+from ticker.cli.cluster.session import Session, short_name
 from ticker.cli.output.terminal import note, print_lines, relative, say, table
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types

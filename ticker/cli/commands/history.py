@@ -5,8 +5,8 @@ import sys
 
 import click
 
+from ticker.cli.cluster.session import Session
 from ticker.cli.flags import parse_name, parse_past
-from ticker.cli.inputs.session import Session
 from ticker.cli.output.terminal import note, print_json, print_lines, table
 from ticker.core.objects.kinds import known_kind
 from ticker.core.values.accounts import ROLLING, STOP_KIND, Account

@@ -4,14 +4,15 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from ticker.cli.cluster.session import Session, connect
+from ticker.cli.cluster.snapshots import load_snapshots
 from ticker.cli.flags import Where
-from ticker.cli.inputs.cronjobs import list_cronjobs, list_workloads, read_cronjobs
-from ticker.cli.inputs.from_cluster import load_snapshots
-from ticker.cli.inputs.session import Session, connect
+from ticker.cli.linter.cronjobs import read_cronjobs
 from ticker.cli.output.terminal import note, print_lines, warn
 from ticker.config.cronjobs.drafts import Imported, import_cronjobs
+from ticker.config.cronjobs.job_types import CRON_JOBS, CronJob
 from ticker.config.cronjobs.outlook import Outlook, holds
-from ticker.core.objects.kinds import DEFAULT_KIND
+from ticker.core.objects.kinds import DEFAULT_KIND, KINDS
 from ticker.core.policy.settings import Config
 from ticker.core.values.text import count
 from ticker.core.views.status import snapshots
@@ -47,7 +48,8 @@ def _from_files(where: Where, files: Sequence[Path]) -> tuple[Imported, list[str
 
 
 async def _from_cluster(session: Session) -> tuple[Imported, list[str]]:
-    jobs = await list_cronjobs(session)
+    listed = await session.api.list(CRON_JOBS.path(session.namespace), CronJob)
+    jobs = [job for job in listed if not job.metadata.deletion_timestamp]
     imported = import_cronjobs(jobs, Config())
     if session.namespace and any(draft.namespace != session.namespace for draft in imported.drafts):
         session.namespace = None
@@ -55,7 +57,9 @@ async def _from_cluster(session: Session) -> tuple[Imported, list[str]]:
         await session.load_settings()
         settings = session.settings()
         imported = import_cronjobs(jobs, settings.config)
-        workloads = await list_workloads(session, (t.kind for draft in imported.drafts for t in draft.targets))
+        targeted = {target.kind for draft in imported.drafts for target in draft.targets}
+        kinds = [kind for kind in KINDS if kind.name in targeted]
+        workloads = [each for kind in kinds for each in await session.listed(kind, session.namespace, "")]
         outlook = Outlook(imported.drafts, settings, workloads, "in the cluster")
         session.resolver = outlook.resolver
         loaded = await load_snapshots(session, outlook.settings, outlook.opted_in, ahead=True)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
+from ticker.cli.cluster.session import Session, connect, short_name
+from ticker.cli.cluster.snapshots import load_snapshots
 from ticker.cli.flags import Where, parse_time
-from ticker.cli.inputs.from_cluster import load_snapshots
-from ticker.cli.inputs.from_manifests import load_manifests
-from ticker.cli.inputs.session import Session, connect, short_name
+from ticker.cli.linter.workloads import load_manifests
 from ticker.cli.output import timeline
 from ticker.cli.output.terminal import is_terminal, print_json, print_lines, say, table, warn
 from ticker.core.engine.snapshots import Snapshot

@@ -8,9 +8,9 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ticker.cli.cluster.pods import oldest_pods
+from ticker.cli.cluster.session import Session, connect, short_name
 from ticker.cli.flags import Where, parse_past
-from ticker.cli.inputs.pods import oldest_pods
-from ticker.cli.inputs.session import Session, connect, short_name
 from ticker.cli.output.terminal import note, print_json, say
 from ticker.cli.patching import BY_FLIPPER, BY_STATUS, patch_all
 from ticker.cli.progress import Tracker, report_holds

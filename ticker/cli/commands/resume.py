@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.cli.patching import patch_all
 from ticker.core.objects.record_format import encode_record
 from ticker.core.objects.workload import Workload

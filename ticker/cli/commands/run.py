@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from ticker.cli import startup
+from ticker.cli.files import read_config
 from ticker.cli.flags import Where
-from ticker.cli.inputs.files import read_config
 from ticker.controller.options import Options
 from ticker.core.values import names
 from ticker.core.values.text import Invalid

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ticker.cli.inputs.session import Session, short_name
+from ticker.cli.cluster.session import Session, short_name
 from ticker.cli.patching import BY_FLIPPER, patch_all
 from ticker.core.decide import skipping
 from ticker.core.objects.workload import Workload

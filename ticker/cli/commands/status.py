@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import click
 from msgspec import Struct
 
-from ticker.cli.inputs.from_cluster import load_rows
-from ticker.cli.inputs.leaders import find_leaders
-from ticker.cli.inputs.pods import oldest_pods
-from ticker.cli.inputs.session import Session, short_name
+from ticker.cli.cluster.leaders import find_leaders
+from ticker.cli.cluster.pods import oldest_pods
+from ticker.cli.cluster.session import Session, short_name
+from ticker.cli.cluster.snapshots import load_rows
 from ticker.cli.output.terminal import is_terminal, note, print_json, print_lines, relative, size, table
 from ticker.core.objects.restart import Outcome
 from ticker.core.objects.workload import Workload

@@ -5,8 +5,8 @@ import time
 
 import click
 
+from ticker.cli.cluster.session import Session
 from ticker.cli.flags import parse_time
-from ticker.cli.inputs.session import Session
 from ticker.cli.patching import BY_FLIPPER, patch_all
 from ticker.core.values import names
 from ticker.core.values.instants import format_compact, format_instant

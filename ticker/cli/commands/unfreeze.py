@@ -1,6 +1,6 @@
 """`ticker unfreeze`."""
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.cli.output.terminal import say
 from ticker.core.objects import api_types
 from ticker.core.values import names

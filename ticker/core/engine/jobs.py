@@ -13,6 +13,9 @@ from ticker.core.objects.workload import Workload
 from ticker.core.values import names
 from ticker.core.values.instants import format_instant
 
+LONGEST_WRITE = 34.0
+"""The API server's own limit on a write."""
+
 
 class Write(Struct, frozen=True, gc=False):
     """The one patch that ticker sends to a workload: its record, and perhaps a restart or a resync."""

@@ -2,14 +2,13 @@
 
 from msgspec import Struct
 
-from ticker.core.engine.jobs import Write
+from ticker.core.engine.jobs import LONGEST_WRITE, Write
 from ticker.core.values.durations import NEVER
 
 LONGEST_BACKOFF = 300.0
 LONGEST_PRUNE_BACKOFF = 3600.0
 CONFLICTS_TOLERATED = 5
-DOUBT_LASTS = 35.0
-"""Longer than the API server works on any write."""
+DOUBT_LASTS = LONGEST_WRITE + 1
 DOUBTFUL_TRIES = 3
 
 

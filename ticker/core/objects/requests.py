@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from ticker.core.objects.record import Record
 from ticker.core.objects.workload import Workload
+from ticker.core.values.json_text import parse_json
 from ticker.core.values.text import hide_urls
 
 LONGEST_NAME, LONGEST_REASON = 100, 200
@@ -30,10 +31,7 @@ def is_open(workload: Workload, record: Record | None) -> bool:
 
 
 def details_of(workload: Workload, request: str) -> Details:
-    try:
-        found = msgspec.json.decode(workload.request_details, type=Details)
-    except (msgspec.MsgspecError, RecursionError):
-        return Details()
-    if found.at != request:
+    found = parse_json(workload.request_details, Details)
+    if found is None or found.at != request:
         return Details()
     return Details(request, found.by[:LONGEST_NAME], hide_urls(found.reason[:LONGEST_REASON]))

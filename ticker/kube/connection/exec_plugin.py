@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from ticker.core.values.json_text import parse_json
 from ticker.kube.connection.kubeconfig import Cluster, Exec
 from ticker.kube.connection.tls import authority_of
 from ticker.kube.errors import Trouble
@@ -38,10 +39,8 @@ class _Reply(Struct, rename="camel"):
 def run(plugin: Exec, cluster: Cluster) -> Issued:
     if plugin.api_version not in VERSIONS:
         raise _failure(plugin, f"must have the apiVersion {' or '.join(VERSIONS)}")
-    try:
-        reply = msgspec.json.decode(_output(plugin, cluster), type=_Reply)
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        raise _failure(plugin, "did not print an ExecCredential as JSON") from None
+    if (reply := parse_json(_output(plugin, cluster), _Reply)) is None:
+        raise _failure(plugin, "did not print an ExecCredential as JSON")
     if reply.api_version != plugin.api_version:
         raise _failure(plugin, f"answered with another apiVersion than {plugin.api_version}")
     if bool(reply.status.client_certificate_data) != bool(reply.status.client_key_data):
@@ -72,6 +71,8 @@ def _output(plugin: Exec, cluster: Cluster) -> bytes:
         raise _failure(plugin, f"did not end within {PATIENCE:.0f}s") from None
     except OSError as error:
         raise _failure(plugin, f"could not be started: {error.strerror}") from None
+    except ValueError:
+        raise _failure(plugin, "could not be started: its args or env have a character that is not allowed") from None
     if result.returncode:
         raise _failure(plugin, f"exited with code {result.returncode}")
     return result.stdout

@@ -6,8 +6,7 @@ import logging
 import ssl
 import time
 
-import msgspec
-
+from ticker.core.values.json_text import parse_json
 from ticker.core.values.text import quote
 from ticker.kube.connection.kubeconfig import Selection, save_provider
 from ticker.kube.errors import Trouble
@@ -62,8 +61,9 @@ class Oidc:
 
 def _expiry(token: str) -> float:
     try:
-        return float(msgspec.json.decode(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
-    except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
+        claims = parse_json(base64.urlsafe_b64decode(token.split(".")[1] + "=="), dict) or {}
+        return float(claims["exp"])
+    except (ValueError, LookupError, TypeError):
         return 0.0
 
 

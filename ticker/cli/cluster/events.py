@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.core.objects import api_types
 from ticker.core.objects.workload import Resource, Workload
 from ticker.kube.errors import ApiError

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ticker.cli.inputs import files
+from ticker.cli import files
 from ticker.cli.output.terminal import note
 from ticker.config.problems import Problem, Refused
 from ticker.core.values.text import some_of

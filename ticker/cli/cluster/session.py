@@ -1,31 +1,27 @@
-"""A command's connection to a cluster, and the workloads that its flags select."""
+"""A command's session: the settings in force, and the workloads that its flags select."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
 import click
-import msgspec
 from msgspec import Raw
 
+from ticker.cli.cluster.access import Access
+from ticker.cli.cluster.leaders import Leaders, find_leaders
 from ticker.cli.flags import Where, parse_name
-from ticker.cli.inputs.leaders import Leaders, find_leaders
-from ticker.cli.output.terminal import note, warn
+from ticker.cli.output.terminal import note
 from ticker.core.objects.kinds import DEFAULT_KIND, KINDS, read_workload
 from ticker.core.objects.workload import Kind, Workload
 from ticker.core.policy.opt_in import Verdict, opt_in, reaches_unlabelled
 from ticker.core.policy.resolver import Resolver
 from ticker.core.policy.settings import Settings
-from ticker.core.values.names import DEFAULT_OPT_IN
 from ticker.core.values.text import Invalid, quote
-from ticker.core.views.team import TEAM_VIEWS, TeamView
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.decoding import shaped
 from ticker.kube.discovery import find_home, find_kinds
 from ticker.kube.errors import ApiError, NoSettings, Trouble
-from ticker.kube.scope import Scope
 
 T = TypeVar("T")
 
@@ -44,57 +40,21 @@ def connect(where: Where, work: Callable[["Session"], Awaitable[T]], *, writes: 
             home = await find_home(api, where.home, visitor=True)
             session = Session(api, where, await find_leaders(api, home))
             await session.learn_scope()
+            session.resolver = Resolver(Settings(opt_in=session.opt_in))
             return await work(session)
 
     return asyncio.run(main())
 
 
-class Session:
+class Session(Access):
     """What a command knows once it has connected."""
 
     def __init__(self, api: Api, where: Where, leaders: Leaders) -> None:
-        self.api, self.where, self.leaders, self.home = api, where, leaders, leaders.home
-        self.namespace = None if where.all_namespaces else where.namespace or api.credentials.namespace
-        self.quiet = False
-        self._warned: set[str] = set()
-        self._scopes: list[Scope] = []
+        super().__init__(api, where, leaders)
         self.resolver = Resolver(Settings(opt_in=self.opt_in))
         """Under the settings as they were last loaded. Without any, only labels opt workloads in."""
         self._no_settings: Trouble | None = None
         self._loaded = False
-        self.as_team = False
-        """They are what the leader has published, so nothing is known of other namespaces."""
-        self._views: dict[str | None, list[TeamView]] = {}
-
-    @property
-    def opt_in(self) -> str:
-        return self.where.opt_in or next((scope.opt_in for scope in self.scopes), DEFAULT_OPT_IN)
-
-    @property
-    def scopes(self) -> list[Scope]:
-        """What the controllers look after, as far as that is known."""
-        return [note.scope for note in self.leaders.notes] or self._scopes
-
-    async def learn_scope(self) -> None:
-        """Without the Leases, from what is published. A failure here must not keep ticker freeze from trying."""
-        if not self.leaders.readable and self.namespace:
-            with suppress(ApiError):
-                views = await self.team_views()
-                self._scopes = [msgspec.convert(view.spec.scope, Scope) for view in views if view.spec.scope]
-                self.resolver = Resolver(Settings(opt_in=self.opt_in))
-
-    async def team_views(self, namespace: str | None = None) -> list[TeamView]:
-        """Of the session's namespace, unless another is given. They are read again with the settings."""
-        if (place := namespace or self.namespace) not in self._views:
-            try:
-                found = await self.api.list(TEAM_VIEWS.path(place), TeamView)
-            except ApiError as error:
-                if error.status not in (403, 404):
-                    raise
-                found = []
-            # Several installations may share the namespace.
-            self._views[place] = [view for view in found if view.spec.controller == self.home] or found
-        return self._views[place]
 
     @property
     def place(self) -> str:
@@ -109,28 +69,12 @@ class Session:
             f"no workload{matching} {self.place} has opted in; the label {self.opt_in} on it or its Namespace does that"
         )
 
-    def warn(self, text: str) -> None:
-        if text not in self._warned and not self.quiet:
-            self._warned.add(text)
-            warn(text)
-
-    def unattended(self, workload: Workload) -> str:
-        kind = workload.kind.resource.full_name
-        if self._scopes and not any(scope.covers(workload.namespace, kind, workload.shard) for scope in self._scopes):
-            return self.leaders.absent() or f"no controller watches {kind} like it in {workload.namespace}"
-        return self.leaders.unattended(workload, self.opt_in)
-
-    def warn_unattended(self, workloads: Iterable[Workload]) -> None:
-        unlike = {(w.namespace, w.kind.name, w.shard): w for w in workloads}.values()
-        for why in filter(None, (self.leaders.absent(), *map(self.unattended, unlike))):
-            self.warn(why)
-
     async def kinds(self) -> tuple[Kind, ...]:
         noted = [kind for scope in self.scopes for kind in scope.kinds]
         return await find_kinds(self.api, dict.fromkeys(self.where.kinds or noted or DEFAULT_KIND.aliases[:1]))
 
     async def load_settings(self) -> None:
-        from ticker.cli.inputs.cluster_settings import load_settings  # Its models take a while to import.
+        from ticker.cli.cluster.settings import load_settings  # Its models take a while to import.
 
         if self._loaded:
             self._views.clear()

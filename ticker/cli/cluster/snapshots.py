@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.core.decide import repairs
 from ticker.core.decide.case import Case
 from ticker.core.decide.methods import METHODS
@@ -24,6 +24,7 @@ from ticker.core.values.reasons import Reason
 from ticker.core.views.status import Row, snapshots, survey
 from ticker.kube.errors import ApiError
 from ticker.kube.looking import Looker
+from ticker.kube.scope import Note, Scope
 
 AT_ONCE = 16
 
@@ -94,25 +95,35 @@ async def load_snapshots(
     )
     found = snapshots(settings, everyone.values(), [*budgets, *quotas], time.time())
     await _look_for_room(session, found.values(), {workload.uid for workload in workloads}, ahead=ahead)
-    # What only the leader can know: the alert query's answer, and the namespaces that were not listed.
-    for note in session.leaders.alive:
+    for note in session.leaders.alive or await _notes_from_team_views(session, found):
         if snapshot := found.get(note.scope.shard):
-            all_halted = snapshot.around.all_halted or (note.all_halted and session.namespace is not None)
-            around = replace(snapshot.around, alert=note.alert, alerts=note.alerts, all_halted=all_halted)
-            if all_halted and not snapshot.around.all_halted:
-                around = replace(around, failed=note.failed)
-            snapshot.slots.shared |= note.shared
-            if session.namespace is not None:
-                snapshot.slots.elsewhere = max(0, note.in_flight - len(snapshot.slots.in_flight))
-            found[note.scope.shard] = replace(snapshot, around=around)
-    for view in await session.team_views() if session.as_team and not session.leaders.alive else ():
+            found[note.scope.shard] = _with_note(snapshot, note, one_namespace=session.namespace is not None)
+    return list(found.values())
+
+
+async def _notes_from_team_views(session: Session, found: Mapping[str, Snapshot]) -> list[Note]:
+    """What the Leases would say, for a team that may not read them."""
+    notes = []
+    for view in await session.team_views() if session.as_team else ():
         holds, shard = view.spec.holds, view.metadata.labels.get(names.SHARD, "")
         if snapshot := found.get(shard):
-            around = replace(snapshot.around, alert=holds.alert, all_halted=holds.all_halted)
-            snapshot.slots.shared |= holds.shared
-            snapshot.slots.elsewhere = around.limits.max_concurrent_rollouts * holds.no_slot
-            found[shard] = replace(snapshot, around=replace(around, failed=()) if holds.all_halted else around)
-    return list(found.values())
+            elsewhere = snapshot.around.limits.max_concurrent_rollouts if holds.no_slot else 0
+            in_flight = len(snapshot.slots.in_flight) + elsewhere
+            told = Note(Scope(shard=shard), "", alert=holds.alert, all_halted=holds.all_halted, shared=holds.shared)
+            notes.append(replace(told, in_flight=in_flight))
+    return notes
+
+
+def _with_note(snapshot: Snapshot, note: Note, *, one_namespace: bool) -> Snapshot:
+    """Adds what only the leader knows: the alert query's answer, and the state of namespaces that were not listed."""
+    around = replace(snapshot.around, alert=note.alert, alerts=note.alerts)
+    snapshot.slots.shared |= note.shared
+    if one_namespace:
+        snapshot.slots.elsewhere = max(0, note.in_flight - len(snapshot.slots.in_flight))
+        already_named = around.all_halted and bool(note.failed)  # A TeamView names no workload.
+        if note.all_halted and not already_named:
+            around = replace(around, all_halted=True, failed=note.failed)
+    return replace(snapshot, around=around)
 
 
 async def load_rows(

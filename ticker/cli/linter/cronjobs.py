@@ -1,36 +1,22 @@
-"""CronJobs, and the workloads that they may restart, from a cluster or from manifests."""
+"""CronJobs, and the workloads that they may restart, from manifests."""
 
-import asyncio
 import io
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ticker.cli import files
 from ticker.cli.flags import Where
-from ticker.cli.inputs import files
-from ticker.cli.inputs.checked import Checked
-from ticker.cli.inputs.session import Session
+from ticker.cli.linter.checked import Checked
 from ticker.cli.output.terminal import warn
 from ticker.config import manifests
 from ticker.config.cronjobs.job_types import CRON_JOBS, CronJob
 from ticker.config.streams import MAX_MANIFEST_BYTES, text_of
-from ticker.core.objects.kinds import KINDS
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values.text import count
 from ticker.core.views.plan import as_healthy
 from ticker.kube.errors import Trouble
-
-
-async def list_cronjobs(session: Session) -> list[CronJob]:
-    jobs = await session.api.list(CRON_JOBS.path(session.namespace), CronJob)
-    return [job for job in jobs if not job.metadata.deletion_timestamp]
-
-
-async def list_workloads(session: Session, kinds: Iterable[str]) -> list[Workload]:
-    wanted = {*kinds}
-    lists = (session.listed(kind, session.namespace, "") for kind in KINDS if kind.name in wanted)
-    return [workload for found in await asyncio.gather(*lists) for workload in found]
 
 
 def read_cronjobs(where: Where, paths: Sequence[Path]) -> tuple[list[CronJob], Settings, list[Workload]]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from ticker.cli import files
 from ticker.cli.flags import Where
-from ticker.cli.inputs import files
-from ticker.cli.inputs.checked import Checked
-from ticker.cli.inputs.inventory import FoundWorkload
+from ticker.cli.linter.checked import Checked
+from ticker.cli.linter.inventory import FoundWorkload
 from ticker.cli.output.terminal import warn
 from ticker.config.problems import Problem
 from ticker.core.objects.kinds import KINDS, known_kind

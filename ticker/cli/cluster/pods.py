@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from ticker.cli.inputs.session import Session
+from ticker.cli.cluster.session import Session
 from ticker.core.objects import api_types
 from ticker.core.objects.pods import owner_of
 from ticker.core.objects.workload import Workload

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ticker.cli import files
 from ticker.cli.flags import Where
-from ticker.cli.inputs import files
-from ticker.cli.inputs.findings import Findings
+from ticker.cli.linter.findings import Findings
 from ticker.config import manifests, metadata, recognition
 from ticker.config.documents import MAX_BYTES, Map, check_size, inside, read_documents
 from ticker.config.flippers import FLIPPERS

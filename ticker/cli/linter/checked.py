@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ticker.cli.flags import Where
-from ticker.cli.inputs.findings import Findings
-from ticker.cli.inputs.inventory import FoundConfig, FoundFlipper, FoundWorkload, Inventory
+from ticker.cli.linter.findings import Findings
+from ticker.cli.linter.inventory import FoundConfig, FoundFlipper, FoundWorkload, Inventory
 from ticker.config import cautions
 from ticker.config.flippers import check_flipper
 from ticker.config.problems import Problem

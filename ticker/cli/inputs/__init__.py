@@ -1,1 +1,0 @@
-"""Where commands get their facts: a cluster, or files."""
