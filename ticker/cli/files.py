@@ -14,12 +14,12 @@ from ticker.core.values.text import Invalid
 from ticker.kube.errors import Trouble
 
 CHART_TEMPLATE = "a chart's template; pipe in what helm template makes of it"
-"""Why one is passed over."""
+"""Why a chart's template is passed over."""
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def expand(paths: Sequence[Path], pass_over: Callable[[Path, str], None]) -> Iterator[Path]:
-    """Each file once, with a folder's as `kubectl -R` finds them. `pass_over` is told of those that it would not."""
+    """Each file once. Folders are searched as by `kubectl -R`, and `pass_over` is told of near misses."""
     seen = set()
     for path in paths:
         for file in _walk(path, pass_over) if str(path) != "-" and os.path.isdir(path) else [path]:
@@ -53,7 +53,7 @@ def shown(path: Path) -> str:
 
 
 def read(path: Path, limit: int = MAX_BYTES) -> bytes:
-    """One byte past the limit at most, which is enough to refuse it."""
+    """Reads at most one byte past the limit, which is enough for the caller to refuse the file."""
     try:
         if str(path) == "-":
             return sys.stdin.buffer.read(limit + 1)

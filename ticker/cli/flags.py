@@ -143,7 +143,7 @@ unscoped = combined(
     click.option("-n", "--namespace", type=NAME, hidden=True),
     click.option("-A", "--all-namespaces", is_flag=True, hidden=True),
 )
-"""Taken, because an emergency stop must not fail on a habit; hidden, because they narrow nothing."""
+"""Accepted, so that an emergency stop does not fail on a habitual -n. Hidden, because they narrow nothing."""
 selection = combined(
     click.argument("targets", nargs=-1, metavar="[deploy/NAME]..."),
     click.option("-l", "--selector", help="A label selector, as for kubectl."),

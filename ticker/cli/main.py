@@ -32,7 +32,7 @@ def cli() -> None:
 
 
 def _command(name: str, summary: str, *options: Any, selects: bool = False, writes: bool = False) -> None:
-    """It runs `main` of its module, which is given a session if it is async, else the shared flags if it takes any.
+    """Adds a command that runs `main` of its module. An async `main` gets a session, any other the shared flags.
 
     With `selects` it needs a workload or a selector. What `main` returns is the exit code.
     """

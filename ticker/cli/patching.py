@@ -22,7 +22,7 @@ BY_STATUS = "someone who may patch its status subresource, as a cluster admin ma
 BY_FLIPPER = "a Flipper with suspend: true holds a workload without writing to it"
 
 Change = Callable[[Workload], Json]
-"""Gives the metadata to patch. It is asked again after a conflict."""
+"""Gives the metadata to patch, and is called again after a conflict."""
 
 
 async def patch_all(

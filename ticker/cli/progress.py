@@ -41,7 +41,7 @@ class Tracker:
         self.stages[workload.uid] = _WAITING
 
     async def refresh(self) -> list[Workload]:
-        """Move the stages on. Returns those that something may be holding."""
+        """Updates the stage of each request. Returns the workloads that something may be holding."""
         found = await self.session.select(every_kind=True)
         current = {workload.uid: workload for workload in found if workload.uid in self.stages}
         for uid in [uid for uid, stage in self.stages.items() if stage in _OPEN]:
@@ -54,7 +54,7 @@ class Tracker:
         ]
 
     async def tell_holds(self, workloads: Sequence[Workload], tell: Callable[[str], None]) -> dict[str, str]:
-        """Each hold once, however many share it. Returns the reasons."""
+        """Prints each hold once, however many workloads share it. Returns the reasons by uid."""
         shared: dict[tuple[str, str], list[str]] = {}
         reasons = {}
         for workload, reason, message, queues in await _holds(self.session, workloads):
@@ -103,12 +103,12 @@ class Tracker:
 
 
 async def _holds(session: Session, workloads: Sequence[Workload]) -> list[tuple[Workload, str, str, bool]]:
-    """With each, its reason, the message, and whether it only waits for another restart."""
+    """Each workload with its reason, its message, and whether it only waits for another restart."""
     try:
         rows = await load_rows(session, workloads, neighbours=True) if workloads else []
     except NoSettings:
         return []
-    # The request itself is a change that the workload's controller takes a moment to see.
+    # Leave out passing holds: the request itself is an edit that the workload's controller takes a moment to see.
     real = (row for row in rows if not (row.decision.hold and row.decision.hold.passing))
     return [
         (row.workload, row.reason, row.message, row.decision.hold is None or row.decision.hold.queues) for row in real
@@ -116,7 +116,7 @@ async def _holds(session: Session, workloads: Sequence[Workload]) -> list[tuple[
 
 
 async def report_holds(tracker: Tracker, workloads: Sequence[Workload] | None) -> None:
-    """Of these, or of those that were asked. The requests stand whether or not this can be found out."""
+    """Prints what holds `workloads`, or with None the requested ones. A failure is only a warning."""
     try:
         await tracker.tell_holds(await tracker.refresh() if workloads is None else workloads, note)
     except Trouble as error:
@@ -132,7 +132,7 @@ def _stage(workload: Workload | None, request: str) -> str:
             goes_on = still_open and record.restart.method == REPAIR and not record.restart.unfinished
             return _WAITING if goes_on else outcome
     except Invalid:
-        pass  # Somebody's own request, for which the workload is held.
+        pass  # A request that somebody wrote by hand and that is no time. The workload is held for it.
     return _WAITING if still_open else _WITHDRAWN
 
 

@@ -22,13 +22,13 @@ from ticker.core.values.text import fold
 from ticker.core.values.zone_names import zone_caution
 
 _MOST_COMPARED = 100
-"""Matches with one freeze's. The next is taken to overlap, or the time would grow with rules times freezes."""
+"""How many matches are compared with one freeze. Any more are assumed to overlap it, which bounds the time."""
 
 _of_cron = functools.lru_cache(maxsize=1024)(Cron.cautions)
 
 
 def of_layer(layer: Layer) -> Iterator[tuple[str, str]]:
-    """Each with the key that it is about."""
+    """The cautions about one layer, each with the key that it is about."""
     if cron := layer.values.get("cron"):
         yield from (("cron", caution) for caution in _of_cron(cron))
     if (zone := layer.values.get("timezone")) and (caution := zone_caution(zone)):
@@ -63,7 +63,7 @@ def of_config(written: Written) -> Iterator[Problem]:
 def of_freezes(
     written: Written, flippers: Sequence[Flipper] = (), reached: Mapping[Freeze, Mapping[tzinfo, str]] = {}
 ) -> Iterator[Problem]:
-    """Those with no zone of their own. `reached` has, for each, the zones of workloads that it is known to reach."""
+    """Cautions about freezes with no zone of their own. `reached` has the zones of the workloads that each covers."""
     config = written.config
     layers = [*config.rules, *(replace(each.layer, match=each.reach) for each in flippers if each.reach)]
     zoned = [layer for layer in layers if layer.values.get("timezone") not in (None, config.context.zone)]
@@ -94,7 +94,7 @@ def of_freezes(
 
 @functools.lru_cache(maxsize=1024)
 def _moves(freeze: Freeze, start: str, until: str, zone: tzinfo) -> bool:
-    """Not if its times carry an offset, or the two zones' clocks agree then."""
+    """Whether the freeze is at other instants in `zone`. It is not if its times carry an offset or the zones agree."""
     return (parse_instant(start, zone), parse_instant(until, zone, end=True)) != (freeze.start, freeze.until)
 
 

@@ -15,7 +15,7 @@ from ticker.config.problems import Problem, Refused
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_NODES = 100_000
-"""In one document, with every alias counted as what it stands for."""
+"""The most nodes in one document, with every alias counted as what it stands for."""
 
 TAGGED = "has a YAML tag; quote a value that starts with !"
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -44,7 +44,7 @@ class Map(dict[str, Any]):
         self.lines: dict[str, int] = {}
         self.repeats: list[tuple[str, int]] = []
         self.replaced: list[Any] = []
-        """For each of `repeats`, the value that it took the place of, as it does for kubectl."""
+        """For each of `repeats`, the earlier value that it replaced. The last value wins, as for kubectl."""
         self.tagged = 0
         """The line of a tag anywhere inside it, where tags are let through."""
 

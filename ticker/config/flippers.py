@@ -24,7 +24,7 @@ FLIPPERS = Resource("ticker.io/v1alpha1", "flippers", "Flipper")
 
 MAX_SPEC_BYTES = 4096
 MOST_IN_A_NAMESPACE = 50
-"""With the size, this bounds the work that one tenant's globs can cause."""
+"""With the limit on a Flipper's size, this bounds the work that one tenant's globs can cause."""
 
 _MATCH_WORDS = ("match", "selector", "namespaces", "labels", "names", "namespaceLabels")
 
@@ -44,7 +44,7 @@ def check_flipper(spec: Any, config: Config, source: str = "") -> tuple[Layer, d
 
 
 def load_flipper(body: api_types.Custom, config: Config, home: str) -> Flipper:
-    """Never fails: a Flipper that cannot be read becomes one that holds what it might have meant."""
+    """Never fails. A Flipper that cannot be read holds the workloads that it may have been meant for."""
     meta, problem = body.metadata, ""
     source = f"Flipper {meta.namespace}/{meta.name}"
     try:
@@ -77,7 +77,7 @@ def _mentions_suspend(spec: Any) -> bool:
 def _readable_reach(spec: Any, namespace: str) -> Layer:
     """The match and `optIn` of a Flipper that has problems, so that it holds its workloads and does not drop them.
 
-    If they are among the problems, even by their spelling, it holds its own namespace and opts nothing in.
+    If those two keys are themselves wrong or misspelt, the Flipper holds its own namespace and opts nothing in.
     """
     with suppress(Refused):
         if isinstance(spec, dict):
@@ -87,7 +87,7 @@ def _readable_reach(spec: Any, namespace: str) -> Layer:
 
 
 def within_limit(flippers: Iterable[Flipper], home: str) -> tuple[Flipper, ...]:
-    """Those past the limit hold their namespace, since one of them could be a suspension."""
+    """Flippers past a namespace's limit hold that namespace, since one of them could be a suspension."""
     counts: Counter[str] = Counter()
     result = []
     for flipper in sorted(flippers, key=lambda flipper: (flipper.created, flipper.name)):
@@ -100,7 +100,7 @@ def within_limit(flippers: Iterable[Flipper], home: str) -> tuple[Flipper, ...]:
 
 
 def unreadable_flippers(namespace: str, everywhere: bool) -> Flipper:
-    """Stands in where ticker may not list Flippers: one of them could be a suspension."""
+    """A Flipper that holds a namespace in which ticker may not list Flippers, since one could be a suspension."""
     match = Match() if everywhere else Match(namespaces=(namespace,))
     layer = Layer(f"Flippers in {namespace}", match=match)
     problem = "ticker may not list them; add flippers to its Role"

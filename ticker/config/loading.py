@@ -50,7 +50,7 @@ def check_config(document: Any) -> tuple[Config, dict[str, Any]]:
     tree = check.respell(document, model.Config)
     context = _context(tree)
     parsed = check.validate(tree, model.Config, context)
-    # What spans several keys is checked for each part that reads, so that one typo does not hide the rest.
+    # Rules that span keys are checked in each part that is valid, so that one typo does not hide other problems.
     defaults = to_layer(
         "defaults", parsed.defaults if parsed else _part(tree, context, model.Defaults, "defaults"), check
     )
@@ -113,7 +113,7 @@ def _alerts(parsed: model.Alerts) -> AlertQuery:
 
 
 def _context(tree: Any) -> Context:
-    """The two keys that others are read by. If either is wrong, its own validation says so."""
+    """The time zone and minInterval, which other keys are read by. A wrong one is reported by its own validation."""
     context = Context()
     with suppress(Invalid, KeyError, TypeError):
         context = replace(context, zone=parse_zone(tree["defaults"]["timezone"]))

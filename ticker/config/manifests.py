@@ -29,7 +29,7 @@ def unlisted(documents: list[Any]) -> Iterator[Any]:
             yield document
             continue
         for item in items:
-            # The API server leaves these out of the items of a DeploymentList.
+            # The API server leaves kind and apiVersion out of the items of a DeploymentList.
             if isinstance(item, Map) and document["kind"] != "List" and not item.keys() & {"kind", "apiVersion"}:
                 item.put("apiVersion", document["apiVersion"], item.line)
                 item.put("kind", document["kind"].removesuffix("List"), item.line)
@@ -45,7 +45,7 @@ def read_objects(data: bytes) -> list[Map]:
 
 
 def refuse_oddities(*parts: Map) -> None:
-    """What kubectl lets through, and would change the meaning of something that is ticker's."""
+    """Refuses tags and repeated keys, which kubectl accepts and which would change the meaning of ticker's settings."""
     problems = [Problem(TAGGED, part.tagged) for part in parts if part.tagged]
     problems += [repeated(part, key, line) for part in parts for key, line in part.repeats]
     if problems:
@@ -72,7 +72,7 @@ def shaped(document: Map, shape: type[T]) -> T:
 
 
 def _plain(tree: Any, *, typed: bool) -> Any:
-    """With `typed`, also YAML's rarer spellings, such as `paused: yes`."""
+    """The tree as plain values. With `typed` it also reads YAML's rarer spellings, such as `paused: yes`."""
     if isinstance(tree, Map):
         return {k: _plain(v, typed=typed and k not in _MAPS_OF_TEXT) for k, v in tree.items() if v is not None}
     if isinstance(tree, list):

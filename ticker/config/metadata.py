@@ -27,7 +27,7 @@ def is_ours(key: str) -> bool:
 
 
 def first_mention(tree: Any) -> tuple[str, int] | None:
-    """A key of ticker's anywhere in it, and its line."""
+    """The first key of ticker's anywhere in the tree, and its line."""
     return next(((key, each.lines[key]) for each in mappings(tree) for key in each if is_ours(key)), None)
 
 
@@ -40,7 +40,7 @@ def texts(mapping: Map) -> dict[str, str]:
 
 
 def check_repeats(document: Map) -> Iterator[Problem]:
-    """An error where a key of ticker's is lost by it, and else a warning."""
+    """Finds repeated keys. One that loses a key of ticker's is an error, and any other a warning."""
     for each in mappings(document):
         for (key, line), lost in zip(each.repeats, each.replaced, strict=True):
             problem = repeated(each, key, line)
@@ -48,7 +48,7 @@ def check_repeats(document: Map) -> Iterator[Problem]:
 
 
 def check_restarted_at(document: Map) -> Iterator[Problem]:
-    """What makes a later apply take a restart's annotation off the pod template, which rolls the pods again."""
+    """Finds what would make a later apply remove restartedAt from the pod template, which rolls the pods again."""
     meta, again = inside(document, "spec", "template", "metadata"), "after each restart, which rolls its pods again"
     if "annotations" in meta and meta["annotations"] is None:
         message = f"kubectl apply removes restartedAt {again}; write annotations: {{}}, or leave the key out"
@@ -92,7 +92,7 @@ def _meant_for_us(mapping: Map, opt_in_key: str) -> list[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _misspelt(key: str) -> str:
-    """The key of ticker's that it would be with the right prefix, if its own is nearly that."""
+    """If the key's prefix is nearly ticker.io/, the key with the right prefix."""
     prefix, _, word = key.replace("ticker.io.", names.PREFIX).partition("/")
     near = prefix.lower().partition(".")[0] == "ticker" or closest(prefix, ["ticker.io"], cutoff=0.85)
     meant = names.PREFIX + word

@@ -42,7 +42,7 @@ def has_section(tree: Any) -> bool:
 
 
 def is_config(tree: Any) -> bool:
-    """Most of its sections are a config's, and so are most of the keys in them. Text is read first."""
+    """Whether most sections, and most keys in them, are a config's. A string is parsed as YAML first."""
     if isinstance(tree, str):
         with suppress(Refused):
             return isinstance(document := only_document(tree.encode()), Map) and is_config(document)
@@ -56,7 +56,7 @@ def is_config(tree: Any) -> bool:
 
 
 def may_be_config(text: str) -> bool:
-    """Where a name suggests one: all but what is clearly something else."""
+    """A laxer test, for text whose name suggests a config: true unless it is clearly something else."""
     try:
         tree = only_document(text.encode())
     except Refused:
@@ -65,7 +65,7 @@ def may_be_config(text: str) -> bool:
 
 
 def chart_values(tree: Map, *, expected: bool = False) -> Map | None:
-    """The chart's own values, also from under `ticker` in a parent chart's. If they are `expected`, less will do."""
+    """The chart's values, also from under `ticker` in a parent chart's. If `expected`, fewer known keys are enough."""
     for values, likely in ((inside(tree, "ticker"), True), (tree, expected)):
         if is_config(values.get("config")) or values.keys() & _ONLY_IN_OUR_CHART:
             return values

@@ -12,7 +12,7 @@ from ticker.core.values.text import Invalid, hide_urls
 
 
 def load_stop(body: api_types.ConfigMap) -> Freeze:
-    """An end that cannot be read leaves it in force."""
+    """The emergency stop. If its end cannot be read, it has no end."""
     data, made = body.data, body.metadata.creation_timestamp
     until, since = NEVER, made.timestamp() if made else 0.0
     with suppress(Invalid, KeyError):
@@ -23,7 +23,7 @@ def load_stop(body: api_types.ConfigMap) -> Freeze:
 
 
 def stop_account(stop: Freeze) -> Account:
-    """Its line in the history, while it is in force."""
+    """The stop's line in the history, while it is in force."""
     since, reason = format_instant(stop.since), hide_urls(stop.reason)
     return Account(
         account_id(stop.since, "stop"), since, STOP_KIND, names.FREEZE_MAP, ROLLING, "request", "", "", stop.by, reason

@@ -24,7 +24,7 @@ def read_stream(text: str) -> list[Any]:
     try:
         return read_yaml(text.encode(), _BOUNDS)
     except Refused:
-        # YAML goes first because it knows each key's line. It has no room for a second value, or an escaped emoji.
+        # YAML is tried first, as it knows each key's line. But it refuses a second JSON value, or an escaped emoji.
         with suppress(ValueError, RecursionError):
             return _json_values(text)
         raise

@@ -117,7 +117,7 @@ def _is_empty(value: object) -> bool:
 
 
 def _may_quote(place: Path) -> bool:
-    """A wrong key is already in the problem's path, cut where a secret could begin."""
+    """Whether a message may quote the value here. Not beside URLs, nor for a wrong key, which the path shows."""
     return "[key]" not in place and (not _WITH_URLS.intersection(place[:1]) or "format" in place or "events" in place)
 
 
@@ -141,7 +141,7 @@ def _hint(key: str, model: type[Model]) -> str:
 
 @functools.cache
 def fields_of(model: type[Model]) -> dict[str, tuple[str, type[Model] | None, bool]]:
-    """By folded name: its spelling, the model inside it, and whether it is a list of those."""
+    """Each field by its folded name: its spelling, the model inside it, and whether it is a list of such models."""
     fields = {}
     for name, field in model.model_fields.items():
         kinds = (field.annotation, *get_args(field.annotation))

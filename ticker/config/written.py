@@ -32,7 +32,7 @@ def has_our_name(document: Map) -> bool:
 
 
 def is_config_map(document: Map) -> bool:
-    """Under another name, as `--configmap` allows, its text decides: many programs have a config.yaml."""
+    """Whether it is ticker's ConfigMap. Under another name its text decides, since many programs have a config.yaml."""
     if document["kind"] != "ConfigMap":
         return False
     text, name = inside(document, "data").get(names.CONFIG_KEY), str(inside(document, "metadata").get("name"))

@@ -47,7 +47,7 @@ class _Answer(Struct):
 
 
 class Verdict(NamedTuple):
-    """Why restarts are held, if they are."""
+    """Why the alert query holds restarts, everywhere or by namespace. Empty if it holds none."""
 
     everywhere: str = ""
     by_namespace: Mapping[str, str] = {}
@@ -105,13 +105,13 @@ def _failed(why: str) -> Verdict:
 
 
 def _safe(text: str, alerts: AlertQuery) -> str:
-    """The endpoint's own words. They go into Events and the Lease, and may repeat any part of the request."""
+    """The endpoint's text without the request's secrets, which it may repeat. It goes into Events and the Lease."""
     parts = urlsplit(alerts.url)
     user, password = parts.username or "", parts.password or ""
     login = base64.b64encode(unquote(f"{user}:{password}").encode("latin-1", "replace")).decode()
     values = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
     values += [word for _, value in alerts.headers for word in value.split()]
-    # Hiding the likes of the 1 in `dedup=1` would garble the text.
+    # Short values stay: hiding the 1 of `dedup=1` would garble the text.
     others = [part for part in (user, login, *parts.path.removesuffix(_API).split("/"), *values) if len(part) > 3]
     secrets = {spell(part) for part in (password, *others) if part for spell in (str, unquote, unquote_plus)}
     text = re.sub("|".join(map(re.escape, sorted(secrets, key=len, reverse=True))), HIDDEN, text)

@@ -62,7 +62,7 @@ DRAIN = 5.0
 
 
 async def run(options: Options) -> None:
-    """Until it is cancelled, or `--once` is done. What a person can mend is raised as Trouble."""
+    """Runs until it is cancelled, or `--once` is done. A failure that a person can mend is raised as Trouble."""
     chosen = options.kubeconfig, options.context, options.as_user, options.as_groups
     async with Api(await in_thread(lambda: Credentials.load(*chosen))) as api:
         await api.call("GET", "/version", api_types.Shape)
@@ -103,7 +103,7 @@ class App:
         self._elector = None
         if options.elect and not options.dry_run:
             self._elector = Elector(api, home, options.lease_name, identity, options.timing)
-            # Only a shortcut, by which a standby hears at once that the leader has stepped down.
+            # This watch is not needed to act. It lets a standby hear at once that the leader has stepped down.
             only, heard = named(options.lease_name), self._campaign
             self._informers.append(Informer(watches, LEASES, home, api_types.Lease, heard, heard, only))
 
@@ -122,7 +122,7 @@ class App:
         self._stop_news = StopNews(home, self._reporter.report, self._historian.add)
         self._config_notice: Notice | None = None
         self._retell = False
-        """Teams are to hear of new settings, once those have been gone by."""
+        """The TeamViews must be written again, as soon as the engine has applied the new settings to all workloads."""
         self._ticker: TimeTicker = TimeTicker(
             engine,
             self._writer,
@@ -196,7 +196,7 @@ class App:
             await _cancel(tasks)
 
     def _needs_config_map(self, place: str) -> bool:
-        """If it was asked for, or the last leader went by it: the defaults have none of its freezes and windows."""
+        """True if a flag names the ConfigMap, or the last leader used it. The defaults would lack its freezes."""
         note = read_note(self._elector.annotations) if self._elector else None
         return bool(self._options.config_map or (note and note.config != Config().digest and note.config_map == place))
 
@@ -235,7 +235,7 @@ class App:
         self._retell = True
 
     def _report_config(self, notice: Notice) -> None:
-        """The leader publishes it, once there is one. But without a config nobody leads, and it must not wait."""
+        """Holds the notice until this replica leads. With no valid config none ever leads, so it then goes at once."""
         self._reporter.record(notice)
         self._readiness.announce()
         if self._stream.config is None and self._stream.problem:

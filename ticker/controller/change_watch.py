@@ -23,7 +23,7 @@ _STEP = 0.05
 
 
 class _Heads(Supervisor):
-    """Tells the engine of each object of one kind that it sees, and keeps none."""
+    """Watches the metadata of one kind and passes it to the engine. It caches nothing."""
 
     essential, lazy, metadata_only = False, True, True
     effect = "their changes restart nothing"
@@ -35,7 +35,7 @@ class _Heads(Supervisor):
         self._engine, self.kind, self._ready = engine, kind, ready
 
     async def run(self) -> None:
-        # Once it is known what the workloads refer to, the first list answers for all of that together.
+        # Wait until the workloads' references are known, so that the first list answers for all of them at once.
         while not (self._ready() and self._engine.pulse().decided):
             await asyncio.sleep(_STEP)
         await super().run()
@@ -95,7 +95,7 @@ class ChangeWatch:
                 await self._woken.wait()
 
     async def _carry_out(self, read: Read) -> None:
-        """By a list, in which no gateway's 404 can pass for an object that is gone. The data is not kept past this."""
+        """Reads by a list, because with a GET a gateway's 404 would pass for a deletion. The data is not kept."""
         kind, _, name = read.name.partition("/")
         params = {} if is_glob(name) else {"fieldSelector": f"metadata.name={_escaped(name)}"}
         params |= {} if read.data else {"accept": METADATA_LIST}
@@ -112,5 +112,5 @@ class ChangeWatch:
 
 
 def _escaped(name: str) -> str:
-    """The server lets a volume name its object in any way, and a selector must still mean that one name."""
+    """Escapes a name for a field selector. A volume may name its object with commas or equals signs."""
     return name.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")

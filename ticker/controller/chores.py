@@ -45,7 +45,7 @@ class Chores:
         self.retune(Periods())
 
     def retune(self, periods: Periods) -> None:
-        """A chore whose period is unchanged keeps its place, or frequent edits would put it off for ever."""
+        """A chore whose period is unchanged keeps its next time, or frequent edits would put it off for ever."""
         for chore in self._chores:
             seconds = getattr(periods, chore.period)
             if self._seconds.get(chore) != seconds:

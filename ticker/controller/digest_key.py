@@ -18,16 +18,16 @@ from ticker.kube.supervisor import Watches
 log = logging.getLogger(__name__)
 SECRETS = RESOURCES[SECRET]
 SHORTEST = 22
-"""In base64, which makes 16 bytes."""
+"""The fewest characters in a key: 16 bytes in base64."""
 
 
 class DigestKey:
-    """Publishes the key, or nothing if there is none to be had."""
+    """Gives the key to `publish`, or empty bytes if there is no usable key."""
 
     def __init__(self, watches: Watches, home: str, publish: Callable[[bytes], None], *, dry_run: bool) -> None:
         self._watches, self._home, self._publish, self._dry_run = watches, home, publish, dry_run
         self._text = base64.b64encode(secrets.token_bytes(32)).decode()
-        """One that is deleted is put back as it was, so that no change is forgotten."""
+        """The key. If the Secret is deleted it is made again with this key, so the stored digests stay valid."""
         self._stored = self._usable = False
         self._problem = ""
         self._changed = asyncio.Event()

@@ -26,7 +26,7 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
             raise Trouble(problem)
         if elector and not elector.leading() and elector.term:
             raise Trouble(f"lost the Lease {elector.namespace}/{elector.name}: {elector.error or 'another took it'}")
-        # A holder that is gone stops renewing, and its Lease lapses. One that renews is alive.
+        # The Lease has changed since the start, so its holder is alive and waiting for it to lapse is useless.
         if elector and not elector.leading() and elector.holder and elector.version != first_seen:
             raise Trouble(f"the Lease {elector.namespace}/{elector.name} is held by {elector.holder}")
         pulse, reading = engine.pulse(), engine.reads and engine.reads.failures < TRIES
@@ -42,10 +42,10 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
             quiet_since = time.monotonic()
             continue
         tracked = engine.snapshot().tracked
-        # One that is held by the time of its next try, as by a freeze, gets none.
+        # Wait for retries. A workload that is held meanwhile, as by a freeze, no longer counts as retrying.
         if any(each.retrying and each.failures < TRIES for each in tracked):
             continue
-        # A change that was due reaches those that share it only once its canary has run for stableTime.
+        # Workloads that share a change restart only once its canary has run for stableTime, so wait for that.
         on_trial = any(each.record and each.record.trial.verdict is Verdict.AWAITED for each in tracked)
         if on_trial and any(each.reason is Reason.WAITING_FOR_CANARY for each in tracked):
             quiet_since = time.monotonic()

@@ -1,4 +1,4 @@
-"""The controller as others see it: its health, its gauges, its status page and the note on its Lease. All reads."""
+"""The controller as others see it: its health, its gauges, its status page and the note on its Lease."""
 
 import itertools
 import time
@@ -18,7 +18,7 @@ from ticker.report.metrics import Vitals
 from ticker.report.page.data import View
 
 MOST_ALERTS = 500
-"""The note is an annotation, which has a limit."""
+"""The most namespaces with alerts in the Lease's note, which as an annotation has a size limit."""
 
 
 class Overview(Struct, frozen=True):
@@ -38,7 +38,7 @@ class Overview(Struct, frozen=True):
         return next((f"the watch of {informer} is stuck" for informer in self.informers if informer.stuck()), "")
 
     def note(self) -> str | None:
-        """None while it must leave the Lease to others: it has no config, or a wrong clock and nothing to finish."""
+        """The note for the Lease. None if unfit to lead: with no config, or a wrong clock and no restart to finish."""
         config, pulse = self.stream.config, self.engine.pulse()
         if config is None or (self.readiness.wrong_clock() and not pulse.in_flight):
             return None

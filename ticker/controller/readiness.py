@@ -22,7 +22,7 @@ class Permit(Struct, frozen=True, gc=False):
     """What the TimeTicker may do at this moment."""
 
     term: float | None
-    """Which spell as leader this is, or None on a standby."""
+    """The monotonic time that identifies this spell as leader, or None on a standby."""
     decide: bool
     wait: float
     """How long until a job may start. It is NEVER if waiting alone is not enough."""
@@ -31,7 +31,7 @@ class Permit(Struct, frozen=True, gc=False):
 
 
 class Readiness:
-    """Knows all that can forbid a decision or a write, but for the write rate."""
+    """Knows everything that can forbid a decision or a write, except the write rate."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Readiness:
         self.changed = asyncio.Event()
 
     def update(self) -> None:
-        """Call on any change in an informer, the config or the Lease. It spares the other methods this work."""
+        """Call on any change in an informer, the config or the Lease. The other methods read what it works out."""
         needed = [informer for informer in self._informers if not informer.forbidden or informer.essential]
         lagging = [informer for informer in needed if not informer.current and (informer.listed or not informer.lazy)]
         if all(informer.forbidden for informer in self._workloads):
@@ -80,7 +80,7 @@ class Readiness:
         return self._watches.api.clock.complaint()
 
     async def check_clock(self) -> None:
-        """Without a Lease to renew, nothing else would soon find out that the clocks agree again."""
+        """Asks the server's time while the clocks disagree. With no Lease to renew, no other call would do so soon."""
         if complaint := self.wrong_clock():
             with suppress(ApiError):
                 await self._watches.api.call("GET", "/version", api_types.Shape, retry=False)
@@ -117,7 +117,7 @@ class Readiness:
         return not self.not_ready() and self._complete() and self._term() is not None
 
     def never_ready(self) -> str:
-        """Why waiting will not help."""
+        """The reason why waiting will not make ticker ready, or nothing if it may."""
         return self.not_ready() if self._stream.problem and not self._stream.config else ""
 
     def _term(self) -> float | None:
@@ -125,14 +125,14 @@ class Readiness:
         return self._since() if self.leading() and self._oldest_list >= self._since() else None
 
     def _since(self) -> float:
-        """After a restore, too, nothing that this process remembers holds."""
+        """The time before which no list can be trusted: the start of this term, or the last restore of etcd."""
         return max(self._elector.term if self._elector else 0.0, self._watches.restored)
 
     def leading(self) -> bool:
         return self._elector is None or self._elector.leading()
 
     async def verify(self, since: float | None = None) -> None:
-        """With `since`, for a new leader. Otherwise it is the periodic check."""
+        """Lists again: all watches in the periodic check, or for a new leader those not listed since `since`."""
         informers = [informer for informer in self._informers if since is None or not informer.lazy]
         await asyncio.gather(*(informer.verify(time.monotonic() if since is None else since) for informer in informers))
 
@@ -147,7 +147,7 @@ class Readiness:
                 await self.verify(self._since())
 
     def _check_rights(self) -> None:
-        """An API server that is starting refuses everything for a moment, so what has once worked is waited for."""
+        """Only a right that has never worked ends ticker: a server that is starting refuses everything for a moment."""
         never = [informer for informer in self._informers if informer.forbidden and not informer.listed]
         refused = [informer for informer in never if informer.essential]
         if refused or all(informer in never for informer in self._workloads):

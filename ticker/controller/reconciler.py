@@ -35,7 +35,7 @@ class Reconciler:
     def __init__(
         self, watches: Watches, engine: Engine, scope: Scope, kinds: Sequence[Kind], labelled: Sequence[str]
     ) -> None:
-        """`labelled`: the Namespaces that are opted in, by which the first list goes until there are settings."""
+        """`labelled` names the Namespaces that are opted in. The first list goes by them until the settings arrive."""
         self._watches, self._engine, self._scope = watches, engine, scope
         guess = Settings(opt_in=scope.opt_in, namespaces=dict.fromkeys(labelled, (scope.opt_in,)))
         self._resolver, self._unlabelled, self._tuned = Resolver(guess), bool(labelled), False
@@ -70,7 +70,7 @@ class Reconciler:
         return workload.shard == self._scope.shard and bool(opt_in(self._resolver, workload).by)
 
     def retune(self, settings: Settings) -> None:
-        """Those that are no longer opted in go at once. Those that now are take a list."""
+        """Drops at once the workloads that are no longer opted in, and asks for a list of those that now are."""
         before, self._resolver = self._resolver.settings, Resolver(settings)
         first, self._tuned = not self._tuned, True
         if not self._unlabelled:
@@ -81,7 +81,7 @@ class Reconciler:
                     for informer in self._workloads:
                         informer.remove(workload.uid)
             if first:
-                # Before anything starts, so that every restart in flight is counted.
+                # Reopening holds all restarts until the new list is in, so that every restart in flight is counted.
                 for informer in self._workloads:
                     informer.reopen()
             else:
@@ -89,7 +89,7 @@ class Reconciler:
                 self._asked.set()
 
     async def narrow(self) -> None:
-        """Only now and then, since no restart starts while a watch reopens, and a tenant could keep asking for that."""
+        """Lets the server filter again. Only periodically: reopening holds all restarts, and tenants can cause it."""
         self._filter(unlabelled=reaches_unlabelled(self._resolver.settings))
 
     async def run(self) -> None:

@@ -22,7 +22,7 @@ GRACE = 600.0
 
 
 class Retired:
-    """One leader's knowledge of the other shards. A shard goes by its key in `status.shards`."""
+    """One leader's knowledge of the other shards. A shard is named by its key in `status.shards`."""
 
     def __init__(self, api: Api, home: str, shard: str) -> None:
         self._api, self._home, self._own = api, home, shard or UNSHARDED
@@ -32,7 +32,7 @@ class Retired:
         """By Flipper uid and shard: the version of the Flipper from which the entry was dropped."""
 
     async def find(self, flippers: Mapping[str, tuple[str, Status]], period: float) -> set[str]:
-        """From each Flipper's version and status, by uid. It reads each other shard's Lease once in `period`."""
+        """The retired shards, given each Flipper's version and status by uid. Reads each Lease once in `period`."""
         others = {
             (shard, entry.lease)
             for _, status in flippers.values()

@@ -29,13 +29,13 @@ async def prune(
     """True if nothing is left to do."""
     if (history := workload.kind.history) is None:
         return True
-    # A pod whose ReplicaSet is gone has no owner, and its budget then refuses every eviction.
+    # Pods are listed because one whose ReplicaSet is deleted has no owner, and its budget then refuses evictions.
     found, pods = await asyncio.gather(
         _revisions(api, workload, api_types.Revision), looker.pods_of(workload, api_types.Object, "")
     )
     if pods is None and not workload.kind.rewinds:
         raise ApiError("ticker may not list its pods (403)")
-    # An empty ReplicaSet's other pods have ended, and go with it.
+    # Of an empty ReplicaSet's pods only those that are stopping count. The others have ended, and go with it.
     in_use = {
         revision_of(pod.metadata) for pod in pods or () if pod.metadata.deletion_timestamp or not workload.kind.rewinds
     }
@@ -59,7 +59,7 @@ async def review(api: Api, workload: Workload) -> Reviewed:
     try:
         found = await _revisions(api, workload, api_types.Object)
     except ApiError as error:
-        if error.status != 403:  # Whoever does not prune need not grant this.
+        if error.status != 403:  # An installation that does not prune may lack this right.
             raise
         found = []
     return Reviewed(0.0, *own_settings.taken_unseen(workload, found))

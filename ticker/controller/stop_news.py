@@ -1,4 +1,4 @@
-"""Tells of the emergency stop's start and end."""
+"""Reports the start and the end of the emergency stop."""
 
 from collections.abc import Callable
 
@@ -13,14 +13,14 @@ from ticker.core.values.reasons import Happening, Notice, Subject
 from ticker.core.values.text import hide_urls
 
 TOLD_AFTER = 60.0
-"""Until then the leader may have died without telling of it."""
+"""A standby takes a change of the stop as reported after this long. Sooner, the leader may have died first."""
 
 
 class StopNews:
-    """A standby follows the stop too, so that it does not tell of it again when it takes over."""
+    """A standby follows the stop too, so that it does not report the stop again when it takes over."""
 
     def __init__(self, home: str, report: Callable[[Notice], None], keep: Callable[[Notice], None]) -> None:
-        """What is `keep`t goes into the history alone."""
+        """`report` sends a notice everywhere, and `keep` puts one into the history alone."""
         self._subject, self._report, self._keep = Subject("v1", "ConfigMap", home, names.FREEZE_MAP), report, keep
         self._known: Freeze | None = None
         self._latest: Freeze | None = None
@@ -29,7 +29,7 @@ class StopNews:
         self._looked = self._led = False
 
     def look(self, stop: Freeze | None, now: float, *, leading: bool, followed: bool) -> None:
-        """`followed`: another replica leads, and tells of it."""
+        """`followed` means that another replica leads, and reports the stop."""
         known, stop = self._known, stop if stop and stop.until > now else None
         if stop != self._latest:
             self._latest, self._moved = stop, now * self._looked

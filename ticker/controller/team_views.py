@@ -23,17 +23,17 @@ MOST_OBSTACLES = 200
 
 
 class _Published(msgspec.Struct, gc=False):
-    """What is known of one namespace's object."""
+    """What is known of one namespace's TeamView."""
 
     version: str = ""
     digest: str = ""
     holds: Holds | None = None
-    """With the settings that were last gone by, what it was made from."""
+    """The holds that it was last made from. None once the settings have changed, so that it is made again."""
     not_before: float = 0.0
 
 
 class TeamViews:
-    """The leader's part in letting teams see for themselves."""
+    """Writes the TeamViews, from which teams' commands learn the settings that they may not read."""
 
     def __init__(self, api: Api, engine: Engine, options: Options, home: str, may_write: Callable[[], bool]) -> None:
         self._own = OwnObjects(api, TEAM_VIEWS, options.scope, home, "teams cannot see their schedules")
@@ -45,7 +45,7 @@ class TeamViews:
         self._list_at = 0.0
 
     async def write(self) -> None:
-        # It does not wait for the engine to be at rest, which a busy one seldom is.
+        # Unlike a Flipper's status, this does not wait for the engine to catch up, which a busy one seldom does.
         if self._dry_run or not self._may_write() or self._engine.pulse().adopting:
             return
         periods = self._engine.pulse().settings.config.periods
@@ -63,7 +63,7 @@ class TeamViews:
             self._own.complain(error)
 
     def forget(self) -> None:
-        """Another leader may have written them meanwhile."""
+        """Lists the TeamViews again at the next write, since another leader may have changed them."""
         self._list_at = 0.0
 
     async def _publish(self, known: dict[str, _Published]) -> None:

@@ -16,7 +16,7 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 
 SLICE = 0.005
-"""How long it decides between two turns of the event loop, so that the Lease and the watches go on."""
+"""How long the engine may decide before yielding to the event loop, so that the Lease and the watches go on."""
 LONGEST_SLEEP = 1.0
 STALL = LONGEST_SLEEP + 0.5
 """Turns this far apart mean that the process stood still, while events piled up unread."""
@@ -86,7 +86,7 @@ class TimeTicker:
         engine, writer = self._engine, self._writer
         permit = self._readiness.permit(adopting=engine.pulse().adopting)
         if permit.term != self._term:
-            # The old term's replies come in first: they belong to the engine's old count of what is in flight.
+            # Wait for the old term's jobs: their results belong to the engine's old count of what is in flight.
             if writer.running:
                 return NEVER
             self._give_out()

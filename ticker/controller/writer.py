@@ -72,7 +72,7 @@ class Writer:
     def delay(self, *, spare: bool = False) -> float:
         """How long until the rate, or the server's Retry-After, allows another job.
 
-        Bookkeeping waits for what is `spare`: it leaves half of the burst to whatever falls due.
+        Bookkeeping asks with `spare`, and gets only half of the burst. The rest is kept for what falls due.
         """
         burst = max(0.0, BURST - 1 / self.rate) / (2 if spare else 1)
         return max(0.0, max(self._paid_until - burst, self._paused_until) - time.monotonic())
@@ -124,7 +124,7 @@ class Writer:
                 del self._busy[job.workload.namespace]
 
     async def _send(self, method: str, path: str, body: object, **params: Any) -> Raw:
-        """It lands before another replica can lead, or not at all."""
+        """Sends a write with a timeout by which it lands before another replica can lead, or not at all."""
         timeout = min(LONGEST_WRITE, self._time_left())
         if timeout <= 0:
             raise _NotLeading
@@ -145,7 +145,7 @@ class Writer:
         return workload.kind.shape_for(references=bool(self._scope.changes))
 
     async def _reread(self, workload: Workload) -> Workload | None:
-        """The watch would bring the new version too, unless it has gone silent."""
+        """Reads the workload after a conflict, in case the watch is silent. None if it is gone or opted out."""
         began, raw = time.monotonic(), await self._api.get(workload.path, Raw)
         body = None if raw is None else shaped(raw, self._shape(workload))
         if body is None or body.metadata.uid != workload.uid:

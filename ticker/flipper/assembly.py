@@ -11,7 +11,7 @@ from ticker.core.values.labels import Labels
 
 
 class Assembly:
-    """What is known besides the config. A Flipper is checked again only when it, or what it is read by, changes."""
+    """All settings but the config. A Flipper is validated again only when its spec or the config's defaults change."""
 
     def __init__(
         self,
@@ -25,7 +25,7 @@ class Assembly:
         self.forbidden: list[str] = []
         """Namespaces in which Flippers may not be listed."""
         self.published: tuple[Flipper, ...] = ()
-        """Those of the controller's namespace, for a team that may not read them."""
+        """The Flippers of the controller's namespace as a TeamView gives them, for a team that may not read them."""
         self.namespaces: dict[str, Labels] = {}
         self.namespaces_hidden = False
         self._loaded: dict[str, tuple[object, Flipper]] = {}
@@ -44,7 +44,7 @@ class Assembly:
         return Settings(config, flippers, home, stop, version, self._opt_in, namespaces, self.namespaces_hidden)
 
     def _asked(self, config: Config, flippers: Sequence[Flipper]) -> dict[str, Labels]:
-        """Only the labels that matter, so that no other's change has every workload decided again."""
+        """The Namespace labels that some match uses. Other labels' changes would have all workloads decided again."""
         matches = [layer.match for layer in (*config.rules, *(flipper.layer for flipper in flippers))]
         matches += [freeze.match for freeze in config.freezes]
         matches += [endpoint.match for endpoint in config.notifications if endpoint.match]
@@ -54,5 +54,5 @@ class Assembly:
 
 
 def flipper_scopes(namespaces: Sequence[str], home: str) -> list[str | None]:
-    """Where the Flippers are that can reach these namespaces. None stands for all."""
+    """The namespaces whose Flippers can apply to workloads in `namespaces`. None stands for all."""
     return [*dict.fromkeys([*namespaces, home])] if namespaces else [None]

@@ -28,7 +28,7 @@ class ConfigMapSource(Source):
         ]
 
     def check(self) -> None:
-        """Only a complete list shows that there is no ConfigMap, and only at the start does that mean the defaults."""
+        """Handles a ConfigMap that is absent from the first list. A later deletion does not mean the defaults."""
         if self._uid is None and self.informers[0].current:
             self._uid = ""
             if self._required():

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _SEES_CLOSE = sys.platform == "linux"
 QUIET = 0.1 if _SEES_CLOSE else 1.0
 ABANDONED_AFTER = 600.0
-"""A write that is never seen to end (the event was lost) holds the file back this long."""
+"""How long a file that seems open for writing goes unread, in case the event for its closing was lost."""
 
 _EVENTS = [
     events.FileModifiedEvent,

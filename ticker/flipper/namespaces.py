@@ -18,7 +18,7 @@ class NamespaceSource(Source):
         self._stream, self._assembly, self._only = stream, stream.assembly, only
         self._names: dict[str, str] = {}
         self._informer = informer = Informer(watches, NAMESPACES, None, api_types.Object, self._put, self._drop)
-        # With Roles only, they are out of reach by design.
+        # With Roles only, Namespaces are out of reach by design, so a 403 gets no warning.
         informer.essential, informer.effect = False, "" if only else "their labels opt nothing in"
         self.informers = [informer]
 
@@ -36,7 +36,7 @@ class NamespaceSource(Source):
                 self._stream.refresh()
 
     def _drop(self, uid: str) -> None:
-        # A list can show one that was made again under the same name before it shows that the old one is gone.
+        # A list can show a re-created Namespace before it shows that the old one of that name is gone.
         if (name := self._names.pop(uid, None)) and name not in self._names.values():
             del self._assembly.namespaces[name]
             self._stream.refresh()

@@ -35,7 +35,7 @@ class FlipperSource(Source):
         if known is None or known.spec != body.spec:
             self._stream.refresh()
         else:
-            body.spec = known.spec  # So that comparing it with what was checked costs nothing.
+            body.spec = known.spec  # The same object, so that the assembly compares it at no cost.
 
     def _drop(self, uid: str) -> None:
         del self._assembly.flippers[uid]

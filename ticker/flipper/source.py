@@ -7,17 +7,17 @@ from ticker.kube.supervisor import Supervisor
 
 
 class Source:
-    """It offers whole configs to the stream, or changes the stream's assembly and asks for a refresh."""
+    """A source offers whole configs to the stream, or changes the stream's assembly and asks for a refresh."""
 
     informers: Sequence[Supervisor] = ()
     """Nothing starts until these are current."""
 
     def check(self) -> None:
-        """Some informer's state has changed."""
+        """Called when any informer's state has changed."""
 
     async def poll(self) -> None:
-        """`periods.poll` has passed."""
+        """Called once in each `periods.poll`."""
 
     async def run(self) -> None:
-        """Its work besides the informers, until it is cancelled."""
+        """The source's own work besides its informers, until it is cancelled."""
         await asyncio.Event().wait()

@@ -31,7 +31,7 @@ class Stream:
         self._working = self._begun = False
 
     def begin(self) -> None:
-        """Every source has delivered what it has. Settings from before then would have workloads listed twice."""
+        """Called once every source has listed. Publishing partial settings would have the workloads listed twice."""
         if not self._begun:
             self._begun = True
             self.refresh()

@@ -197,7 +197,7 @@ class Api:
         except (msgspec.MsgspecError, aiohttp.ClientError):
             message = ""
         if prefix := self.credentials.url.path.rstrip("/"):
-            message = message.replace(f"{prefix}/", "/")  # It may hold a token, and a server may quote the path.
+            message = message.replace(f"{prefix}/", "/")  # The prefix may hold a token.
         if response.status == 401:
             message = "the API server does not accept these credentials"
         # A webhook picks its own status, and must not be able to slow the writes to other namespaces with a 429.
@@ -207,7 +207,7 @@ class Api:
             f"{message[:600] or response.reason} ({response.status})",
             response.status,
             retry_after=0.0 if from_webhook else pause,
-            # Admission comes before storage, so a webhook that failed has stopped the write for certain.
+            # Admission comes before storage, so a write that a webhook failed was certainly not stored.
             uncertain=response.status >= 500 and not from_webhook,
         )
 
@@ -262,13 +262,13 @@ def _signed(request: aiohttp.ClientRequest, login: Login) -> aiohttp.ClientReque
     for name in {name for name in request.headers if name.startswith(("Authorization", "Impersonate-"))}:
         request.headers.popall(name, None)
     request.headers.extend(login.headers)
-    # aiohttp pools connections by their TLS context, so none that showed an old certificate is used again.
+    # No public name sets this from a middleware. aiohttp pools by TLS context, so an old certificate is not reused.
     request._ssl = login.tls
     return request
 
 
 def _why(error: Exception) -> str:
-    """In ticker's words where the library's would quote a URL or a reply."""
+    """The cause in ticker's own words, because aiohttp's text would quote a URL or a reply."""
     if isinstance(error, TimeoutError):
         return "no answer in time"
     if isinstance(error, aiohttp.ClientHttpProxyError):

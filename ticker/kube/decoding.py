@@ -1,4 +1,4 @@
-"""Objects into their shapes. One that cannot be read must not take the rest of the cluster with it."""
+"""Decodes objects into their shapes. One object that cannot be read must not fail the rest of its list."""
 
 import functools
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
 
 
 def shaped(body: Raw, shape: type[T]) -> T:
-    """If it does not fit the shape, the result has only the metadata that the server vouches for, and the fault."""
+    """An object that does not fit the shape keeps only its metadata, with the reason in `metadata.fault`."""
     try:
         found: T = decoder(shape).decode(body)  # type: ignore[arg-type]
     except msgspec.ValidationError as error:

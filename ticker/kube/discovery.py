@@ -51,7 +51,7 @@ async def _served(api: Api, api_version: str) -> list[_Served]:
 
 
 async def serves(api: Api, resource: Resource, *, was_absent: bool = False) -> bool:
-    """A gateway, or a server that is starting, can answer one question with a false 404. So a first no needs three."""
+    """A gateway, or a server that is starting, can give a false 404. So three questions must agree on a first no."""
     if not resource.group or resource.group in ("apps", "policy", LEASES.group):
         return True
     served = await _served(api, resource.api_version)
@@ -109,7 +109,7 @@ async def find_home(api: Api, given: str | None, *, visitor: bool) -> str:
 
 
 async def _exists(api: Api, path: str) -> bool | None:
-    """None if it may not be asked."""
+    """None if the user lacks the right to ask."""
     try:
         return await api.get(path, api_types.Object) is not None
     except ApiError as error:
@@ -129,7 +129,7 @@ async def who_am_i(api: Api) -> str:
 
 
 async def labelled_namespaces(api: Api, label: str) -> list[str]:
-    """Only a shortcut, so none if that cannot be asked."""
+    """The Namespaces with this label, or none on a failure: the answer only saves a second list of workloads."""
     try:
         page = await api.call(
             "GET", NAMESPACES.path(), Page[api_types.Object], labelSelector=label, retry=False, timeout=2

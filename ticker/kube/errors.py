@@ -18,4 +18,4 @@ class ApiError(Trouble):
 
 
 class NoSettings(Trouble):
-    """The config in force cannot be known from here."""
+    """This user cannot find out which config is in force."""

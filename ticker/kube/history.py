@@ -18,12 +18,12 @@ _NO_CRD = (
 
 
 class Past(NamedTuple):
-    """What the history has."""
+    """The entries that were read from the history."""
 
     accounts: list[tuple[str, Account]]
     """Oldest first, each with its namespace."""
     dropped: dict[str, int]
-    """By namespace, for the days that were read."""
+    """By namespace, how many restarts did not fit into the days that were read."""
 
     def rows(self) -> list[dict[str, object]]:
         return [
@@ -39,7 +39,7 @@ class Past(NamedTuple):
 async def read_history(api: Api, namespace: str | None, since: float, name: str = "", kind: str = "") -> Past:
     start = format_instant(max(since, 0))
     try:
-        # From the server's cache, which has them decoded already.
+        # Version 0 asks the server's cache, which has the objects decoded already.
         selector = f"{DAY_LABEL}>{int(day_of(start)) - 1}"
         page = await api.call(
             "GET", HISTORIES.path(namespace), Page[History], labelSelector=selector, resourceVersion="0"
@@ -56,14 +56,14 @@ async def read_history(api: Api, namespace: str | None, since: float, name: str 
             dropped[place] = dropped.get(place, 0) + day.spec.dropped
         for entry in day.spec.entries:
             wanted = entry.time >= start and name in ("", entry.name) and kind in ("", entry.kind)
-            # Each shard tells of an emergency stop.
+            # Every shard records an emergency stop. Keep one entry, and prefer one that has ended.
             if wanted and (entry.outcome != ROLLING or (entry.id, place) not in found):
                 found[entry.id, place] = entry
     return Past(_closed([(key[1], found[key]) for key in sorted(found)]), dropped)
 
 
 def _closed(accounts: list[tuple[str, Account]]) -> list[tuple[str, Account]]:
-    """A restart whose end nobody saw is over all the same once the next has begun."""
+    """Marks a restart that still says rolling as superseded, once the workload's next restart has begun."""
     rolling: dict[tuple[str, str, str], int] = {}
     for index, (namespace, account) in enumerate(accounts):
         if (

@@ -19,7 +19,7 @@ T = TypeVar("T", bound=api_types.Object)
 class Informer(Supervisor, Generic[T]):
     """Lists and watches, and passes each object to `put`, and the uid of each that goes to `drop`.
 
-    Of an object for which `put` returns False, nothing is kept.
+    An object for which `put` returns False is not kept.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Informer(Supervisor, Generic[T]):
             return version
 
     async def look_again(self, namespace: str | None) -> None:
-        """Offer `put` the objects that it has refused before."""
+        """Lists again, and offers `put` the objects that are not cached, which it may now accept."""
         async with self._listing:
             self._deleted = {}
             try:
@@ -95,7 +95,7 @@ class Informer(Supervisor, Generic[T]):
                 self._deleted = None
 
     def _went_back(self, body: T, list_version: int) -> bool:
-        """A restore can raise the list's version. But no list shows an object older than it was before that list."""
+        """Detects a restore that raised the list's version: the list shows an object as older than the cache has it."""
         return int(body.metadata.resource_version) < self._versions.get(body.metadata.uid, 0) <= list_version
 
     def _store(self, body: T, version: int) -> None:

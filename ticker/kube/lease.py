@@ -44,7 +44,7 @@ class Elector:
         self._renewed = -math.inf
         self._nudge = asyncio.Event()
         self.term = 0.0
-        """The monotonic time since which nobody else can have written. Each spell as leader has its own."""
+        """The monotonic time since which no other replica can have written. It identifies this spell as leader."""
         self.error: ApiError | None = None
         self.refused: ApiError | None = None
         """Why a Lease that does not exist yet could not be made, if waiting will not help."""
@@ -68,7 +68,7 @@ class Elector:
         self._nudge.set()
 
     async def look(self) -> None:
-        """The first read. Its failure ends the start, so it has the patience of any other call."""
+        """The first read of the Lease. A failure ends the start, so it gets the usual long timeout and retries."""
         self._note(await self._api.get(LEASES.path(self.namespace, self.name), Json))
 
     async def _reread(self) -> None:
@@ -76,14 +76,14 @@ class Elector:
         self._note(await self._api.get(path, Json, timeout=self._timeout(), retry=False))
 
     def _timeout(self) -> float:
-        """A leader leaves time for a second try. For anyone else, only an answer past the deadline is useless."""
+        """A leader waits half the renew deadline, which leaves time for a second try. A standby waits all of it."""
         return self._timing.renew_deadline / (2 if self.leading() else 1)
 
     def _note(self, lease: Json | None) -> None:
         spec = lease.get("spec", {}) if lease else {}
         if self._seen == -math.inf or spec != (self._lease.get("spec", {}) if self._lease else {}):
             self._seen = time.monotonic()
-            # A Lease that was deleted still binds: its holder does not know yet.
+            # If the Lease was deleted, keep its holder and expiry: that holder still believes that it leads.
             if lease:
                 self.holder = spec.get("holderIdentity") or ""
                 self._expires = self._seen + (spec.get("leaseDurationSeconds") or 0)
@@ -138,7 +138,7 @@ class Elector:
         method, name = ("PUT", self.name) if self._lease else ("POST", "")
         path = LEASES.path(self.namespace, name)
         try:
-            # The next round is the retry: it carries a new time, and the lead counts from when it was sent.
+            # No retry here: the lead counts from when a renewal was sent, so the next round sends a fresh one.
             self._note(await self._api.call(method, path, Json, lease, timeout=self._timeout(), retry=False))
         except ApiError as error:
             if error.status == 409 or (error.status == 404 and self._lease):

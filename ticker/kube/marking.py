@@ -39,14 +39,14 @@ class Marker:
     """Patches metadata by the cheapest way that is safe."""
 
     def __init__(self, api: Api, send: Send, closed: Callable[[Kind], None] = lambda _: None) -> None:
-        """`closed` is told when the right to patch a kind's status is missing."""
+        """`closed` is called when the right to patch a kind's status is missing."""
         self._api, self._send, self._tell_closed = api, send, closed
         self._closed: set[tuple[str, str]] = set()
         self._closed_until = 0.0
         self._deceived: set[tuple[str, str]] = set()
-        """Where a webhook left a dry run alone and then changed the real write."""
+        """The kinds and namespaces in which a webhook left a dry run alone, and then changed the real write."""
         self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
-        """Held over the first real write in each place, so that such a webhook rolls one workload and not all."""
+        """One for each kind and namespace, held over the first real write: such a webhook then rolls one workload."""
         self._proven: set[tuple[str, str]] = set()
 
     async def patch(self, workload: Workload, metadata: Json) -> Raw:

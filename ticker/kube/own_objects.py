@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class OwnObjects:
-    """One shard's objects of one such resource."""
+    """One shard's Histories, or its TeamViews."""
 
     def __init__(self, api: Api, resource: Resource, scope: Scope, home: str, effect: str) -> None:
         """`effect`: what is lost while they cannot be written, for the log."""
@@ -37,7 +37,7 @@ class OwnObjects:
         return self._resource.path(namespace, self.name(stem))
 
     async def listed(self, selector: str = "") -> list[api_types.Meta]:
-        """A namespace in which they cannot be listed is left out, unless that goes for all."""
+        """Skips a namespace that refuses the list, and raises only if all refuse or the server is away."""
         own = [*(f"{key}={value}" for key, value in self._owner.items()), *[f"!{names.SHARD}"] * (not self._shard)]
         found, refused = [], []
         for place in self._places:
@@ -53,7 +53,7 @@ class OwnObjects:
         return found
 
     async def put(self, namespace: str, stem: str, version: str, spec: object, **metadata: dict[str, str]) -> str:
-        """On condition of its `version`, or of there being none yet. Returns the new version."""
+        """Replaces the object if it is still at `version`, or creates it if `version` is empty. Returns the new one."""
         meta: dict[str, Any] = {
             **metadata,
             "name": self.name(stem),
@@ -87,7 +87,7 @@ def namespace_gone(error: ApiError) -> bool:
 
 
 def definitions() -> dict[Resource, dict[str, Any]]:
-    """Their CRDs, for the chart and the demo."""
+    """The CRDs of History and TeamView, for the chart and the demo."""
     purposes = {
         HISTORIES: "One day of a namespace's restarts, which `ticker history` reads.",
         TEAM_VIEWS: "The part of ticker's settings that applies to this namespace, for its commands.",

@@ -24,7 +24,7 @@ class Scope(Struct, frozen=True, rename="camel"):
     """The kinds of `--watch-changes`."""
 
     def selector(self, *, unlabelled: bool) -> str:
-        """For the server. With `unlabelled` it lets through all that might be opted in by something else."""
+        """The label selector for the server. With `unlabelled` it also passes what a Namespace or a rule may opt in."""
         label = f"{self.opt_in.partition('=')[0]}!=false" if unlabelled and not self.opt_in.endswith("=false") else ""
         shard = f"{names.SHARD}={self.shard}" if self.shard else f"!{names.SHARD}"
         return ",".join(filter(None, (label if unlabelled else self.opt_in, shard)))
@@ -47,9 +47,9 @@ class Note(Struct, frozen=True, rename="camel"):
     stop: int | None = None
     """The version of the emergency stop that is in force, or zero. None from a ticker that does not say."""
     shared: bool = False
-    """It has workloads in more than one namespace."""
+    """The controller has workloads in more than one namespace."""
     failed: tuple[str, ...] = ()
-    """Some of the workloads whose failures stand."""
+    """The names of some workloads whose last restart failed, and which have not recovered."""
     namespaces_hidden: bool = False
     alerts: Mapping[str, str] = {}
     """Some of the namespaces that the alert query holds, and why."""

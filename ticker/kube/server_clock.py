@@ -10,7 +10,7 @@ TOLERATED = MINUTE
 
 
 class ServerClock:
-    """Keeps the server's time against the monotonic clock, so that a jump here shows before the next reply."""
+    """Keeps the server's time relative to the monotonic clock, so a jump of the local clock shows at once."""
 
     def __init__(self) -> None:
         self._date, self._least, self._most = "", -math.inf, math.inf
@@ -21,7 +21,7 @@ class ServerClock:
             second = mktime_tz(parsed)
             least, most = second - time.monotonic(), second + 1 - sent
             if least <= self._most and self._least <= most:
-                # It agrees with what is known, which a slow reply must not blur.
+                # The reply agrees with the known bounds, so keep the tighter ones: a slow reply must not widen them.
                 least, most = max(least, self._least), min(most, self._most)
             self._date, self._least, self._most = date, least, most
 

@@ -21,25 +21,25 @@ LONGEST_BACKOFF = 5.0
 REOPEN_GAP = 1.0
 """Without it, a proxy that closes each watch at once would make ticker spin."""
 STUCK_AFTER = 900.0
-"""Longer than a call can take with all its retries."""
+"""Discovery that lasts longer than this is stuck: no call takes so long, even with all its retries."""
 REPLAY = 0.5
-"""A watch delivers what it missed only after it has opened. It gets as long as its gap lasted, up to this."""
+"""A watch delivers missed events only after it has opened. Writes wait as long as the gap lasted, up to this."""
 REFUSED_FOR = 3.0
 """An API server that is starting refuses everything for a moment. For this long, a 403 is only a lost watch."""
 GONE_AFTER = 30.0
-"""A CRD's objects are deleted before it is. So while some are cached, its absence may be a server that is starting."""
+"""How long to doubt that a CRD is gone while its objects are cached. A real deletion removes the objects first."""
 
 
 class Watches:
     """What all informers share."""
 
     def __init__(self, api: Api, idle_timeout: float, changed: Callable[[], None], moved: Callable[[], None]) -> None:
-        """It tells when an informer's state has `changed`, and when an object has `moved`."""
+        """`changed` is called when an informer's state changes, and `moved` when a watched object changes."""
         self.api, self.idle_timeout, self.changed, self.moved = api, idle_timeout, changed, moved
         self.recheck = 15.0
         """How soon an informer that is forbidden, or whose resource does not exist, tries again."""
         self.replayed_at = 0.0
-        """Until then, on the monotonic clock, a freeze that was set during a gap may still be on its way."""
+        """Writes wait until this monotonic time, because a freeze that was set during a gap may still be on its way."""
         self.restored = 0.0
         """When a restore was last noticed, on the monotonic clock. No list from before then can be trusted."""
 
@@ -54,16 +54,16 @@ class Watches:
 
 
 class Supervisor:
-    """What is done with the objects is left to `relist` and `apply`."""
+    """Keeps one watch going. A subclass handles the objects, in `relist` and `apply`."""
 
     essential = True
-    """A 403 on it stops everything. Otherwise its owner holds what that affects."""
+    """A 403 on an essential watch stops everything. On any other, only the workloads that depend on it are held."""
     effect = "nothing that depends on them is restarted"
-    """Of such a 403, for the log."""
+    """What a 403 on a watch that is not essential means to users, for the log."""
     primary = False
-    """It watches workloads, and ticker has nothing to do unless one such watch works."""
+    """The watch is of workloads. ticker has nothing to do unless one such watch works."""
     lazy = False
-    """ticker is ready without its first list, and a new leader does not wait for another."""
+    """ticker is ready before this watch's first list, and a new leader does not wait for a fresh one."""
     metadata_only = False
 
     def __init__(
@@ -82,7 +82,7 @@ class Supervisor:
         """The watch that is being replaced has yet to end."""
         self.error: ApiError | None = None
         self.forbidden = False
-        """It lacks the right, and so is not waited for unless it is essential."""
+        """ticker lacks the right to this watch, and does not wait for it unless it is essential."""
         self._refused_since = math.inf
         self.listed = 0.0
         """When the last complete list began, on the monotonic clock."""
@@ -101,7 +101,7 @@ class Supervisor:
         return False
 
     def _clear(self) -> None:
-        """The resource does not exist."""
+        """Forgets all objects, because the resource does not exist."""
 
     def __str__(self) -> str:
         return self.resource.plural + (f" in {self.namespace}" if self.namespace else "")
@@ -176,13 +176,13 @@ class Supervisor:
             self._reselected, self._switching = None, False
 
     def select(self, selectors: Mapping[str, str]) -> None:
-        """List and watch by these from now on."""
+        """Lists and watches with these selectors from now on."""
         if selectors != self.selectors:
             self.selectors = selectors
             self.reopen()
 
     def reopen(self) -> None:
-        """List and watch afresh. It is not current until then."""
+        """Lists and watches afresh. The watch is not current until that is done."""
         self._switching = self._reselected is not None
         if self._reselected and not self._reselected.expired():
             self._reselected.reschedule(0)
@@ -209,7 +209,7 @@ class Supervisor:
         self._watches.changed()
 
     async def verify(self, since: float) -> None:
-        """Make sure of a list that began after `since`. A failure is the watch's to notice and mend."""
+        """Lists again, unless the last list began after `since`. A failure is left to the watch to mend."""
         if self.current and self.listed < since:
             if self.absent:
                 self.listed = time.monotonic()

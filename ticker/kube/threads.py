@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def started(work: Callable[[], T]) -> Future[T]:
-    """Unlike on an executor, a call that hangs (an exec plugin, a dead webhook) cannot hold up the exit."""
+    """Runs `work` on a daemon thread. On an executor, a call that hangs would hold up the exit."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()  # So that one waiter who gives up cannot cancel it for the others.
 

@@ -1,4 +1,4 @@
-"""Kubernetes Events, from a bounded queue. They give way to patches, and losing one never holds anything."""
+"""Kubernetes Events, from a bounded queue. They wait while patches go out, and a lost one holds no restart."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ NOTE_BYTES = 1024
 TRIES = 3
 
 _ROUTINE = (Happening.CLOCK_STARTED, Reason.WAITING_FOR_SLOT, Reason.NOT_DUE, Reason.NO_SCHEDULE)
-"""These come by the thousand, and must not push out a failure or a restart."""
+"""These topics come by the thousand. They have their own queue, so they cannot push out a failure or a restart."""
 
 
 class Events:

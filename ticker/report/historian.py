@@ -1,4 +1,4 @@
-"""Writes the history, in batches and behind the restarts' own patches. It keeps nothing once that is written."""
+"""Writes the history in batches, after the restarts' own patches. Nothing is kept in memory once it is written."""
 
 import asyncio
 import time
@@ -45,7 +45,7 @@ _Place = tuple[str, str]
 
 
 class Historian:
-    """Takes the accounts of notices, and at the start of a term those of the records."""
+    """Records the account in each notice. A new leader also records the last restart in each workload's record."""
 
     def __init__(
         self,
@@ -61,9 +61,9 @@ class Historian:
         self._queued: dict[_Place, dict[str, Told]] = {}
         self._count, self._dropped = 0, Counter[_Place]()
         self._refused: dict[_Place, tuple[float, float]] = {}
-        """When it first was, and when to try again."""
+        """For each refused write: when it was first refused, and when to try again."""
         self._unrecorded: list[Workload] = []
-        """Their last restarts may be missing: the leader before may have died between a restart and its account."""
+        """Workloads whose last restart may be missing, if the previous leader died before it wrote the history."""
         self._stop: Freeze | None = None
         self._stops_checked = True
         self._leading = self._working = self._usable = False
@@ -87,7 +87,7 @@ class Historian:
             self._woken.set()
 
     def close(self) -> None:
-        """From now on it writes without a pause."""
+        """ticker is stopping, so what is queued is written without a pause."""
         self._closing.set()
 
     def idle(self) -> bool:
@@ -107,7 +107,7 @@ class Historian:
                 await self._round()
             except ApiError as error:
                 self._own.complain(error)
-                # Without the CRD or the right nothing piles up. The records stand in for it later.
+                # Without the CRD or the right, drop the queue. The last restarts are recovered from records later.
                 if error.status in (403, 404):
                     self._queued.clear()
                     self._refused.clear()
@@ -195,7 +195,7 @@ class Historian:
                     raise
 
     async def _end_other_stops(self) -> None:
-        """One may have been lifted while nobody led."""
+        """Ends the entries of earlier emergency stops, which may have been lifted while no replica led."""
         for day in await self._own.api.list(HISTORIES.path(self._home), History):
             current = stop_account(stop).id if (stop := self._stop) and stop.until > time.time() else ""
             for entry in day.spec.entries:

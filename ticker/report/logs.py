@@ -32,10 +32,10 @@ def _error(record: logging.LogRecord) -> BaseException | None:
 
 
 def _unexpected(record: logging.LogRecord) -> bool:
-    """False for another account of what ticker reports in its own words, or for what a client did wrong."""
+    """False for a library's own report of what ticker logs in its own words, or of a client's bad request."""
     error, library = _error(record), record.name.partition(".")[0]
     if record.levelno < logging.ERROR:
-        # Libraries log each request down here. Some set their own level, so the root's is not enough.
+        # Libraries log each request below ERROR. Some set their own level, so the root's level is not enough.
         return library == "ticker"
     if library == "kopf" and record.name != "kopf.objects":
         return False  # An operator has failed, which its supervisor reports. kopf.objects is the logger of handlers.

@@ -101,7 +101,7 @@ class _Outbox:
             await self._pause(SPACING - GATHER)
 
     async def _send(self, batch: Batch, dropped: int) -> str:
-        """What went wrong, if anything."""
+        """Sends one batch, with retries. Returns what went wrong, if anything."""
         try:
             payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped, self.cluster)
             for backoff in (0, *BACKOFFS):
@@ -158,7 +158,7 @@ class Notifications:
                 outbox.add(notice if endpoint.match is None else notice.for_team())
 
     def _matches(self, match: Match, subject: Subject | None) -> bool:
-        """Where a Namespace's labels are not known it does not, since the endpoint may be another team's."""
+        """A match on Namespace labels that are not known fails, since the endpoint may be another team's."""
         if subject is None or not subject.aliases or not match.reaches(subject.namespace):
             return False
         labels = self._namespaces.get(subject.namespace, ())

@@ -28,7 +28,7 @@ class Reporter:
         self.publish(notice)
 
     def record(self, notice: Notice) -> None:
-        """What stays with this process."""
+        """Logs and counts the notice, which every replica may do."""
         self._metrics.count(notice)
         level = logging.WARNING if notice.is_warning else logging.INFO
         if notice.repeat or (notice.topic is Happening.RESYNCED and not self._dry_run):
@@ -40,7 +40,7 @@ class Reporter:
             log.log(level, "%s%s", "(dry run) " * self._dry_run, notice.message, extra={"fields": fields})
 
     def publish(self, notice: Notice) -> None:
-        """What others see, and so must come from one replica only."""
+        """Sends the notice out as an Event, a notification and history, which only one replica may do."""
         if not self._dry_run and not notice.repeat:
             self._notifications.add(notice)
             self._historian.add(notice)

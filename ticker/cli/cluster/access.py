@@ -39,14 +39,14 @@ class Access:
         return [note.scope for note in self.leaders.notes] or self._scopes
 
     async def learn_scope(self) -> None:
-        """Without the Leases, from what is published. A failure here must not keep ticker freeze from trying."""
+        """Takes the scope from TeamViews if the Leases are unreadable. It never fails, so ticker freeze can try."""
         if not self.leaders.readable and self.namespace:
             with suppress(ApiError):
                 views = await self.team_views()
                 self._scopes = [msgspec.convert(view.spec.scope, Scope) for view in views if view.spec.scope]
 
     async def team_views(self, namespace: str | None = None) -> list[TeamView]:
-        """Of the session's namespace, unless another is given. They are read again with the settings."""
+        """The TeamViews of `namespace`, or of the command's own. They are kept until the settings are loaded again."""
         if (place := namespace or self.namespace) not in self._views:
             try:
                 found = await self.api.list(TEAM_VIEWS.path(place), TeamView)

@@ -30,7 +30,7 @@ class Event(Struct, frozen=True, order=True):
 
 
 async def load_events(session: Session, workload: Workload) -> list[Event]:
-    """ticker's own, oldest first."""
+    """The Events that ticker posted on the workload, oldest first."""
     path = _EVENTS.path(workload.namespace)
     try:
         found = await session.api.list(path, _Body, fieldSelector=f"involvedObject.uid={workload.uid}")

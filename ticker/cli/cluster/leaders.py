@@ -24,14 +24,14 @@ class Leaders(Struct, frozen=True):
 
     @property
     def notes(self) -> list[Note]:
-        """The best that is known of the scope: the live leaders', else the last ones'."""
+        """The notes of the live leaders, or if there are none, those of the last ones."""
         return self.alive or self.gone
 
     def absent(self) -> str:
         return f"no controller is alive in {self.home}" if self.readable and not self.alive else ""
 
     def unattended(self, workload: Workload, opt_in: str) -> str:
-        """Why no live controller looks after it, as far as can be told."""
+        """Why no live controller looks after the workload. Empty if one does, or if that cannot be told."""
         if not self.alive:
             return self.absent()
         kind, shard = workload.kind.resource.full_name, workload.shard

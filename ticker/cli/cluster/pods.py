@@ -12,7 +12,7 @@ from ticker.kube.looking import RUNNING
 
 
 async def oldest_pods(session: Session, workloads: Sequence[Workload]) -> dict[str, float]:
-    """By uid, when its oldest was made."""
+    """When each workload's oldest live pod was created, by the workload's uid."""
     uids = {(workload.namespace, workload.kind.name, workload.name): workload.uid for workload in workloads}
     oldest: dict[str, float] = {}
     live = {"fieldSelector": RUNNING}

@@ -52,7 +52,7 @@ class Session(Access):
     def __init__(self, api: Api, where: Where, leaders: Leaders) -> None:
         super().__init__(api, where, leaders)
         self.resolver = Resolver(Settings(opt_in=self.opt_in))
-        """Under the settings as they were last loaded. Without any, only labels opt workloads in."""
+        """Resolves by the settings that were last loaded. Before any are, only labels opt workloads in."""
         self._no_settings: Trouble | None = None
         self._loaded = False
 
@@ -74,7 +74,7 @@ class Session(Access):
         return await find_kinds(self.api, dict.fromkeys(self.where.kinds or noted or DEFAULT_KIND.aliases[:1]))
 
     async def load_settings(self) -> None:
-        from ticker.cli.cluster.settings import load_settings  # Its models take a while to import.
+        from ticker.cli.cluster.settings import load_settings  # pydantic is slow to import.
 
         if self._loaded:
             self._views.clear()
@@ -103,10 +103,10 @@ class Session(Access):
     async def select(
         self, *, opted_in: bool | None = True, every_kind: bool = False, settings: bool = True
     ) -> list[Workload]:
-        """Those named, whether or not they have opted in; else all that match the flags and `opted_in`.
+        """The workloads that are named, opted in or not. With no names, all that match the flags and `opted_in`.
 
-        With `every_kind` and no --kind, also of the kinds that could be restarted but that no controller watches.
-        It loads the `settings` first, since they say what is opted in.
+        With `every_kind` and no --kind, it also lists the restartable kinds that no controller watches.
+        With `settings` it loads the settings first, since they say what is opted in.
         """
         if settings:
             await self.load_settings()

@@ -35,7 +35,7 @@ async def load_settings(access: Access) -> Settings:
 
 
 async def _as_team(access: Access) -> Settings:
-    """From what the leader has published in the namespace, and the namespace's own Flippers."""
+    """The settings from the namespace's TeamView, together with the namespace's own Flippers."""
     if not access.namespace:
         raise NoSettings(f"you may not read ticker's settings in {access.home}; give -n for your own namespace")
     if not (views := await access.team_views()):
@@ -97,7 +97,7 @@ async def _flippers(access: Access, scopes: Sequence[str | None]) -> list[api_ty
 
 
 async def _namespaces(access: Access) -> dict[str, Labels] | None:
-    """None where the controller, or this user, may not read them."""
+    """The labels of each Namespace, or None if the controller or this user may not read them."""
     if access.leaders.alive and all(note.namespaces_hidden for note in access.leaders.alive):
         return None
     try:

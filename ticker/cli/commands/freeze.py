@@ -20,7 +20,7 @@ from ticker.kube.scope import Note
 POLL = 0.05
 SLOW = 2.0
 NAME_PATIENCE = 1.0
-"""How much longer than another call the user's name may take. It is only for the history, and a stop is urgent."""
+"""The longest extra wait for the user's name. The name is only for the history, and a stop is urgent."""
 
 
 async def main(session: Session, reason: str, duration: float | None, timeout: float) -> None:
@@ -60,7 +60,7 @@ def _name(leader: Note) -> str:
 
 
 async def _wait_in_force(session: Session, version: int, timeout: float) -> None:
-    """A leader hears of the stop by a watch, which may be late. It says on its Lease when nothing more can start."""
+    """Waits until each leader confirms the stop on its Lease. A leader hears of it by a watch, which may be late."""
     began, told, waiting = time.monotonic(), False, list[Note]()
     while True:
         leaders = await find_leaders(session.api, session.home)

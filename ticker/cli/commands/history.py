@@ -48,7 +48,7 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _as_text(cell: object) -> str:
-    """A spreadsheet would run what begins like a formula."""
+    """A cell for CSV. Text that begins like a formula is quoted, or a spreadsheet would run it."""
     text = printable(str(cell or ""))
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

@@ -86,7 +86,7 @@ async def _run(session: Session, order: Order) -> None:
 
 
 async def _matches(session: Session) -> list[Workload]:
-    """Also those that have not opted in, or whose kind nobody watches: a drill must not pass over them in silence."""
+    """The selected workloads, also those that ticker cannot restart: a drill must not pass over them in silence."""
     found = await session.select(opted_in=None, every_kind=True)
     if not (found := [workload for workload in found if workload.kind.inspect or session.where.targets]):
         raise Trouble(f"no workload {session.place}{f' has {session.where.selector}' * bool(session.where.selector)}")
@@ -104,7 +104,7 @@ def _why_not(session: Session, workload: Workload) -> str:
 
 
 def _under_way(workload: Workload, cutoff: float, order: Order) -> str:
-    """With --older-than: an earlier run's request that is still being served. Another would restart it twice."""
+    """With --older-than, an earlier run's request that is still being served. A new one would restart it twice."""
     record = workload.record
     if cutoff == NEVER or record is None:
         return ""

@@ -18,7 +18,7 @@ async def main(session: Session) -> None:
 
 
 def _release(workload: Workload) -> dict[str, Any]:
-    """It ends SettingsReverted too, which is kept in the record."""
+    """The patch that ends a suspension, and also the hold SettingsReverted, which is kept in the record."""
     metadata: dict[str, Any] = {}
     if label_value(workload.labels, names.SUSPEND) is not None:
         metadata["labels"] = {names.SUSPEND: None}

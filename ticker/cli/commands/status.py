@@ -39,9 +39,9 @@ class Listing(Struct):
 
     workloads: list[Workload]
     rows: dict[str, Row]
-    """By uid. One that has not opted in has none."""
+    """By uid. A workload that has not opted in has no row."""
     selected: int
-    """How many there were before the age of their pods narrowed them down."""
+    """How many workloads were selected, before --older-than narrowed them down."""
     oldest: Mapping[str, float] | None = None
 
 
@@ -136,7 +136,7 @@ def _json(listing: Listing, workload: Workload) -> dict[str, object]:
 
 
 def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> list[str]:
-    """Where there is too little room, the schedules give way, and then the workloads that are at rest."""
+    """The table. In a narrow terminal it leaves out the schedules, and in a short one the workloads at rest."""
     now, workloads, oldest = time.time(), listing.workloads, listing.oldest or {}
     header = [
         "NAMESPACE",

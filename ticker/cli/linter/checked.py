@@ -37,7 +37,7 @@ class Checked:
         self.found = found = Inventory(where, self.findings)
         found.read(paths, expected=config_expected)
         self.flippers: list[dict[str, Any]] = []
-        """The normal form of each."""
+        """The normal form of each valid Flipper."""
         self.opted_in: list[FoundWorkload] = []
         self._zones: defaultdict[Freeze, dict[tzinfo, str]] = defaultdict(dict)
 
@@ -77,7 +77,7 @@ class Checked:
         return chosen
 
     def _stand_in(self) -> Config:
-        """The defaults, but refusing no schedule that one of the configs allows."""
+        """The config to use when none is chosen: the defaults, with the lowest minInterval of any config found."""
         shortest = (each.written.config.context.min_interval for each in self.found.configs)
         return Config(context=Context(min_interval=min(shortest, default=Context().min_interval)))
 

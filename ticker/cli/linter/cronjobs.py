@@ -20,13 +20,13 @@ from ticker.kube.errors import Trouble
 
 
 def read_cronjobs(where: Where, paths: Sequence[Path]) -> tuple[list[CronJob], Settings, list[Workload]]:
-    """With all workloads, opted in or not, as if healthy. It refuses all that `check` does."""
+    """The CronJobs, the settings, and all workloads as if healthy. It refuses whatever `check` refuses."""
     jobs = [job for path in files.expand(paths, _pass_over) for job in _cronjobs_in(path, path in paths)]
     for job in jobs:
         job.metadata.namespace = job.metadata.namespace or where.namespace or "default"
     checked = Checked(where, paths)
     if checked.findings.errors:
-        # Its warnings alone are left unsaid, since they do not know of the Flippers that are to come.
+        # Without errors the warnings are not shown, since they ignore the Flippers that are being made.
         checked.findings.tell()
         raise Trouble(f"nothing is imported, because the files have {count(checked.findings.errors, 'error')}")
     workloads = {each.workload.uid: each.workload for each in checked.found.workloads if each.workload.kind.inspect}

@@ -21,7 +21,7 @@ class Findings:
         self.errors = 0
 
     def add(self, path: Path, problems: Iterable[Problem], about: str = "", line: int = 0) -> None:
-        """`about` names the object that they are in, and `line` is for those that have none."""
+        """`about` names the object that has the problems, and `line` is for problems that have no line of their own."""
         for problem in problems:
             message = f"{about}: {replace(problem, line=0)}" if about else str(replace(problem, line=0))
             entry = (files.shown(path), Problem(message, problem.line or line, warning=problem.warning))

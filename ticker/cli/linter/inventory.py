@@ -29,7 +29,7 @@ _RESTARTED = {kind.name.lower(): kind for kind in KINDS}
 _VALUES_IN = {"HelmRelease": ("spec", "values"), "Application": ("spec", "source", "helm", "valuesObject")}
 _RENDERED = ("Kustomization", "Component", *_VALUES_IN)
 _NOT_RESYNCED = ("Lease", "ReplicaSet", "ControllerRevision")
-"""They carry ticker's own annotations, or copies of a workload's."""
+"""These kinds carry ticker's own annotations, or copies of a workload's, and are not checked."""
 
 
 class FoundConfig(NamedTuple):
@@ -52,12 +52,12 @@ class FoundWorkload(NamedTuple):
     about: str
     workload: Workload
     lines: dict[str, int]
-    """Of each of its settings."""
+    """The line of each of its settings."""
     runs_pods: bool
     if_opted_in: list[Problem]
-    """What is none of ticker's business otherwise."""
+    """Problems that count only if the workload is opted in."""
     if_rolled: list[Problem]
-    """The same, and only under the method rollout."""
+    """Problems that count only if it is opted in and its method is rollout."""
 
 
 class Inventory:
@@ -73,7 +73,7 @@ class Inventory:
         self.files = self.objects = self.config_objects = self.values = 0
 
     def read(self, paths: Sequence[Path], *, expected: bool) -> None:
-        """If one is `expected`, a lone file that is no manifest is a config, whatever it looks like."""
+        """If a config is `expected`, a lone file that is no manifest is read as one, whatever it looks like."""
         named = set(paths)
         for path in files.expand(paths, self._findings.pass_over):
             if path not in named and files.is_chart_template(path):
@@ -118,7 +118,7 @@ class Inventory:
             self._findings.pass_over(path)
 
     def _other(self, path: Path, document: Any, named: bool, alone: bool) -> bool:
-        """Whether it is anything of ticker's."""
+        """Reads a document that is no manifest. Returns whether it is a config or the chart's values."""
         tree = inside(document)
         if _lacks_its_type(document) and metadata.first_mention(tree):
             lacking = "kind" if "apiVersion" in tree else "apiVersion"
@@ -174,7 +174,7 @@ class Inventory:
             self._workload(path, document, about, meta, [problem for problem in repeats if problem.warning])
 
     def _meta(self, document: Map) -> api_types.Meta:
-        """Never fails, so that it can be told whether an object is ticker's business at all."""
+        """Reads metadata without ever failing, because it decides whether the object concerns ticker at all."""
         meta = inside(document, "metadata")
         labels, annotations = metadata.texts(inside(meta, "labels")), metadata.texts(inside(meta, "annotations"))
         # An export from a cluster carries a record, which would not hold where it is applied.
@@ -204,7 +204,7 @@ class Inventory:
     def _workload(self, path: Path, document: Map, about: str, meta: api_types.Meta, later: list[Problem]) -> None:
         version, kind = str(document["apiVersion"]), _RESTARTED.get(document["kind"].lower())
         if not kind and version.startswith(f"{DEFAULT_KIND.resource.group}/"):
-            # That group has no other kinds, so it is a slip for one of these.
+            # The apps group has no other kinds, so this one is a misspelling of one of ticker's.
             kind = _RESTARTED.get(closest(document["kind"], _RESTARTED, 0.7), DEFAULT_KIND)
         body: Any = api_types.Object()
         if kind and "." not in version.rpartition("/")[0]:

@@ -21,7 +21,7 @@ from ticker.kube.errors import Trouble
 
 
 def load_manifests(where: Where, paths: Sequence[Path]) -> tuple[Settings, list[Workload]]:
-    """For a plan: the workloads that are opted in, as if healthy. It refuses all that `check` does."""
+    """The settings and the opted-in workloads, as if healthy, for a plan. It refuses whatever `check` refuses."""
     if where.targets or where.selector or where.config_map:
         raise click.UsageError("-f plans all that is in the files; it takes no names, -l or --configmap")
     checked = Checked(where, paths)

@@ -46,7 +46,7 @@ class Imported(NamedTuple):
 
     drafts: list[Draft]
     left_out: dict[str, str]
-    """With the reason, which follows "it"."""
+    """The CronJobs that were not imported, each with a reason that completes "it ..."."""
     unrelated: int
 
 
@@ -85,7 +85,7 @@ def _drafts(job: CronJob, reading: Reading, config: Config, taken: set[tuple[str
         for each in dict.fromkeys(wave):
             groups.setdefault((number, each.namespace, each.kind, each.selector, not each.name), []).append(each)
     for (number, namespace, kind, selector, whole), targets in groups.items():
-        # Without its namespace, one in the controller's would reach all others, and kube-system would not be opted in.
+        # Without the namespace, a Flipper in the controller's would reach all others, and not opt kube-system in.
         match: dict[str, Any] = {"namespace": namespace, "kinds": [kind]}
         match |= _selected(selector) if whole else {"names": [target.name for target in targets]}
         ordered = len(reading.waves) > 1

@@ -36,7 +36,7 @@ class Target(NamedTuple):
         return f"{self.kind}s in {self.namespace}" + (self.selector and f" with {quote(self.selector)}")
 
     def covers(self, other: "Target") -> bool:
-        """Whatever labels the workloads have."""
+        """Whether this target includes `other`, whatever labels the workloads have."""
         return self == other or (self[:2] == other[:2] and not self.name and not self.selector)
 
 
@@ -65,7 +65,7 @@ class Kubectl:
             raise Unsure(f"runs {quote(f'kubectl {verb}')}, which ticker cannot do in its place")
 
     def listing(self, arguments: Sequence[str]) -> str:
-        """What stands for the output."""
+        """Reads a `kubectl get`, and returns a placeholder for the names that it would print."""
         words, flags = _parse(arguments)
         output = flags.get("--output", "")
         headed = re.match(r"custom-columns=\w", output) and "--no-headers" not in flags
@@ -84,7 +84,7 @@ class Kubectl:
 
     @contextmanager
     def for_each(self, value: str) -> Iterator[None]:
-        """One turn of a loop. Over a listing, it stands for all the turns."""
+        """One turn of a shell loop. If the loop is over a listing, this one turn stands for all of them."""
         before = self._each
         if listed := re.search(rf"{LISTED}(\d+)$", value):
             self._each = self._listed(listed[1])

@@ -20,7 +20,7 @@ from ticker.core.views.status import schedule_text, survey
 
 
 class Outlook:
-    """The settings with the drafts among them, and what is amiss short of a hold."""
+    """The settings with the drafts applied, and warnings about problems that hold no restart."""
 
     def __init__(self, drafts: Sequence[Draft], settings: Settings, workloads: Sequence[Workload], place: str) -> None:
         self.warnings: list[str] = []

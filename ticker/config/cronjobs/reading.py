@@ -21,14 +21,14 @@ class Reading(NamedTuple):
     """A CronJob in ticker's terms."""
 
     schedule: dict[str, str]
-    """Policy keys."""
+    """The schedule, as policy keys."""
     waves: list[list[Target]]
     notes: list[str]
-    """Where ticker will differ."""
+    """How ticker's restarts will differ from the CronJob's."""
 
 
 def may_restart(job: CronJob) -> bool:
-    """Wide on purpose: one that only might is better listed than passed over."""
+    """Whether the CronJob might restart anything. In doubt it says yes, so that the CronJob is listed."""
     pod, texts = job.spec.job_template.spec.template.spec, [job.metadata.name]
     for each in (*pod.init_containers, *pod.containers):
         texts += [*each.command, *each.args, *(variable.value for variable in each.env)]
@@ -104,7 +104,7 @@ def _check_order(waves: list[list[Target]]) -> None:
 
 
 def shared_target(some: list[Target], others: list[Target]) -> Target | None:
-    """One that is certainly among both."""
+    """A target that both lists certainly include."""
     pairs = itertools.product(some, others)
     return next((b if a.covers(b) else a for a, b in pairs if a.covers(b) or b.covers(a)), None)
 
@@ -129,7 +129,7 @@ def _schedule(job: CronJob) -> tuple[dict[str, str], list[str]]:
         notes.append(f"It has no timeZone, so it goes by the zone of kube-controller-manager. {fits}")
     schedule = {"cron": text, "timezone": zone or "UTC"}
     if (seconds := job.spec.starting_deadline_seconds) is None:
-        # With never, a restart of 03:00 that is held could start at 14:00, as the CronJob's never did.
+        # The deadline is not set to never, or a held restart of 03:00 could start at 14:00, unlike the CronJob's.
         notes.append("It has no deadline, so the config's startingDeadline applies, which is 1h unless that sets one.")
         return schedule, notes
     if not 0 < seconds < 2**31:

@@ -13,7 +13,7 @@ from ticker.config.cronjobs.words import COMMAND, NAME, TEXT, Part, Token, Unsur
 from ticker.core.values.text import quote
 
 UNKNOWN = "\x01"
-"""Stands on both sides of the name of what is not known."""
+"""A mark on both sides of the name of a value that is not known."""
 MOST_STEPS, DEEPEST, LONGEST = 5000, 8, 100_000
 
 _SHELLS = ("sh", "bash", "ash", "dash")
@@ -83,7 +83,7 @@ class Shell:
         return len(words) == len(command) and self._expand(words)[:1] in ([name] for name in (*_NO_EFFECT, "exit"))
 
     def _loop(self, script: Sequence[Token], start: int) -> int:
-        """Returns where it ends."""
+        """Follows a for loop, and returns the position of its end."""
         depth, body = 0, 0
         for at in range(start + 1, len(script)):
             word = _keyword(script[at]) if isinstance(script[at - 1], str) else ""
@@ -182,7 +182,7 @@ class Shell:
             if len(words) < len(command):
                 raise Unsure("has several commands in a $(...)")
             return self._output(self._expand(words))
-        # A default does not settle it, since the image may set the variable.
+        # A variable with a default is still unknown, since the image may set it.
         value = self._variables.get(part.text, f"{UNKNOWN}${part.text}{UNKNOWN}") or part.default or ""
         self._step(len(value))
         return value

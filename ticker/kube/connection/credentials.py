@@ -117,9 +117,9 @@ class Credentials:
     def reload(self) -> None:
         """Blocks. A failure leaves the old login in place."""
         with self._explained():
-            # A plugin's settings hold nothing that expires, and a pipe can be read only once.
+            # Skip rereading the kubeconfig for a plugin, whose settings never expire, and a pipe, which is read once.
             if not (self.in_cluster or _runs_plugin(self._selection.user) or any(map(Path.is_fifo, self._paths))):
-                # By name, or `kubectl config use-context` would hand a running controller another cluster's token.
+                # Select by name, or `kubectl config use-context` would give a controller another cluster's token.
                 selection = select(self._paths, self._selection.name)
                 if selection is None or selection.cluster.server != self._selection.cluster.server:
                     raise Trouble("its context now names another server; restart ticker to move there")
@@ -185,7 +185,7 @@ def _login_keys(user: User) -> list[str]:
 
 
 def _runs_plugin(user: User) -> bool:
-    """kubectl runs it only if there is no other way to log in."""
+    """kubectl runs an exec plugin only if the user has no other way to log in."""
     return _login_keys(user) == ["exec"]
 
 

@@ -201,7 +201,7 @@ def _entry(files: Mapping[Path, File], kind: str, name: str, shape: type[T]) -> 
         for entry in getattr(file, f"{kind}s"):
             if entry.get("name") == name:
                 what = f"the {kind} {quote(name)}"
-                # A key that is indented too little lands beside the name.
+                # Refuses any other key: one that is indented too little lands beside `name`, and would be ignored.
                 _convert({key: entry[key] for key in entry.keys() - {"name", kind}}, _Keys, what)
                 return _convert(_anchored(entry.get(kind, {}), path), shape, what), path
     raise Trouble(f"it has no {kind} named {quote(name)}")

@@ -51,7 +51,7 @@ class Answers:
         body = self._kept.get(key)
         if body is None:
             async with self._turn:
-                # Each key typed into the filter abandons a request, and the last would wait for them all.
+                # Skip a request whose client has left: each key typed into the filter abandons one.
                 if request.transport is None:
                     raise web.HTTPRequestTimeout
                 body = self._kept.get(key) or await self._compute(key, compute)
@@ -59,7 +59,7 @@ class Answers:
 
     async def _compute(self, key: Hashable, compute: Callable[[View, float], Json]) -> bytes:
         view, now = self._view(), time.time()
-        # Or the timeline would go on promising restarts under the banner of an emergency stop.
+        # New settings drop the kept answers, or the timeline would promise restarts during an emergency stop.
         if view.settings is not self._settings:
             self._settings, self._kept = view.settings, Kept()
 

@@ -13,7 +13,7 @@ from ticker.report.page.data import MOST_LISTED, Json, View, free_text, text
 
 
 def shown_config(view: View, now: float) -> Json:
-    """Named field by field: the URL of a webhook or of Prometheus is a password."""
+    """Lists the fields one by one, so that no URL of a webhook or of Prometheus is shown: each is a password."""
     settings, config = view.settings, view.settings.config
     limits = config.limits
     freezes = not_over(config.freezes, now)
@@ -62,7 +62,7 @@ def shown_freeze(freeze: Freeze, settings: Settings) -> Json:
 
 
 def _covered(view: View) -> Counter[Freeze]:
-    """Thousands of workloads share one tuple of freezes, which is slow to hash."""
+    """How many workloads each freeze covers. Counted by `id`, since thousands share one tuple that is slow to hash."""
     lists = {id(each.policy.freezes): each.policy.freezes for each in view.snapshot.tracked}
     covered = Counter[Freeze]()
     for key, workloads in Counter(id(each.policy.freezes) for each in view.snapshot.tracked).items():
@@ -71,7 +71,7 @@ def _covered(view: View) -> Counter[Freeze]:
 
 
 def _scope(match: Match) -> str:
-    """In the words of the config's `match`."""
+    """Describes a match in the words of the config."""
     parts = {
         "namespaces": match.namespaces,
         "namespace labels": match.namespace_labels,

@@ -61,7 +61,7 @@ def shown_row(row: Row) -> Json:
 
 
 def said_of(row: Row, sentence: str) -> str:
-    """A sentence about a workload, which may repeat what somebody gave as the reason of a freeze or a request."""
+    """A sentence about a workload, with secrets hidden in any reason for a freeze or a request that it quotes."""
     requested = details_of(row.workload, row.workload.request).reason
     for reason in (requested, *(freeze.reason for freeze in row.policy.freezes)):
         if reason in sentence:
@@ -75,5 +75,5 @@ def free_text(words: str) -> str:
 
 
 def text(words: str) -> str:
-    """A URL can be a password, and a direction override in somebody's text would reorder the words around it."""
+    """Text that is safe to show: a URL can be a password, and a direction override would reorder the words near it."""
     return printable(hide_urls(words if len(words) <= LONGEST_TEXT else words[:LONGEST_TEXT] + "..."))

@@ -48,7 +48,7 @@ function update(old, node) {
     if (name === "style") old.style.cssText = value;
     else old.setAttribute(name, value);
   }
-  // Also where it looks the same: Next leads somewhere else on every page.
+  // The handler is replaced even if the element looks the same: Next leads somewhere else on every page.
   old.onclick = node.onclick;
   merge(old, [...node.childNodes]);
   return old;

@@ -17,7 +17,7 @@ class Feed {
     return Boolean(this.trouble) || Date.now() - this.heard > STALE_MS;
   }
 
-  // What it has is old, or answers an earlier question.
+  // True while the answer on show is old, or is to an earlier question.
   get loading() {
     return this.answered !== this.wanted || this.stale;
   }

@@ -26,7 +26,7 @@ class Histories:
         self._kept = Kept[tuple[list[Json], int, str]]()
 
     async def get(self, address: str, page: int) -> Json:
-        """`problem` says why there is none to show, and `older` counts what is left to `ticker history`."""
+        """One page of history. `problem` says why there is none, and `older` counts the entries left out."""
         if (found := self._kept.get(address)) is None:
             async with self._turn:
                 found = self._kept.get(address) or await self._read(address)
@@ -54,7 +54,7 @@ class Histories:
 
 
 def _shown(entries: Sequence[Json]) -> list[Json]:
-    """Named field by field, and all as text: a requester chose some of it."""
+    """Only the known fields, each made safe to show, because whoever asked for the restart chose some of them."""
     plain = ("time", "trigger", "method", "outcome", "ended", "requestedBy")
     return [
         {key: text(str(entry.get(key) or "")) for key in plain} | {"reason": free_text(str(entry.get("reason") or ""))}

@@ -6,7 +6,7 @@ function drawHeader() {
   const shown = data ? ` What is shown is from ${stamp(data.now)}.` : "";
   fill($("#lost"), [lost && banner("bad", "Cannot reach the controller", `${lost.message}.${shown} Is the port-forward still running? Retrying.`)]);
   $("main").classList.toggle("stale", stale);
-  // Who leads, and under which config, is what may have changed since.
+  // Without a fresh answer the role is not shown, since the leader or the config may have changed.
   if (stale) fill($("#role"), [tag("bad", trouble ? "no contact" : "out of date")]);
   if (!data) return;
   fill($("#updated"), [`As of ${stale ? stamp(data.now) : wall(data.now).second} ${calendar.zone}`]);
@@ -59,7 +59,7 @@ const COLUMNS = {
   "Workload": link,
   "Reason": reasonTags,
   "Why": why,
-  // Of a workload that only waits for its time, the other columns say it all.
+  // A workload that only waits for its time gets no explanation, since the other columns say it all.
   "Schedule": (row) => [schedule(row), (row.tone !== "quiet" || marks(row).length > 0) && el("p", {}, why(row))],
   "Available": (row) => `${row.available} of ${row.replicas}`,
   "Last restart": lastRestart,

@@ -10,7 +10,7 @@ function planBasis() {
   const {digest, stop} = feeds.status.data.config;
   return [digest, Boolean(stop), stop?.until];
 }
-// The others wait for the first status: the controller computes one answer at a time, and that one has the zone.
+// Other feeds wait for the first status, which has the time zone. The controller computes one answer at a time.
 const inOverview = (query) => feeds.status.data && !asked.workload ? query : undefined;
 const inOwnView = (query) => feeds.status.data && asked.workload ? {workload: asked.workload, ...query} : undefined;
 const feed = (path, question, draw, basis) => new Feed(path, question, () => {
@@ -54,7 +54,7 @@ function drawView() {
   $("#overview").hidden = Boolean(asked.workload);
   $("#workload").hidden = !asked.workload;
   document.title = asked.workload ? `${asked.workload} · ticker` : "ticker";
-  // Whoever searches wants the matches, not what is otherwise above them.
+  // While there is a filter, the matches move to the top of the page.
   const before = $(asked.filter ? "#reasons" : "#config");
   if (before.nextElementSibling !== $("#all")) before.after($("#all"));
   if (!feeds.status.data) return;

@@ -13,7 +13,7 @@ MARKS: dict[str, str] = {
     "Changed": "busy",
     "Skipping": "quiet",
 }
-"""What a workload can be besides its reason, with the tone of each."""
+"""The marks that a workload can have besides its reason, with the tone of each."""
 
 
 def marks_of(row: Row) -> list[str]:

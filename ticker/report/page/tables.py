@@ -45,7 +45,7 @@ def status(view: View, now: float, words: tuple[str, ...], pages: Mapping[str, i
     def rows(places: Sequence[_Place]) -> list[Json]:
         return [shown_row(row_of(snapshot, snapshot.tracked[place[-1]], now)) for place in places]
 
-    # In a fixed order, so that none moves from under the pointer as the counts change.
+    # The reasons have a fixed order, so that none moves from under the pointer as the counts change.
     tones: dict[str, str] = {**{reason: tone(reason) for reason in Reason}, **MARKS}
     return {
         "now": now,

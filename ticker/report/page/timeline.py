@@ -28,18 +28,18 @@ class Asked(Struct, frozen=True):
 
     words: tuple[str, ...] = ()
     workload: str = ""
-    """If set, this one alone."""
+    """If set, the plan is of this workload alone."""
     span: float | None = None
     """None for one that suits the schedules."""
     lane: str = ""
     """The id of the lane that is open."""
     members: int = 1
     coming: int = 1
-    """With `members`, page numbers."""
+    """`members` and `coming` are page numbers."""
 
 
 def timeline(view: View, now: float, asked: Asked) -> Json:
-    """It ends early where the plan reaches its greatest length."""
+    """The timeline ends early if the plan reaches MOST_PLANNED entries."""
     snapshot = view.snapshot
     wanted = _wanted(snapshot, now, asked)
     span = asked.span or _fitting_span(wanted, now)
@@ -74,7 +74,7 @@ def _wanted(snapshot: Snapshot, now: float, asked: Asked) -> list[Tracked]:
 
 
 def _with_neighbours(snapshot: Snapshot, wanted: list[Tracked]) -> Snapshot:
-    """Rollouts take no time in this plan, so only waves and canaries make a workload wait, and only in a namespace."""
+    """Adds the workloads that can delay the wanted ones: the waves and canaries in the same namespaces."""
     if wanted is snapshot.tracked:
         return snapshot
     uids, namespaces = {each.workload.uid for each in wanted}, {each.workload.namespace for each in wanted}
@@ -87,7 +87,7 @@ def _with_neighbours(snapshot: Snapshot, wanted: list[Tracked]) -> Snapshot:
 
 
 def _alike(policy: Policy) -> Hashable:
-    """With all that a lane's label says, so that it is true of every workload in the lane."""
+    """The key that groups workloads into a lane. It has all that the label says, so the label is true of each."""
     return calendar_of(policy), policy.wave, bool(policy.restart_on)
 
 
@@ -116,7 +116,7 @@ def _lanes(snapshot: Snapshot, found: list[Group], result: Plan, now: float, ask
 
 
 def _fitting_span(wanted: list[Tracked], now: float) -> float:
-    """The shortest that shows the middle workload's schedule three times, so that one odd workload does not set it."""
+    """The shortest span that shows the median schedule three times, so that one odd workload does not set it."""
     periods = sorted(_period(each.policy, now) for each in wanted if each.policy.scheduled)
     least = 3 * periods[len(periods) // 2] if periods else DAY
     return next((span for span in SPANS.values() if span >= least), max(SPANS.values()))
