@@ -54,7 +54,7 @@ def serve(world):
     port.release()
 
 
-async def stall(*_):
+async def stall(*_, **__):
     await asyncio.Event().wait()
 
 

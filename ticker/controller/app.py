@@ -64,7 +64,7 @@ DRAIN = 5.0
 async def run(options: Options) -> None:
     """Runs until it is cancelled, or `--once` is done. A failure that a person can mend is raised as Trouble."""
     chosen = options.kubeconfig, options.context, options.as_user, options.as_groups
-    async with Api(await in_thread(lambda: Credentials.load(*chosen))) as api:
+    async with Api(await in_thread(lambda: Credentials(*chosen))) as api:
         await api.call("GET", "/version", api_types.Shape)
         home = await find_home(api, options.home, visitor=False)
         kinds = await find_kinds(api, options.scope.kinds)

@@ -10,7 +10,7 @@ from ticker.core.engine.reads import Read
 from ticker.core.objects.contents import RESOURCES
 from ticker.core.objects.reference_types import Body, Head
 from ticker.core.values.match import is_glob
-from ticker.kube.api import METADATA_LIST
+from ticker.kube.api import METADATA, METADATA_LIST
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import Scope
 from ticker.kube.spaced_warning import SpacedWarning
@@ -25,13 +25,13 @@ _STEP = 0.05
 class _Heads(Supervisor):
     """Watches the metadata of one kind and passes it to the engine. It caches nothing."""
 
-    essential, lazy, metadata_only = False, True, True
+    essential, lazy = False, True
     effect = "their changes restart nothing"
 
     def __init__(
         self, watches: Watches, engine: Engine, kind: str, namespace: str | None, ready: Callable[[], bool]
     ) -> None:
-        super().__init__(watches, RESOURCES[kind], namespace, Head)
+        super().__init__(watches, RESOURCES[kind], namespace, Head, {"accept": METADATA})
         self._engine, self.kind, self._ready = engine, kind, ready
 
     async def run(self) -> None:

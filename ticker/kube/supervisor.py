@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from ticker.core.objects.workload import Resource
-from ticker.kube.api import METADATA, Api
+from ticker.kube.api import Api
 from ticker.kube.discovery import serves
 from ticker.kube.errors import ApiError
 from ticker.kube.watch import Expired, read_events
@@ -64,7 +64,6 @@ class Supervisor:
     """The watch is of workloads. ticker has nothing to do unless one such watch works."""
     lazy = False
     """ticker is ready before this watch's first list, and a new leader does not wait for a fresh one."""
-    metadata_only = False
 
     def __init__(
         self,
@@ -77,9 +76,8 @@ class Supervisor:
         self.resource, self.namespace, self.selectors = resource, namespace, selectors or {}
         self._watches, self._shape = watches, shape
         self.current = self.absent = False
-        self._reselected: asyncio.Timeout | None = None
-        self._switching = False
-        """The watch that is being replaced has yet to end."""
+        self._reopening: asyncio.Timeout | None = None
+        """Around the running watch. `reopen` gives it a deadline, which ends that watch."""
         self.error: ApiError | None = None
         self.forbidden = False
         """ticker lacks the right to this watch, and does not wait for it unless it is essential."""
@@ -154,7 +152,6 @@ class Supervisor:
         """One watch, until its stream ends. Returns the version to resume from."""
         watches, path = self._watches, self.resource.path(self.namespace)
         params = {**self.selectors, "resourceVersion": str(version)}
-        params |= {"accept": METADATA} if self.metadata_only else {}
         await asyncio.sleep(self._next_watch_at - time.monotonic())
         self._next_watch_at = time.monotonic() + REOPEN_GAP
         async with await watches.api.open_watch(path, params, watches.idle_timeout) as response:
@@ -167,13 +164,11 @@ class Supervisor:
     async def _follow_until_reopened(self) -> None:
         self._next_watch_at = 0.0  # A change of selectors, or the supervisor's backoff, needs no gap on top.
         try:
-            async with asyncio.timeout(None) as self._reselected:
-                await self.follow()
-        except TimeoutError:
-            if not self._reselected or not self._reselected.expired():
-                raise
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self._reopening:
+                    await self.follow()
         finally:
-            self._reselected, self._switching = None, False
+            self._reopening = None
 
     def select(self, selectors: Mapping[str, str]) -> None:
         """Lists and watches with these selectors from now on."""
@@ -183,9 +178,8 @@ class Supervisor:
 
     def reopen(self) -> None:
         """Lists and watches afresh. The watch is not current until that is done."""
-        self._switching = self._reselected is not None
-        if self._reselected and not self._reselected.expired():
-            self._reselected.reschedule(0)
+        if self._reopening and not self._reopening.expired():
+            self._reopening.reschedule(0)
         self.set_open(False)
 
     def _fail(self, error: ApiError) -> None:
@@ -197,7 +191,8 @@ class Supervisor:
             log.warning("Lost the watch of %s, and keeps trying: %s", self, error)
 
     def set_open(self, is_open: bool) -> None:
-        is_open = is_open and not self._switching
+        if self._reopening and self._reopening.when() is not None:
+            is_open = False  # This watch has the old selectors, and is about to end.
         if is_open and self.error:
             log.info("Watching %s again.", self)
             self.error, self.forbidden, self._refused_since = None, False, math.inf

@@ -1,6 +1,5 @@
 """One watch request: the server's stream of JSON lines, decoded into objects."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -69,12 +68,8 @@ def _deliver(line: bytes, shape: type[T], apply: Callable[[T, bool], None]) -> i
 def _decode(line: bytes, shape: Any) -> _Event[Any]:
     """In one pass, unless the object does not fit the shape."""
     try:
-        return _event_decoder(shape).decode(line)
+        event: _Event[Any] = decoder(_Event[shape]).decode(line)
     except msgspec.ValidationError:
-        event = _event_decoder(Raw).decode(line)
-        return _Event(event.type, None if event.type == "ERROR" else shaped(event.object, shape))
-
-
-@functools.cache
-def _event_decoder(shape: Any) -> msgspec.json.Decoder[_Event[Any]]:
-    return msgspec.json.Decoder(_Event[shape])
+        event = decoder(_Event[Raw]).decode(line)
+        event.object = None if event.type == "ERROR" else shaped(event.object, shape)
+    return event

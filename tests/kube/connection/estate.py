@@ -153,7 +153,7 @@ class Estate:
 
         async def ask():
             given = cli.commands["status"].make_context("status", list(flags)).params
-            credentials = Credentials.load(*(given[name] for name in ("kubeconfig", "context", "as_user", "as_groups")))
+            credentials = Credentials(*(given[name] for name in ("kubeconfig", "context", "as_user", "as_groups")))
             async with Api(credentials) as api:
                 review = await api.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", dict, {})
                 return review, await api.call(

@@ -15,7 +15,7 @@ SOON = {"Retry-After": "0"}
 
 def get_version(proxy, **options):
     async def main():
-        async with Api(Credentials.load(str(proxy.kubeconfig))) as api:
+        async with Api(Credentials(str(proxy.kubeconfig))) as api:
             return await api.call("GET", "/version", dict, **options)
 
     return asyncio.run(main())
@@ -90,7 +90,7 @@ def test_a_slow_server_keeps_its_leaders_and_answers_a_call(world, proxy):
         assert seen == [(True, elector.term, None)] * 4
 
     async def main():
-        async with Api(Credentials.load(str(proxy.kubeconfig))) as api:
+        async with Api(Credentials(str(proxy.kubeconfig))) as api:
             return await asyncio.gather(api.get("/version", dict), lead(api, "slow"), lead(api, "slower"))
 
     assert asyncio.run(main())[0]["major"] == "1"

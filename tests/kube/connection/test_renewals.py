@@ -60,7 +60,7 @@ def test_certificate_files_that_rotate_are_used_on_new_connections(estate, tmp_p
     kubeconfig = estate.write(tmp_path / "k", config(user={"client-certificate": "c.crt", "client-key": "c.key"}))
 
     async def main():
-        async with Api(credentials.Credentials.load(str(kubeconfig))) as api, asyncio.timeout(30):
+        async with Api(credentials.Credentials(str(kubeconfig))) as api, asyncio.timeout(30):
             assert await whoami(api) == "before"
             assert api.credentials.fresh_until <= time.time() + credentials.REREAD_AFTER
             Certificate("after", estate.root).write(tmp_path / "c")
@@ -79,7 +79,7 @@ def test_a_401_renews_a_certificate_that_expired_unannounced(estate, tmp_path):
     user = plugin(f"cd {tmp_path}; echo >> runs; cat old; cp new old")
 
     async def main():
-        async with Api(credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))) as api:
+        async with Api(credentials.Credentials(str(estate.write(tmp_path / "k", config(user=user))))) as api:
             return [await whoami(api), await whoami(api)]
 
     assert asyncio.run(main()) == ["new", "new"]
@@ -87,7 +87,7 @@ def test_a_401_renews_a_certificate_that_expired_unannounced(estate, tmp_path):
 
 
 def test_a_reread_keeps_to_the_first_context_and_server(estate, tmp_path):
-    loaded = credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user={"token": "one"}))))
+    loaded = credentials.Credentials(str(estate.write(tmp_path / "k", config(user={"token": "one"}))))
     estate.write(tmp_path / "k", {**config(user={"token": "two"}), "current-context": "other"})
     loaded.reload()
     estate.write(tmp_path / "k", config({"server": "https://@gateway@"}, {"token": "three"}))
@@ -101,7 +101,7 @@ def test_a_reread_stops_skipping_the_check_of_the_server(estate, tmp_path):
         cluster = {"certificate-authority": None, "insecure-skip-tls-verify": skip}
         return str(estate.write(tmp_path / "k", config(cluster, {"token": "one"})))
 
-    loaded = credentials.Credentials.load(write(True))
+    loaded = credentials.Credentials(write(True))
     assert loaded.login.tls.verify_mode == ssl.CERT_NONE
     write(False)
     loaded.reload()
@@ -115,7 +115,7 @@ def test_an_oidc_issuer_that_never_answers_is_given_up(estate, tmp_path, monkeyp
         keys = {"idp-issuer-url": f"https://127.0.0.1:{silent.getsockname()[1]}", "client-id": "x"}
         user = {"auth-provider": {"name": "oidc", "config": {**keys, "refresh-token": "first"}}}
         with pytest.raises(Trouble, match="issuer did not answer within 1s"):
-            credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))
+            credentials.Credentials(str(estate.write(tmp_path / "k", config(user=user))))
 
 
 def test_oidc_tokens_that_cannot_be_saved_are_remembered(estate, tmp_path, monkeypatch):
@@ -126,7 +126,7 @@ def test_oidc_tokens_that_cannot_be_saved_are_remembered(estate, tmp_path, monke
     keys = {"idp-issuer-url": "https://@issuer@", "client-id": "x", "idp-certificate-authority-data": "@bundle-data@"}
     user = {"auth-provider": {"name": "oidc", "config": {**keys, "refresh-token": "first"}}}
     monkeypatch.setenv("no_proxy", "*")
-    loaded = credentials.Credentials.load(str(estate.write(tmp_path / "k", config(user=user))))
+    loaded = credentials.Credentials(str(estate.write(tmp_path / "k", config(user=user))))
     estate.stops["issuer"].requests.clear()
     loaded.reload()
     assert loaded.login.headers == (("Authorization", estate.fill("Bearer @bob@")),)

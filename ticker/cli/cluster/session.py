@@ -34,7 +34,7 @@ def connect(where: Where, work: Callable[["Session"], Awaitable[T]], *, writes: 
     """A command that `writes` says first which cluster that is to, and as whom."""
 
     async def main() -> T:
-        async with Api(Credentials.load(where.kubeconfig, where.context, where.as_user, where.as_groups)) as api:
+        async with Api(Credentials(where.kubeconfig, where.context, where.as_user, where.as_groups)) as api:
             if writes:
                 note(f"Using {api.credentials}.")
             home = await find_home(api, where.home, visitor=True)

@@ -46,9 +46,16 @@ class _Secrets(Struct):
 
 
 class Credentials:
-    """A server, the way to it, and a login that can be renewed. Get one from `load`."""
+    """A server, the way to it, and a login that can be renewed."""
 
-    def __init__(self, as_user: str | None, as_groups: Sequence[str]) -> None:
+    def __init__(
+        self,
+        kubeconfig: str | None = None,
+        context: str | None = None,
+        as_user: str | None = None,
+        as_groups: Sequence[str] = (),
+    ) -> None:
+        """Blocks: it may run an exec plugin."""
         self._as_user, self._as_groups = as_user, tuple(as_groups)
         self._oidc = Oidc()
         self._contexts: dict[object, ssl.SSLContext] = {}
@@ -56,19 +63,6 @@ class Credentials:
         self._next_renewal_at = 0.0
         self._renewal_lock = threading.Lock()
         self._renewal_warning = SpacedWarning(log)
-
-    @classmethod
-    def load(
-        cls,
-        kubeconfig: str | None = None,
-        context: str | None = None,
-        user: str | None = None,
-        groups: Sequence[str] = (),
-    ) -> "Credentials":
-        """Blocks: it may run an exec plugin. `user` and `groups` are those to act as."""
-        return cls(user, groups)._load(kubeconfig, context)
-
-    def _load(self, kubeconfig: str | None, context: str | None) -> "Credentials":
         self._source = f"the kubeconfig {kubeconfig or os.pathsep.join(map(str, locate(None)))}"
         with self._explained():
             self._paths = locate(kubeconfig)
@@ -90,7 +84,6 @@ class Credentials:
             self._log_in()
         if self.url.scheme == "http" and (keys := _login_keys(selection.user)):
             log.warning("The server's URL is not https, so the kubeconfig's %s is not sent.", " or ".join(keys))
-        return self
 
     def __str__(self) -> str:
         source = "the pod's service account" if self.in_cluster else f"the context {self._selection.name}"

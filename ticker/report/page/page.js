@@ -54,7 +54,7 @@ function drawView() {
   $("#overview").hidden = Boolean(asked.workload);
   $("#workload").hidden = !asked.workload;
   document.title = asked.workload ? `${asked.workload} · ticker` : "ticker";
-  // While there is a filter, the matches move to the top of the page.
+  // While there is a filter, the table of matches moves up, to just below the reasons.
   const before = $(asked.filter ? "#reasons" : "#config");
   if (before.nextElementSibling !== $("#all")) before.after($("#all"));
   if (!feeds.status.data) return;
