@@ -44,7 +44,7 @@ def serve(world):
         running[0].cancel()
         await asyncio.wait(running)
         await loop.shutdown_asyncgens()
-        return [task.get_name() for task in asyncio.all_tasks() if task is not asyncio.current_task()]
+        return [repr(task) for task in asyncio.all_tasks() if task is not asyncio.current_task()]
 
     yield start
     with suppress(CancelledError):

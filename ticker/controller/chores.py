@@ -6,11 +6,11 @@ chore must not hold up another.
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 import schedule
 
 from ticker.core.policy.settings import Periods
+from ticker.kube.waiting import wait_at_most
 
 
 class Chore:
@@ -64,5 +64,4 @@ class Chores:
                 if (self._scheduler.idle_seconds or 0) > min(self._seconds.values()) + 1:
                     self._scheduler.run_all()
                 self._scheduler.run_pending()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._retuned.wait(), max(0.01, self._scheduler.idle_seconds or 0))
+                await wait_at_most(max(0.01, self._scheduler.idle_seconds or 0), self._retuned)

@@ -107,7 +107,8 @@ class Api:
         if response.status == 401:
             if used == self.credentials.login:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(asyncio.wrap_future(self.credentials.renew()), TIMEOUT)
+                    async with asyncio.timeout(TIMEOUT):
+                        await asyncio.wrap_future(self.credentials.renew())
             if used != self.credentials.login:
                 response.close()
                 return await send(_signed(request, self.credentials.login))

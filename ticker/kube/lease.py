@@ -19,6 +19,7 @@ from ticker.kube.api import Api
 from ticker.kube.discovery import LEASES
 from ticker.kube.errors import ApiError
 from ticker.kube.scope import NOTE
+from ticker.kube.waiting import wait_at_most
 
 log = logging.getLogger(__name__)
 
@@ -105,8 +106,7 @@ class Elector:
             wake = began + self._timing.retry_period
             if not self.leading() and time.monotonic() < self._expires:
                 wake = min(wake, self._expires)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._nudge.wait(), wake - time.monotonic())
+            await wait_at_most(wake - time.monotonic(), self._nudge)
 
     async def _attempt(self, note: str | None) -> None:
         if self.leading() and note is not None and await self._claim(note):

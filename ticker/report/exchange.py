@@ -21,7 +21,8 @@ async def exchange(
     """Reads about `most` bytes of the body at most, and follows no redirect. Fails with NoReply."""
     line = await in_thread(_new_line)
     try:
-        return await asyncio.wait_for(in_thread(lambda: line.ask(method, url, deadline, json, most, headers)), deadline)
+        async with asyncio.timeout(deadline):
+            return await in_thread(lambda: line.ask(method, url, deadline, json, most, headers))
     except TimeoutError:
         raise NoReply("Timeout") from None
     finally:

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -32,6 +31,7 @@ from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
 from ticker.kube.own_objects import OwnObjects, namespace_gone
 from ticker.kube.scope import Scope
+from ticker.kube.waiting import wait_at_most
 
 GATHER = 0.5
 LONGEST_YIELD = 10.0
@@ -95,13 +95,12 @@ class Historian:
 
     async def run(self) -> None:
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), 1 if self._queued else self._recheck)
+            await wait_at_most(1 if self._queued else self._recheck, self._woken)
             self._working = bool(self._woken.is_set() or self._queued)
             began = time.monotonic()
-            await self._pause(GATHER)
+            await wait_at_most(GATHER, self._closing)
             while self._patching() and time.monotonic() < began + LONGEST_YIELD and not self._closing.is_set():
-                await self._pause(0.05)
+                await wait_at_most(0.05, self._closing)
             self._woken.clear()
             try:
                 await self._round()
@@ -113,12 +112,8 @@ class Historian:
                     self._refused.clear()
                     self._count, self._usable, self._unrecorded = 0, False, []
                 self._working = False
-                await self._pause(self._recheck if error.status in (403, 404) else 1)
+                await wait_at_most(self._recheck if error.status in (403, 404) else 1, self._closing)
             self._working = False
-
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._closing.wait(), seconds)
 
     def _queue(self, namespace: str, told: Told) -> None:
         account, place = told.account, (namespace, day_of(told.account.time))

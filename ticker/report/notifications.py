@@ -9,7 +9,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 from ticker.core.policy.settings import Endpoint, Settings
 from ticker.core.values.instants import format_instant
@@ -17,6 +16,7 @@ from ticker.core.values.labels import Labels
 from ticker.core.values.match import Match
 from ticker.core.values.reasons import Notice, Subject
 from ticker.core.values.text import printable
+from ticker.kube.waiting import wait_at_most
 from ticker.report.exchange import exchange
 from ticker.report.reply import NoReply
 
@@ -86,26 +86,22 @@ class _Outbox:
         self._closing.set()
         self._queued.set()
 
-    async def _pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._closing.wait(), seconds)
-
     async def run(self) -> None:
         while (self._batch or not self._closing.is_set()) and await self._queued.wait():
-            await self._pause(GATHER)
+            await wait_at_most(GATHER, self._closing)
             batch, dropped, self._batch, self._dropped = self._batch, self._dropped, [], 0
             self._queued.clear()
             if batch and (failure := await self._send(batch, dropped)):
                 self._lose(len(batch))
                 log.warning("Could not deliver %d notifications to %s: %s", len(batch), self.name, failure)
-            await self._pause(SPACING - GATHER)
+            await wait_at_most(SPACING - GATHER, self._closing)
 
     async def _send(self, batch: Batch, dropped: int) -> str:
         """Sends one batch, with retries. Returns what went wrong, if anything."""
         try:
             payload = (as_slack if self.endpoint.format == "slack" else as_json)(batch, dropped, self.cluster)
             for backoff in (0, *BACKOFFS):
-                await self._pause(backoff)
+                await wait_at_most(backoff, self._closing)
                 failure, again = await self._post(payload)
                 if not again:
                     break
