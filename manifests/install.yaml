@@ -415,7 +415,7 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
-  # Restart the workloads that have `method: evict`. Unlike a deletion, an eviction heeds budgets.
+  # Restart the workloads that have `method: evict`, and repair pods that are down. Unlike a deletion, an eviction heeds budgets.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]

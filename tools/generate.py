@@ -8,7 +8,7 @@ import yaml
 from ticker.config import model
 from ticker.config.flippers import FLIPPERS
 from ticker.kube.own_objects import definitions
-from tools import chart_schema, manifests, version
+from tools import chart_schema, diagram, manifests, version
 
 ROOT = Path(__file__).resolve().parent.parent
 SCHEMA = ROOT / "config" / "schema.json"
@@ -124,6 +124,6 @@ def from_model():
 
 if __name__ == "__main__":
     # In this order, because the chart includes the CRD and the version.
-    for render in (from_model, version.render, manifests.render):
+    for render in (from_model, version.render, manifests.render, diagram.render):
         for path, content in render().items():
             path.write_text(content)

@@ -103,6 +103,8 @@ class Pods:
 
 
 def _see_status(pod: Pod, status: Json, time: float) -> None:
+    if status.get("phase") in ("Succeeded", "Failed"):
+        return  # The last status of a pod that was deleted.
     ready = any(each["type"] == "Ready" and each["status"] == "True" for each in status.get("conditions", []))
     if not pod.readiness or ready != pod.readiness[-1][1]:
         pod.readiness.append((time, ready))
@@ -111,7 +113,8 @@ def _see_status(pod: Pod, status: Json, time: float) -> None:
     else:
         pod.faltered |= pod.up != math.inf
     for container in status.get("containerStatuses", [])[:1]:
-        crashed = container["state"].get("waiting", {}).get("reason") == "CrashLoopBackOff"
+        backs_off = container["state"].get("waiting", {}).get("reason") == "CrashLoopBackOff"
+        crashed = backs_off or "terminated" in container["state"]
         if (crashed or "running" in container["state"]) and len(pod.starts) <= container["restartCount"]:
             pod.starts.append(time)
         if crashed and len(pod.crashes) < len(pod.starts):

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.cronjobs import cronjob
-from tests.support.states import NOON, ConfigMaps, answer, decided, env_from, settings, workload
+from tests.support.states import NOON, ConfigMaps, answer, decided, env_from, settings, stored, workload
 from ticker.cli.flags import Where
 from ticker.cli.linter.checked import Checked
 from ticker.config.cronjobs.drafts import import_cronjobs
@@ -21,13 +21,14 @@ from ticker.config.cronjobs.job_types import CronJob
 from ticker.config.stop import load_stop, stop_account
 from ticker.config.written import check_file
 from ticker.core.decide.case import Surroundings
+from ticker.core.decide.changes.tags import tag_of
 from ticker.core.decide.decision import decide
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.jobs import Done, Write
 from ticker.core.objects import api_types
 from ticker.core.objects.history import History, Told, account_of, merged
 from ticker.core.objects.quotas import quantity
-from ticker.core.objects.record import MAX_SIZE, Outcome, Record, decode_record, encode_record
+from ticker.core.objects.record_format import MAX_SIZE, STORED_TYPES, decode_record, encode_record
 from ticker.core.objects.requests import details_of
 from ticker.core.policy.keys import KEYS, Context
 from ticker.core.policy.resolver import Resolver
@@ -130,7 +131,7 @@ def test_any_text(name, text):
 def test_any_record_is_read_or_refused_and_can_be_decided():
     subject, rng = workload(), random.Random(1)
     times = dict.fromkeys(("written", "rolled", "clock", "since", "missed", "restarted", "ended", "reverted"), NOON)
-    good = encode_record(Record(subject.uid, 3, revision="1", outcome="rolling", reverts=4, jitter=5, **times))
+    good = encode_record(stored(subject.uid, serial=3, revision="1", outcome="rolling", reverts=4, jitter=5, **times))
     assert encode_record(decode_record(good, subject.uid)) == good
     values = [
         None,
@@ -154,7 +155,8 @@ def test_any_record_is_read_or_refused_and_can_be_decided():
         with suppress(Invalid):
             record = decode_record(text, subject.uid)
             for config in ({"interval": "1h", "jitter": "1h"}, {"cron": "@hourly", "timezone": "Europe/Berlin"}):
-                assert decided(subject, NOON, {"defaults": config}, record=record).wake > NOON
+                decision = decided(subject, NOON, {"defaults": config}, record=record)
+                assert decision.wake > NOON and not decision.broken
             read += 1
     assert read > 100
 
@@ -205,12 +207,14 @@ def test_any_shape_of_manifest_is_checked_or_refused(tmp_path):
 TEXT_FIELDS = {
     "digests": ["", "x", "abcdez......", "." * 200],
     "pending": ["", "x", "......abcd", "\u00b2" * 60],
+    "tried": ["abcd", "x" * 41, tag_of("configmap/app")],
+    "doubted": ["abcd", "x" * 41, tag_of("configmap/app")],
     "carried": ["abcd", "x" * 41],
-    "trial": ["running", "curing", "failed", "passed", "next", "other"],
+    "trial": ["running", "curing", "failed", "passed", "open", "other"],
     "recent": ["1 2 3", f"{NOON:.0f} " * 3, "9" * 50, "\u00b2"],
     "method": ["evict", "other"],
     "trigger": ["change", "other"],
-    "outcome": [each.value for each in Outcome],
+    "outcome": ["rolling", "completed", "failed", "dismissed", "superseded"],
 }
 
 
@@ -223,8 +227,9 @@ def test_any_mix_of_a_records_fields_is_run_and_shown_and_is_written_back_readab
         float: [format_exact(NOON + offset) for offset in (-8e8, -5, 5, 9e10)],
     }
     fields = {
-        field.name: TEXT_FIELDS.get(field.name) or choices.get(field.type, [1, 3, int(NOON), 2**53 - 100])
-        for field in msgspec.structs.fields(Record)[1:]
+        key: TEXT_FIELDS.get(key) or choices.get(kind, [1, 3, int(NOON), 2**53 - 100])
+        for key, kind in STORED_TYPES.items()
+        if key not in ("v", "uid")
     }
     policies = [{"cron": "@hourly", "wave": 1}, {"interval": "1h", "method": "evict"}, {"method": "evict"}, {}]
     configs = [settings({"defaults": {"restartOn": ["configmaps"], **each}}) for each in policies]
@@ -248,6 +253,7 @@ def test_any_mix_of_a_records_fields_is_run_and_shown_and_is_written_back_readab
                     written, started = encode_record(job.record), started + bool(job.cause)
                     assert len(written) <= MAX_SIZE and decode_record(written, subject.uid), text
                 engine.conclude(job, Done() if isinstance(job, Write) else answer(job), now)
+        assert not [notice for notice in engine.take_notices() if "fault in ticker" in notice.message], text
         snapshot = engine.snapshot()
         assert row_of(snapshot, snapshot.tracked[0], now).to_json()["message"]
         assert account_of(subject, subject.record).method in ("rollout", "evict")
@@ -267,17 +273,17 @@ def test_any_team_view_is_read_or_refused_and_can_be_decided_by():
             found = Settings(team.config_of(published), flippers=team.flippers_of(published, "home"), home="home")
             for namespace in ("mesh", "shop"):
                 subject = workload(namespace=namespace)
-                assert (
-                    decide(subject, Resolver(found).policy(subject), None, Surroundings(found.config.limits), NOON).wake
-                    > NOON
+                decision = decide(
+                    subject, Resolver(found).policy(subject), None, Surroundings(found.config.limits), NOON
                 )
+                assert decision.wake > NOON and not decision.broken
             read += 1
     assert 300 < read < 1500
 
 
 def test_any_history_object_is_added_to_and_listed():
     rng, subject, kept = random.Random(6), workload(), 0
-    old, new = (account_of(subject, Record(subject.uid, restarted=NOON + n, outcome=Outcome.ROLLING)) for n in (0, 9))
+    old, new = (account_of(subject, stored(subject.uid, restarted=NOON + n, outcome="rolling")) for n in (0, 9))
     spec = {"entries": msgspec.to_builtins([old, stop_account(load_stop(api_types.ConfigMap()))]), "dropped": 1}
     for _ in range(1500):
         day = shaped(msgspec.json.encode({"metadata": {"name": "day"}, "spec": reshaped(rng, spec)}), History).spec

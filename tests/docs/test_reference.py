@@ -4,7 +4,6 @@ import re
 import shlex
 from pathlib import Path
 
-import msgspec
 import pytest
 import yaml
 
@@ -14,7 +13,7 @@ from ticker.cli.main import cli
 from ticker.config import model
 from ticker.config.written import check_file
 from ticker.core.decide import gates
-from ticker.core.objects.record import Record
+from ticker.core.objects.record_format import STORED_TYPES
 from ticker.core.policy.keys import KEYS, Context, Policy
 from ticker.core.values import names
 from ticker.core.values.cron import parse_cron
@@ -23,6 +22,7 @@ from ticker.core.values.instants import parse_instant
 from ticker.core.values.reasons import Happening, Reason
 from ticker.core.values.text import Invalid
 from ticker.core.values.windows import parse_windows
+from tools import diagram
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -94,7 +94,13 @@ def test_metrics_alerts_and_the_record():
     assert set(table("operations.md", "Metric")) == {name for name in exported if name.startswith("ticker_")}
     rules = yaml.safe_load((ROOT / "manifests/chart/files/alerts.yaml").read_text())["groups"][0]["rules"]
     assert re.findall("^### (.*)", (ROOT / "docs/operations.md").read_text(), re.M) == [rule["alert"] for rule in rules]
-    assert set(table("architecture.md", "Field")) == {"v", *(field.name for field in msgspec.structs.fields(Record))}
+    assert set(table("architecture.md", "Field")) == set(STORED_TYPES)
+
+
+def test_the_diagram_of_states_is_current():
+    for path, content in diagram.render().items():
+        assert "stateDiagram" in content
+        assert path.read_text() == content, "run make generate"
 
 
 def test_every_config_in_the_docs_is_valid():

@@ -19,7 +19,9 @@ from ticker.config.flippers import check_flipper, load_flipper
 from ticker.config.loading import check_config, load_config, only_document
 from ticker.config.stop import load_stop
 from ticker.core.objects import api_types
-from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
+from ticker.core.objects.record import Clock, LastRollout, Record, Reverts
+from ticker.core.objects.record_format import decode_record, encode_record
+from ticker.core.objects.restart import Restart, State
 from ticker.core.policy.keys import Context, Freeze
 from ticker.core.policy.settings import AlertQuery, Config
 from ticker.core.views.flipper_status import read_status
@@ -52,27 +54,17 @@ RECORDS = {
         UID,
         serial=41,
         written=NOON + 1,
-        revision="7",
-        stamp="2027-01-04T11:00:00Z",
-        rolled=NOON + 2,
-        deploying=True,
-        clock=NOON + 3.25,
-        jitter=90,
-        cron="0 3 * * 1-5",
-        since=NOON + 4,
-        missed=NOON + 5,
-        restarted=NOON + 6,
-        outcome=Outcome.COMPLETED,
-        ended=NOON + 7,
-        unpruned=True,
         request="2027-01-04T10:00:00Z",
         resynced=NOON + 8,
-        reverts=2,
-        reverted=NOON + 9,
+        rollout=LastRollout("7", "2027-01-04T11:00:00Z", started_at=NOON + 2, deploying=True, unpruned=True),
+        clock=Clock(NOON + 3.25, jitter=90, cron="0 3 * * 1-5", cron_since=NOON + 4, missed_until=NOON + 5),
+        restart=Restart(State.COMPLETED, began=NOON + 6, ended=NOON + 7),
+        reverts=Reverts(stamps=2, reverted_at=NOON + 9),
     ),
+    "rolling": Record(UID, serial=2, restart=Restart(State.RUNNING, NOON)),
     **{
-        name: Record(UID, serial=2, restarted=NOON, outcome=Outcome[name.upper()])
-        for name in ("rolling", "completed", "failed", "dismissed", "superseded")
+        name: Record(UID, serial=2, restart=Restart(State(name), NOON))
+        for name in ("completed", "failed", "dismissed", "superseded")
     },
 }
 

@@ -273,7 +273,9 @@ class Ticker:
         else:
             self._journal.note("write", workload, "the record")
         workload.patch(patch)
-        return Done(read(workload))
+        written = read(workload)
+        assert written.record == job.record, "the record does not read back as it was written"
+        return Done(written)
 
     def _evict(self, job, sent):
         workload = self._cluster.workloads.get(job.workload.uid)

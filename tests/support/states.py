@@ -13,6 +13,7 @@ from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.engine.jobs import Done, Look, Prune, Reviewed
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.kinds import known_kind, read_workload
+from ticker.core.objects.pods import guessed
 from ticker.core.objects.record_format import decode_record
 from ticker.core.objects.reference_types import Body, Head
 from ticker.core.policy.resolver import Resolver
@@ -111,12 +112,15 @@ def policy(subject=None, config=None, **more):
     return Resolver(settings(config, **more)).policy(subject or workload())
 
 
+def sighting(subject, question, now):
+    """A look that finds as many pods up as the workload's status counts, and nothing in their way."""
+    return Sighting(question | Question.PODS, subject.generation, now, subject.pods, guessed(subject.pods, 0))
+
+
 def decided(subject, now, config=None, *, record=None, since=None, around=None):
     """The decision at `now`, for a workload that has `record`, or that ticker first saw at `since`."""
-    rules, around = (
-        policy(subject, config),
-        around or Surroundings(sightings={subject.uid: Sighting(Question.OLD_PODS, 1, now)}),
-    )
+    rules = policy(subject, config)
+    around = around or Surroundings(sightings={subject.uid: sighting(subject, ~Question.EVICTION, now)})
     if since is not None:
         record = decide(subject, rules, None, around, since).record
     return decide(subject, rules, record, around, now)
@@ -138,7 +142,7 @@ def tracked(engine, uid):
 def answer(job):
     """To a job that is no write, from a cluster in which there is nothing to find."""
     if isinstance(job, Look):
-        return Sighting(job.question, job.workload.generation, 0.0)
+        return sighting(job.workload, job.question, 0.0)
     return Done() if isinstance(job, Prune) else Reviewed()
 
 

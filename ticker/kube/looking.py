@@ -154,10 +154,11 @@ def _sighting(workload: Workload, question: Question, own: list[Pod] | None) -> 
     if own is None:
         guessed = None if Question.EVICTION in question else pods.guessed(counts, now)
         return replace(blank, pods=guessed, down=counts.down + counts.strays if counts.strays else 0)
+    states = tuple(map(pods.state_of, own))
     return replace(
         blank,
-        pods=tuple(map(pods.state_of, own)),
-        first_born=pods.first_born(heads, newest_revision=not counts.unsupported),
+        pods=states,
+        first_born=pods.first_born(states),
         old_pods_end=pods.old_pods_end(heads, counts.strays),
         down=sum(not pods.is_up(pod) for pod in own) if counts.strays else 0,
         cost=cost_of(model) if (model := pods.newest(own)) else blank.cost,

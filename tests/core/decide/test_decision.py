@@ -3,14 +3,15 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, at, budget, decided, progressing, workload
-from ticker.core.decide import calendar, reverts, transitions, triggers
-from ticker.core.decide.case import Surroundings
-from ticker.core.decide.methods.rollout import Rollout
+from tests.support.states import DAY, HOUR, NOON, at, budget, decided, progressing, stored, workload
+from ticker.core.decide import calendar, following, reverts, transitions, triggers
+from ticker.core.decide.case import Attempt, Surroundings
+from ticker.core.decide.methods import progress
 from ticker.core.decide.triggers import TRIGGERS
 from ticker.core.decide.triggers.request import RequestTrigger
 from ticker.core.objects.budgets import Budgets
-from ticker.core.objects.record import Outcome, Record, decode_record, encode_record
+from ticker.core.objects.record import Reverts
+from ticker.core.objects.record_format import decode_record, encode_record
 from ticker.core.values.reasons import Reason
 
 HOURLY = {"defaults": {"interval": "1h"}}
@@ -27,9 +28,12 @@ def topics(decision):
 
 
 def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[1]):
-    return transitions.started(
-        decided(subject, now, config, record=record, since=None if record else NOON).case, trigger
-    )
+    case = decided(subject, now, config, record=record, since=None if record else NOON).case
+    return transitions.started(replace(case, attempt=Attempt(trigger.name)), trigger)
+
+
+def rehearsed(subject, record):
+    return progress.rehearsed(replace(decided(subject, record.restart.began).case, record=record))
 
 
 @pytest.mark.parametrize(
@@ -106,7 +110,7 @@ def stamp(subject, now, config=HOURLY, record=None, trigger=TRIGGERS[1]):
 )
 def test_gates(state, reason):
     subject = workload(**state)
-    record = Record(subject.uid, revision=subject.revision, clock=NOON)
+    record = stored(subject.uid, revision=subject.revision, clock=NOON)
     decision = decided(subject, NOON + HOUR, HOURLY, record=record)
     assert decision.reason == reason
     if reason == "WouldCauseDowntime":
@@ -171,7 +175,7 @@ def test_a_year_old_workload_waits_a_whole_interval_after_opting_in():
 
 def test_the_clock_starts_with_a_schedule_and_is_cleared_without_one():
     idle = decided(workload(), NOON - 90 * DAY)
-    assert (idle.reason, idle.record.clock) == ("NoSchedule", 0)
+    assert (idle.reason, idle.record.clock.started_at) == ("NoSchedule", 0)
     started = decided(workload(), NOON, HOURLY, record=idle.record)
     assert started.due.at == NOON + HOUR
     cleared = decided(workload(), NOON + 60, record=started.record)
@@ -187,8 +191,8 @@ def test_retuning_and_a_passing_typo_keep_elapsed_time():
 
 def test_an_interval_catches_up_once():
     record = stamp(workload(), NOON + 5 * HOUR)
-    after = decided(workload(revision=2, stamp=record.stamp), NOON + 5 * HOUR + 30, HOURLY, record=record)
-    assert (after.record.outcome, after.due.at) == ("completed", NOON + 6 * HOUR)
+    after = decided(workload(revision=2, stamp=record.rollout.stamp), NOON + 5 * HOUR + 30, HOURLY, record=record)
+    assert (after.record.restart.outcome, after.due.at) == ("completed", NOON + 6 * HOUR)
 
 
 @pytest.mark.parametrize(
@@ -283,8 +287,8 @@ def test_a_version_1_record_opens_whole():
         '"ended":"2027-01-04T12:00:07.000Z","resynced":"2027-01-04T12:00:08.000Z","reverted":"2027-01-04T12:00:09.000Z"}'
     )
     record = decode_record(text, "u")
-    assert (record.clock, record.outcome) == (NOON + 3.25, Outcome.FAILED)
-    assert encode_record(record) == text
+    assert (record.clock.started_at, record.restart.outcome) == (NOON + 3.25, "failed")
+    assert json.loads(encode_record(record)) == json.loads(text)
 
 
 @pytest.mark.parametrize(
@@ -309,9 +313,9 @@ def test_a_version_1_record_opens_whole():
 )
 def test_a_rollout_is_followed_to_its_outcome(state, after, outcome):
     record = stamp(workload(), NOON + HOUR)
-    subject = workload(**{"revision": 2, "stamp": record.stamp, **state})
+    subject = workload(**{"revision": 2, "stamp": record.rollout.stamp, **state})
     record = decided(subject, NOON + HOUR, HOURLY, record=record, around=Surroundings()).record
-    assert decided(subject, NOON + HOUR + after, HOURLY, record=record).record.outcome == outcome
+    assert decided(subject, NOON + HOUR + after, HOURLY, record=record).record.restart.outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -326,11 +330,11 @@ def test_a_rollout_is_followed_to_its_outcome(state, after, outcome):
 )
 def test_how_long_a_failure_stands(state, after, stands):
     record = stamp(workload(), NOON + HOUR)
-    stuck, failed_at = {"revision": 2, "stamp": record.stamp, "status": {"replicas": 5}}, NOON + HOUR + 1800
-    for now in (NOON + HOUR, failed_at):
+    stuck, failed_at = {"revision": 2, "stamp": record.rollout.stamp, "status": {"replicas": 5}}, NOON + HOUR + 1800
+    for now in (NOON + HOUR, failed_at, failed_at + 1):
         record = decided(workload(**stuck), now, HOURLY, record=record).record
     decision = decided(workload(**stuck | state), failed_at + after, HOURLY, record=record)
-    assert (transitions.failure_stands_until(decision.record) > failed_at + after) == stands
+    assert following.failure_stands(decision.case) == stands
     assert decision.reason != "Due"
 
 
@@ -340,9 +344,7 @@ def test_jitter_is_stable_spread_and_does_not_add_up():
         decision, starts = decided(subject, NOON, config), []
         for _ in range(4):
             starts.append(decision.due.at)
-            record = Rollout().rehearsed(
-                subject, stamp(subject, decision.due.at, config, decision.record, decision.due.trigger)
-            )
+            record = rehearsed(subject, stamp(subject, decision.due.at, config, decision.record, decision.due.trigger))
             decision = decided(subject, starts[-1], config, record=record)
         period = 300 if schedule.get("cron", "").startswith("*") else DAY
         assert 0 < starts[0] - NOON - period < HOUR
@@ -356,7 +358,7 @@ def test_requests():
     ahead = workload(settings={"restart-requested-at": "2027-01-04T13:00:00Z"})
     assert decided(ahead, NOON + 1, record=idle).wake == NOON + HOUR
     assert decided(ahead, NOON + HOUR, record=idle).reason == "Due"
-    served = Rollout().rehearsed(ahead, stamp(ahead, NOON + HOUR, None, idle, RequestTrigger()))
+    served = rehearsed(ahead, stamp(ahead, NOON + HOUR, None, idle, RequestTrigger()))
     assert decided(ahead, NOON + DAY, record=served).reason == "NoSchedule"
     assert decided(ahead, NOON + HOUR, since=NOON).reason == "NoSchedule"
     overtaken = decided(replace(ahead, revision="2"), NOON + HOUR + 5, record=idle)
@@ -398,10 +400,10 @@ def test_resyncs_heed_only_suspension():
 
 
 def test_the_backoff_doubles_up_to_a_day():
-    waits = [reverts.backoff_ends(Record("u", reverts=count, reverted=1)) for count in (2, 3, 4, 11, 2**53)]
+    waits = [reverts.backoff_ends(Reverts(count, reverted_at=1)) for count in (2, 3, 4, 11, 2**53)]
     assert waits == [0, 601, 1201, DAY + 1, DAY + 1]
     held = decided(
-        workload(), NOON + 1, HOURLY, record=Record("shop/web", revision="1", clock=NOON, reverts=3, reverted=NOON)
+        workload(), NOON + 1, HOURLY, record=stored("shop/web", revision="1", clock=NOON, reverts=3, reverted=NOON)
     )
     assert held.reason is Reason.STAMP_REVERTED
 
@@ -417,4 +419,7 @@ def test_next_restart_skips_what_the_calendar_forbids():
 @pytest.mark.parametrize(("found", "count"), [(None, 1), ("2027-01-01T00:00:00Z", 1), ("2027-01-04T08:02:00-05:00", 0)])
 def test_only_a_stamp_that_is_gone_or_older_is_a_revert(found, count):
     record = stamp(workload(), NOON + HOUR)
-    assert decided(workload(revision=3, stamp=found), NOON + HOUR + 125, HOURLY, record=record).record.reverts == count
+    assert (
+        decided(workload(revision=3, stamp=found), NOON + HOUR + 125, HOURLY, record=record).record.reverts.stamps
+        == count
+    )

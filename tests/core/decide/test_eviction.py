@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import HOUR, NOON, budget, decided, quota, settings, workload
+from tests.support.states import HOUR, NOON, budget, decided, quota, settings, stored, workload
 from ticker.core.decide import transitions
-from ticker.core.decide.case import Question, Sighting, Surroundings
-from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import Outcome, Record
+from ticker.core.decide.case import Surroundings
+from ticker.core.decide.sightings import Question, Sighting
+from ticker.core.objects.pods import Health, PodState
 from ticker.core.values import names
 from ticker.core.views.plan import plan
 from ticker.core.views.status import snapshots
@@ -44,7 +44,7 @@ def test_each_gate_says_whether_it_applies_and_whether_eviction_would_release_it
     state, limiting, by_rollout, by_eviction
 ):
     subject, decisions = workload(**state), []
-    record = Record(subject.uid, revision=subject.revision, clock=NOON)
+    record = stored(subject.uid, revision=subject.revision, clock=NOON)
     for method in ("rollout", "evict"):
         config = {"defaults": {**HOURLY, "method": method}}
         decisions.append(decided(subject, NOON + HOUR, config, record=record, around=under(*limiting)))
@@ -52,12 +52,12 @@ def test_each_gate_says_whether_it_applies_and_whether_eviction_would_release_it
     assert ("method: evict" in decisions[0].describe()) == (by_eviction == "Due")
 
 
-def old(name, **fields):
-    return PodState(name, name, 100, **{"up": True, **fields})
+def old(name, up=True, ends=0.0):
+    return PodState(name, name, 100, Health.UP if up else Health.DOWN, ends)
 
 
 def new(name, up=True):
-    return PodState(name, name, 101, up)
+    return PodState(name, name, 101, Health.UP if up else Health.STARTING)
 
 
 THREE = [old("a"), old("b"), old("c")]
@@ -67,14 +67,11 @@ FROZEN = {"freezes": [{"from": "2027-01-04", "until": "2027-01-04"}]}
 
 def evicting(pods, state=None, config=None, *, after=2, around=None, **fields):
     subject, config = workload(**{"replicas": 3, **(state or {})}), {"defaults": {"method": "evict"}, **(config or {})}
-    record = Record(
-        subject.uid, revision=subject.revision, restarted=NOON, outcome=Outcome.ROLLING, method="evict", cutoff=100
-    )
-    seen = Sighting(Question.EVICTION, 1, NOON + after, pods=tuple(pods), since=NOON)
+    begun = {"restarted": NOON, "outcome": "rolling", "method": "evict", "cutoff": 100, "updated": 9, "renewed": 9}
+    record = stored(subject.uid, revision=subject.revision, **begun | fields)
+    seen = Sighting(Question.EVICTION | Question.PODS, 1, NOON + after, subject.pods, tuple(pods), since=NOON)
     around = replace(around or Surroundings(), sightings={subject.uid: seen})
-    return decided(
-        subject, NOON + after, config, record=replace(record, **{"updated": 9, "renewed": 9, **fields}), around=around
-    )
+    return decided(subject, NOON + after, config, record=record, around=around)
 
 
 @pytest.mark.parametrize(
@@ -108,11 +105,15 @@ def test_none_goes_in_the_second_of_the_cutoff_or_under_an_alert_and_a_request_k
 
 
 def test_a_wait_for_a_gate_frees_the_slot_if_it_lasts_and_never_fails():
-    assert evicting(THREE, config=FROZEN, after=4).record.in_flight
+    assert evicting(THREE, config=FROZEN, after=4).record.restart.in_flight
     for after in (6, 5 * HOUR):
         decision = evicting(THREE, config=FROZEN, after=after)
-        assert (decision.record.outcome, decision.record.in_flight, decision.reason) == ("rolling", False, "Frozen")
-    assert evicting([new("x", up=False), *THREE[1:]], config=FROZEN, after=60).record.in_flight
+        assert (decision.record.restart.outcome, decision.record.restart.in_flight, decision.reason) == (
+            "rolling",
+            False,
+            "Frozen",
+        )
+    assert evicting([new("x", up=False), *THREE[1:]], config=FROZEN, after=60).record.restart.in_flight
     assert evicting(THREE, after=5 * HOUR, stopped=NOON + 6).reason == "Due"
 
 
@@ -132,7 +133,7 @@ def test_pods_that_were_down_at_the_start_hold_up_no_other():
     assert not evicting(
         [*up(2), new("x", up=False), new("y", up=False), old("z", up=False)], agents(2), down=2
     ).evictions()
-    assert evicting(THREE, down=1).record.down == 0
+    assert evicting(THREE, down=1).record.restart.down_before == 0
 
 
 TWO_UP, LATE = {"status": {"availableReplicas": 2}}, 2 * HOUR
@@ -156,7 +157,7 @@ TWO_UP, LATE = {"status": {"availableReplicas": 2}}, 2 * HOUR
 )
 def test_only_a_replacement_that_could_have_come_up_fails_it(pods, state, outcome, stopped):
     record = evicting(pods, state, after=LATE, replicas=3, left=1).record
-    assert (record.outcome, bool(record.stopped)) == (outcome, stopped)
+    assert (record.restart.outcome, bool(record.restart.stopped)) == (outcome, stopped)
 
 
 def test_a_request_lends_a_stopped_restart_its_leave_to_skip_windows_and_begins_no_other():
@@ -164,7 +165,12 @@ def test_a_request_lends_a_stopped_restart_its_leave_to_skip_windows_and_begins_
     state = {"settings": {"windows": "Sun"}, "annotations": asked}
     decision = evicting(THREE, state, after=60, stopped=NOON + 6)
     record = transitions.started(decision.case, decision.due.trigger)
-    assert (decision.reason, record.restarted, record.in_flight, record.any_time) == ("Due", NOON, True, True)
+    assert (decision.reason, record.restart.began, record.restart.in_flight, record.restart.progress.any_time) == (
+        "Due",
+        NOON,
+        True,
+        True,
+    )
 
 
 def test_the_plan_has_evictions_under_the_same_caps_and_budgets():

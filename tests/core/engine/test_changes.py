@@ -8,7 +8,7 @@ import pytest
 from tests.sim.model.data import NEVER_READY
 from tests.sim.script import ALL_AT_ONCE, FIRST, Simulator
 from tests.support.states import DAY, HOUR, NOON
-from ticker.core.objects.record import MAX_SIZE
+from ticker.core.objects.record_format import MAX_SIZE
 from ticker.core.views.plan import plan
 
 SETTLE, STABLE, TIMEOUT = 10, 60, 600

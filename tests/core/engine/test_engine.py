@@ -5,10 +5,9 @@ import gc
 import pytest
 from msgspec.structs import replace
 
-from tests.support.states import DAY, HOUR, NOON, answer, budget, quota, settings, tracked, workload
+from tests.support.states import DAY, HOUR, NOON, answer, budget, quota, settings, stored, tracked, workload
 from ticker.core.engine.engine import Engine
 from ticker.core.engine.jobs import Conflict, Done, Failed, Look, Write
-from ticker.core.objects.record import Outcome, Record
 from ticker.core.policy.keys import Freeze
 from ticker.core.values.durations import NEVER
 
@@ -17,11 +16,11 @@ CONFIG = {"defaults": {"interval": "1h"}, "limits": {"maxConcurrentRollouts": 2}
 
 def recorded(name, namespace, *, clock=NOON - HOUR, version=1, **fields):
     subject = workload(name, namespace, version=version)
-    return replace(subject, record=Record(subject.uid, serial=version, revision="1", clock=clock, **fields))
+    return replace(subject, record=stored(subject.uid, serial=version, revision="1", clock=clock, **fields))
 
 
 def forged(name, now, version):
-    subject = recorded(name, "tenant", clock=now, version=version, outcome=Outcome.ROLLING, restarted=now)
+    subject = recorded(name, "tenant", clock=now, version=version, outcome="rolling", restarted=now)
     return replace(subject, pods=replace(subject.pods, observed=False))
 
 
@@ -94,7 +93,7 @@ def test_a_restart_whose_reply_was_lost_keeps_its_slot_for_a_bounded_time():
 def test_a_wall_clock_that_jumps_restarts_nothing_twice():
     engine = leading(recorded("web", "shop", clock=NOON))
     (write,) = jobs(engine, NOON + 30 * DAY)
-    done = replace(workload(revision=2, stamp=write.record.stamp, version=2), record=write.record)
+    done = replace(workload(revision=2, stamp=write.record.rollout.stamp, version=2), record=write.record)
     engine.conclude(write, Done(done), NOON + 30 * DAY)
     engine.step_clock(NOON + 60)
     assert restarts(engine, NOON + 60) == []
@@ -135,7 +134,7 @@ def landed(engine, write, now):
     new = replace(old, version=old.version + 1, record=write.record)
     if write.cause:
         pods = replace(old.pods, rolling=True, complete=False)
-        new = replace(new, revision=str(int(old.revision) + 1), stamp=write.record.stamp, pods=pods)
+        new = replace(new, revision=str(int(old.revision) + 1), stamp=write.record.rollout.stamp, pods=pods)
     engine.conclude(write, Done(new), now)
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.sim.model.deployments import REVISION
 from tests.sim.script import Simulator
 from tests.support.states import DAY, HOUR, NOON, tracked
-from ticker.core.objects.record import MAX_SIZE
+from ticker.core.objects.record_format import MAX_SIZE
 from ticker.core.values import names
 from ticker.core.values.instants import format_instant
 

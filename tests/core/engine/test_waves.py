@@ -175,12 +175,10 @@ def test_waves_canaries_budgets_and_caps_never_deadlock(seed):
     """Some values are bad, and a good one follows each. Then all must end, in the order of the waves."""
     rng = random.Random(seed)
     tangle = Tangle(rng)
-    sim, asked, bad_edits = tangle.sim, {}, 0
+    sim, asked = tangle.sim, {}
     for step in range(12):
         if rng.random() < 0.4:
-            # Three repairs in a row that all fail would leave the next to a request.
-            is_bad = rng.random() < 0.3 and bad_edits < 2
-            bad_edits += is_bad
+            is_bad = rng.random() < 0.3
             sim.edit(rng.choice(Tangle.MAPS), f"{NEVER_READY if is_bad else 'good'} {step}")
         if rng.random() < 0.2:
             member = rng.choice(list(tangle.waves))
@@ -192,6 +190,9 @@ def test_waves_canaries_budgets_and_caps_never_deadlock(seed):
     for value in list(sim.cluster.config_maps.values()):
         if value.fault:
             sim.edit(value.name, "mended")
+    for member in tangle.waves:
+        if sum(not pod.ready for pod in member.evictions[-3:]) == 3 and not all(pod.ready for pod in member.pods):
+            member.request()  # Three repairs in a row that have not helped leave the next to a request.
     sim.run(3 * HOUR)
     for member in tangle.waves:
         assert sim.reason(member) == "NotDue"

@@ -18,7 +18,7 @@ VALUES = {
     "restartOnExcept": "none", "settleTime": "1500ms", "changesIgnoreWindows": True, "resyncInterval": "5m",
     "resyncAnnotation": "example.com/at", "timezone": "Asia/Kolkata",
     "windows": ["Sat,Sun", "Mon-Fri 22:00-04:00"],
-    "jitter": "5m", "suspend": "2027-02-01",
+    "jitter": "5m", "stableTime": "2m", "suspend": "2027-02-01",
     "method": "evict", "wave": -1, "requireHealthy": False, "requireRoom": False,
     "allowDowntime": True, "pruneRestartRevisions": False,
 }  # fmt: skip

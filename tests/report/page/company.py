@@ -1,12 +1,13 @@
 """Several hundred workloads, among them one of each sort that the page has something to say about."""
 
+import json
 import time
 
 from msgspec.structs import replace
 
 from tests.report.page.synthetic import view_of
-from tests.support.states import DAY, HOUR, workload
-from ticker.core.objects.record import Outcome, Record
+from tests.support.states import DAY, HOUR, stored, workload
+from ticker.core.objects.record_format import decode_record, encode_record
 from ticker.core.values.instants import format_instant
 from ticker.core.views.status import snapshots
 
@@ -35,14 +36,14 @@ def config(now):
 def rolling(name, namespace, now):
     found = workload(name, namespace, labels=OPTED_IN, status=ROLLING, revision=2, stamp=format_instant(now))
     started = dict.fromkeys(("written", "rolled", "clock", "restarted"), now)
-    record = Record(found.uid, revision="1", stamp=found.stamp, outcome=Outcome.ROLLING, generation=1, **started)
+    record = stored(found.uid, revision="1", stamp=found.stamp, outcome="rolling", generation=1, **started)
     return replace(found, record=record)
 
 
 def asking(name, at, details=""):
     """With a record, since a request that is there when ticker first sees a workload does not count."""
     found = workload(name, settings={"restart-requested-at": at})
-    return replace(found, record=Record(found.uid, revision="1"), request_details=details)
+    return replace(found, record=stored(found.uid, revision="1"), request_details=details)
 
 
 def workloads(now):
@@ -69,7 +70,7 @@ def company(*, change=lambda workloads: workloads, **more):
     now = time.time()
     view = view_of(change(workloads(now)), config(now), **more)
     remembered = {
-        "cart": {"restarted": now - HOUR, "outcome": Outcome.COMPLETED},
+        "cart": {"restarted": now - HOUR, "outcome": "completed"},
         "search": {"changes": "configmap/synonyms", "changed": now, "edited": now},
         "vault": {"unwatched": "secrets"},
     }
@@ -77,7 +78,9 @@ def company(*, change=lambda workloads: workloads, **more):
     def aged(each):
         if each.workload.name == "report":  # Paused through its last three cron times.
             return snapshots(view.settings, [each.workload], (), now - 3 * DAY)[""].tracked[0]
-        return replace(each, record=replace(each.record, **remembered.get(each.workload.name, {})))
+        more = json.loads(encode_record(stored(each.workload.uid, **remembered.get(each.workload.name, {}))))
+        text = json.dumps(json.loads(encode_record(each.record)) | more)
+        return replace(each, record=decode_record(text, each.workload.uid))
 
     tracked, around = list(map(aged, view.snapshot.tracked)), replace(view.snapshot.around, contents=None)
     return replace(view, snapshot=replace(view.snapshot, tracked=tracked, around=around))

@@ -7,6 +7,8 @@ from tests.sim.judge.terms import GRACE
 from tests.sim.model.clock import NEVER, timestamp
 
 LATENCY = 1.0
+LONGEST_FAILOVER = 300
+"""A wait for a wave that is advancing outlasts an outage of up to this long."""
 
 
 class Holds(Promise):
@@ -74,6 +76,7 @@ class Deadlines(Promise):
         super().__init__(judge)
         self._advances = []
         """When any restart moved. A lower wave that waits for its slot or its canary advances with those."""
+        self._outages = []
 
     def on_evict(self, workload, pod, sent):
         self._advances.append(self.now)
@@ -84,6 +87,10 @@ class Deadlines(Promise):
 
     def on_ticker(self, _, leading):
         self._advances.append(self.now)
+
+    def on_ticker(self, _, leading):
+        if not leading:
+            self._outages.append(self.now)
 
     def on_made(self, pod):
         self._advances.append(self.now)
@@ -105,7 +112,9 @@ class Deadlines(Promise):
             return expiry
         # A restart counts as advancing until it has stood still for the timeout, and then as long as it is watched.
         lasts = self.terms.timeout + self.terms.stable_time + GRACE
-        for advance in self._advances[bisect.bisect(self._advances, cron_time - lasts) :]:
-            if advance <= expiry:
-                expiry = max(expiry, advance + lasts + deadline)
+        moves = [(each, lasts) for each in self._advances[bisect.bisect(self._advances, cron_time - lasts) :]]
+        outages = [(each, LONGEST_FAILOVER + lasts) for each in self._outages if each >= cron_time]
+        for began, length in sorted(moves + outages):
+            if began <= expiry:
+                expiry = max(expiry, began + length + deadline)
         return expiry

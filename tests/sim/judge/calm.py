@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from tests.sim.judge.facts import HARMLESS
 from tests.sim.judge.promise import Promise
 from tests.sim.judge.terms import GRACE
+from tests.sim.model.data import LATE_CRASH_AFTER
 from ticker.core.values.reasons import NEEDS_A_PERSON
 
 MOST_REPAIRS = 3
@@ -113,14 +114,16 @@ class Repaired(AfterTheStorm):
         if life.restart and not life.restart.ended and life.disturbed < life.restart.began - GRACE:
             self._made_by_ticker.add(pod)
 
-    def on_evict(self, workload, pod, sent):
-        self._repairs[workload] += not pod.ready
+    def on_notice(self, workload, notice):
+        self._repairs[workload] += notice.topic == "Restarted" and "to repair" in notice.message
 
     def on_calm(self):
         for pod in sorted(self._made_by_ticker, key=lambda pod: pod.uid):
             workload, life = pod.workload, self.facts[pod.workload]
             if not workload.opted_in or not life.policy.follows or life.disturbed >= pod.created:
                 continue
+            if workload.outcomes[-1:] == ["completed"] and self.terms.stable_time <= LATE_CRASH_AFTER:
+                continue  # It went down only after ticker had stopped watching.
             broken_by = [value for value in pod.loaded.values() if value.fault and life.baseline <= value.written]
             if not broken_by or any(value.immutable for value in self.values_of(workload)):
                 continue
@@ -131,7 +134,8 @@ class Repaired(AfterTheStorm):
     def _may_wait(self, pod):
         workload = pod.workload
         held = any(map(self._may_have_failed, self.values_of(workload)))
-        return held or self._repairs[workload] >= MOST_REPAIRS or bool(self.cluster.refusal_to_evict(pod))
+        gave_up = self._repairs[workload] >= MOST_REPAIRS
+        return held or gave_up or bool(self.cluster.refusal_to_evict(pod))
 
 
 class Turns(AfterTheStorm):

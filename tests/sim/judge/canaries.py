@@ -40,6 +40,10 @@ class Canaries(Promise):
     def on_data(self, value):
         key, content = (value.namespace, value.name), (value.namespace, value.name, *value.data.items())
         self._trials.pop(key, None)
+        # Nobody can know which of its objects a canary failed on, so new data in any of them may be the fix.
+        for trial in self._trials.values():
+            if trial.failed and trial.value.namespace == value.namespace and value.name in trial.canary.needs:
+                trial.canary, trial.failed = None, False
         if content not in self._seen and not value.immutable:
             self._trials[key] = Trial(value)
         self._seen.add(content)
@@ -58,6 +62,12 @@ class Canaries(Promise):
         life = self.facts[workload]
         if life.is_repair(pod) and not life.has_request():
             self._loads(life, "is repaired")
+
+    def on_refused(self, workload):
+        """It cannot try the value, so another may."""
+        for trial in self._trials_of(workload):
+            if trial.canary is workload and not trial.failed:
+                trial.canary = None
 
     def _loads(self, life, verb):
         workload = life.workload

@@ -22,6 +22,8 @@ class Restart:
     healthy: bool
     """All its pods had been ready for a while."""
     advanced: float
+    replaces_up_to: float = NEVER
+    """Pods made before this must go. An eviction for a change leaves those that have it."""
     updated: int = 0
     followed: bool = True
     """Nothing has happened that would let ticker stop following it."""
@@ -150,8 +152,12 @@ class Facts:
     def on_restart(self, workload, cause, stamps, sent):
         life, before = self[workload], self[workload].restart
         restart = Restart(self.now, stamps, life.has_request(), workload.pods, life.is_healthy(), self.now)
+        edits = [self._cluster.config_maps.get((workload.namespace, name)) for name in workload.needs]
+        for_change = not stamps and cause.startswith("a change")
+        restart.replaces_up_to = max(each.written for each in edits if each) if for_change and any(edits) else self.now
         if not stamps and life.would_resume() and not before.ended and life.rolled <= before.began:
             restart.began, restart.old_pods = before.began, before.old_pods
+            restart.replaces_up_to = before.replaces_up_to
             restart.requested |= before.requested
             restart.healthy &= before.healthy and before.followed
         elif stamps or not life.had_a_pod_down():

@@ -71,7 +71,7 @@ class Outcomes(Promise):
         if notice.outcome == "completed" and self.now > restart.began + GRACE:
             self.tested()
             # A pod that was made just before the restart may be newer than ticker's look at the pods.
-            if any(pod.serving and pod.created < restart.began - GRACE for pod in restart.old_pods):
+            if any(pod.serving and pod.created < restart.replaces_up_to - GRACE for pod in restart.old_pods):
                 self.broken(workload, "it is called completed with an old pod left")
 
     def on_pod(self, workload, pod):

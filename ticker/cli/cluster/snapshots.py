@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from ticker.cli.cluster.session import Session
 from ticker.core.decide import repairs
-from ticker.core.decide.case import Case
+from ticker.core.decide.case import case_of
 from ticker.core.decide.methods import METHODS
 from ticker.core.decide.sightings import Question
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
 from ticker.core.objects.quotas import QUOTAS
-from ticker.core.objects.record import NO_RECORD
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.policy.settings import Settings
 from ticker.core.values import names
@@ -40,7 +39,7 @@ async def _quotas(session: Session) -> list[pod_types.Quota]:
 
 
 def _question(snapshot: Snapshot, each: Tracked, now: float, *, ahead: bool) -> Question | None:
-    case = Case(each.workload, each.policy, each.record or NO_RECORD, snapshot.around, now)
+    case = case_of(each.workload, each.policy, each.record, snapshot.around, now)
     may_start = each.due <= now or each.overdue or (ahead and each.due != NEVER)
     to_start = METHODS[each.policy.method].question(case) if may_start and not case.restart.in_flight else None
     to_repair = repairs.ask(case)

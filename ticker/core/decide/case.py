@@ -7,13 +7,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ticker.core.decide.changes.board import Board
+from ticker.core.decide.changes.objects import Objects, objects_of
 from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.decide.wave_board import WaveBoard
 from ticker.core.objects.budgets import Budgets
 from ticker.core.objects.contents import Contents
 from ticker.core.objects.history import passed_over
 from ticker.core.objects.quotas import ANY_POD, Cost, Quotas
-from ticker.core.objects.record import Record
+from ticker.core.objects.record import NO_RECORD, Record
 from ticker.core.objects.restart import REPAIR, Restart
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
@@ -100,6 +101,7 @@ class Case(Struct, frozen=True, gc=False):
     record: Record
     around: Surroundings
     now: float
+    objects: Objects
     found_stable: float = NEVER
     """Restarts that ended up to this instant need no look after `stableTime`. Only a leader has any that do."""
     attempt: Attempt = Attempt()
@@ -153,6 +155,20 @@ class Case(Struct, frozen=True, gc=False):
         account = passed_over(self.workload, due, trigger, self.policy.method, on_purpose=on_purpose, why=why)
         message = f"The restart due at {format_instant(due)} is {what}: {why}."
         return RecordUpdate(self.record, (Notice(topic, message, self.workload.subject, account=account),))
+
+
+def case_of(
+    workload: Workload,
+    policy: Policy,
+    record: Record | None,
+    around: Surroundings,
+    now: float,
+    found_stable: float = NEVER,
+) -> Case:
+    record = record or NO_RECORD
+    return Case(
+        workload, policy, record, around, now, objects_of(workload, policy, record, around.contents), found_stable
+    )
 
 
 class Why(NamedTuple):

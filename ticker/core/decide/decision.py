@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import following, gates, repairs, reverts, skipping, transitions, triggers, waves
-from ticker.core.decide.case import Attempt, Case, Surroundings
-from ticker.core.decide.changes import doubts, followed, owed, timing, trials, values
+from ticker.core.decide.case import Attempt, Case, Surroundings, case_of
+from ticker.core.decide.changes import doubts, owed, timing, trials, values
 from ticker.core.decide.changes.stances import Intent
 from ticker.core.decide.gates import BUDGET, GATES, INPUTS, PODS, VALUES, Hold
 from ticker.core.decide.methods import METHODS, method_of
@@ -18,7 +18,7 @@ from ticker.core.decide.sightings import Again, Ask
 from ticker.core.decide.triggers import FALLBACKS
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due
 from ticker.core.objects.pods import PodState
-from ticker.core.objects.record import NO_RECORD, Record
+from ticker.core.objects.record import Record
 from ticker.core.objects.restart import EVICT, ROLLOUT
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy
@@ -71,14 +71,14 @@ class Decision(Struct, frozen=True, gc=False):
     @property
     def inputs(self) -> tuple[str, ...]:
         """The outside inputs whose change could change this decision."""
-        case, contents = self.case, self.case.around.contents
+        case = self.case
         if self.is_due or self.overdue or (case.restart.in_flight and case.restart.method != ROLLOUT):
             inputs: tuple[str, ...] = INPUTS
         else:
             inputs = (BUDGET,) if case.workload.pods.may_lose or case.policy.method == EVICT else ()
         if values.is_concerned(case):
-            inputs += tuple(VALUES + tag for tag in values.standings(case))
-        return inputs + followed.wanted(case, contents) if contents and contents.kinds else inputs
+            inputs += tuple([VALUES + tag for tag in values.standings(case)])
+        return inputs + case.objects.wanted
 
     def asks(self) -> list[Ask]:
         """What it depends on that only a look at the pods can tell."""
@@ -97,7 +97,8 @@ class Decision(Struct, frozen=True, gc=False):
         """`failing`: its writes or reads do not succeed."""
         case, hold = self.case, self.hold
         is_free = hold is None or hold.passing
-        if case.restart.in_flight and (repairs.given_up(case) or (case.attempt.repairs and not is_free)):
+        cannot_repair = (case.attempt.repairs and not is_free) or repairs.given_up(case)
+        if case.restart.in_flight and case.record.trial.since > case.restart.began and cannot_repair:
             return Intent.STUCK
         goes_soon = (is_free and (self.is_due or case.now < timing.settles(case) < NEVER)) or repairs.is_coming(case)
         return Intent.EAGER if goes_soon and not failing else Intent.NOTHING
@@ -108,7 +109,7 @@ class Decision(Struct, frozen=True, gc=False):
             return False
         if case.restart.unfinished or waves.missed_until(case) > case.now:
             return True
-        return waves.owed_from(case, self.dues) <= case.now or bool(case.policy.restart_on and followed.unread(case))
+        return waves.owed_from(case, self.dues) <= case.now or bool(case.policy.restart_on and case.objects.unread)
 
     def is_moving(self) -> bool:
         """Its restart is under way, or waits only for its time, a slot or another restart."""
@@ -161,7 +162,7 @@ def decide(
     found_stable: float = NEVER,
 ) -> Decision:
     """`record` is the workload's own, or a later one that is not written yet. This never raises."""
-    case = Case(workload, policy, record or NO_RECORD, around, now, found_stable)
+    case = case_of(workload, policy, record, around, now, found_stable)
     try:
         return _decide(*transitions.settle(case))
     except Exception as error:

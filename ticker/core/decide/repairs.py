@@ -45,12 +45,25 @@ def _new_data(case: Case) -> Occasion | None:
     else:
         return None
     # A pod's age is in whole seconds, so a replacement must not be made in the second of the edit.
-    return Occasion("change", at, max(due, math.floor(at) + 1)) if at > record.restart.began else None
+    return Occasion("change", at, max(due, math.floor(at) + 1)) if at >= record.restart.began else None
 
 
 def given_up(case: Case) -> bool:
     """Repairs have not helped, so new data starts no more of them."""
     return case.restart.repair.fruitless >= MOST_FRUITLESS and case.restart.unfinished
+
+
+def ways_on(case: Case) -> str:
+    """For the message of a restart that has failed."""
+    if given_up(case):
+        repair = (
+            f"{MOST_FRUITLESS} repairs have not helped, so now only ticker restart replaces its pods that are down."
+        )
+    elif case.policy.restart_on:
+        repair = "New data, or ticker restart, replaces its pods that are down."
+    else:
+        repair = "ticker restart replaces its pods that are down."
+    return f"Held until it recovers or is redeployed. {repair}"
 
 
 def occasion(case: Case) -> Occasion | None:
@@ -66,14 +79,20 @@ def occasion(case: Case) -> Occasion | None:
 
 
 def ask(case: Case) -> Ask | None:
-    found = occasion(case)
-    return Ask(Question.EVICTION, found.due, Again.EACH_POLL) if found else None
+    """One look comes at once, so that `status` and `plan` know of the repair while the data is settling."""
+    if (found := occasion(case)) is None:
+        return None
+    if case.now < found.due:
+        return Ask(Question.EVICTION, again_at=found.due)
+    return Ask(Question.EVICTION, found.due, Again.EACH_POLL)
 
 
 def is_coming(case: Case) -> bool:
     """New data is settling, or the pods have yet to be looked at for it."""
     found = occasion(case)
-    return found is not None and found.trigger == "change" and stability.answer(case, ask(case)) is None
+    if found is None or found.trigger != "change":
+        return False
+    return case.now < found.due or stability.answer(case, ask(case)) is None
 
 
 def chosen(case: Case, found: Occasion) -> list[PodState]:

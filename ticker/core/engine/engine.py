@@ -362,7 +362,9 @@ class Engine:
     def _act_on(self, entry: Entry, decision: Decision, *, queue: bool) -> None:
         case, workload, now = decision.case, entry.workload, decision.case.now
         known = entry.ledger.record or NO_RECORD
-        self._notices += entry.decided(decision)
+        asks = self._asks(entry, decision)
+        look_at = self._next_look(decision, asks)
+        self._notices += entry.decided(decision, looking=look_at <= now and not entry.retries.read.failures)
         if self._unconfirmed and now >= entry.retries.doubt_ends:
             self._unconfirmed.pop(workload.uid, None)
         in_time = decision.due.at <= self._horizon or decision.due.trigger.resumes
@@ -372,8 +374,6 @@ class Engine:
         self._holders.review(entry, decision, known.restart, may_start=may_start, leading=self._leading)
         self._share(entry, decision)
 
-        asks = self._asks(entry, decision)
-        look_at = self._next_look(decision, asks)
         awaits_a_read = look_at <= now or (self._leading and entry.unreviewed(decision))
         self._line_up(entry, decision, ready=may_start and not awaits_a_read and not self._holders.has_slot(workload))
 

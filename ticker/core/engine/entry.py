@@ -4,8 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import reverts, transitions
-from ticker.core.decide.case import Case, Surroundings
-from ticker.core.decide.changes import followed
+from ticker.core.decide.case import Case, Surroundings, case_of
+from ticker.core.decide.changes.objects import needs_data
 from ticker.core.decide.decision import Decision
 from ticker.core.decide.methods import progress
 from ticker.core.decide.sightings import Ask
@@ -54,7 +54,7 @@ class Entry(Struct, gc=False):
     """With the three above: what its last decision found."""
 
     def case(self, around: Surroundings, now: float) -> Case:
-        return Case(self.workload, self.policy, self.ledger.record or NO_RECORD, around, now)
+        return case_of(self.workload, self.policy, self.ledger.record, around, now)
 
     def update(self, workload: Workload) -> None:
         before = self.workload
@@ -85,7 +85,7 @@ class Entry(Struct, gc=False):
         return [*notices, *lost]
 
     def needs_data(self, name: str) -> bool:
-        return followed.needs_data(self.policy, self.ledger.record or NO_RECORD, name)
+        return needs_data(self.policy, self.ledger.record or NO_RECORD, name)
 
     def writes_outcome(self, decision: Decision) -> bool:
         """An outcome that cannot be written must not keep its slot: that would let one namespace stop the rest."""
@@ -97,14 +97,14 @@ class Entry(Struct, gc=False):
             and not backs_off
         )
 
-    def decided(self, decision: Decision) -> list[Notice]:
+    def decided(self, decision: Decision, *, looking: bool = False) -> list[Notice]:
         """Take in a decision, and return what is to be reported of it."""
         self.due = decision.due.at
         notices: list[Notice] = []
         if decision.record is not (self.ledger.record or NO_RECORD):
             self.ledger = self.ledger.changed(decision.record)
         if decision.hold or decision.notices or decision.overdue or self.said.reason or self.said.overdue:
-            self.said, notices = self.said.after(decision, failing=self.retries.write.failures > 0)
+            self.said, notices = self.said.after(decision, failing=self.retries.write.failures > 0, looking=looking)
         if self.policy.ignored != self.said.ignored:
             self.said = said(self.said.reason, self.said.overdue, self.policy.ignored)
             if message := describe_ignored(self.policy):
@@ -137,8 +137,10 @@ class Entry(Struct, gc=False):
     ) -> type[Job] | None:
         """The job that it waits for in the backlog. A first try at a restart goes through admission instead."""
         retries, last, now = self.retries, decision.record.rollout, decision.case.now
-        if looks_now and retries.read.until <= now:
-            return Look
+        if looks_now or (has_turn and looks.stale(decision.case, asks)):
+            if retries.read.until <= now:
+                return Look
+            has_turn = False
         # A new leader must know that this one is a canary, so its record goes before its next pod.
         is_known = decision.record.trial == (self.ledger.stored or NO_RECORD).trial or retries.record.until > now
         if is_known and not has_turn and decision.evictions() and not looks.stale(decision.case, asks):

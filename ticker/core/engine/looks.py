@@ -45,7 +45,9 @@ def stale(case: Case, asks: list[Ask]) -> bool:
     if (needed := look(case, asks)) is None:
         return False
     seen = case.sighting(needed.question)
-    return seen is None or case.now > seen.at + FRESH or (Question.EVICTION in needed.question and seen.pods is None)
+    if seen is None or case.now > seen.at + FRESH or seen.counts != case.workload.pods:
+        return True
+    return Question.EVICTION in needed.question and seen.pods is None and not seen.obstacle
 
 
 def remembered(before: Sighting | None, job: Job, result: Result, now: float) -> Sighting | None:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from ticker.core.decide.changes import followed
 from ticker.core.decide.decision import Decision
 from ticker.core.engine.agenda import Agenda
 from ticker.core.engine.backlog import Backlog, Urgency
@@ -67,7 +66,7 @@ class Reads:
 
     def ask(self, decision: Decision) -> None:
         case, namespace = decision.case, decision.case.workload.namespace
-        for name in followed.unread(case):
+        for name in case.objects.unread:
             self._backlog.add(namespace, name, Urgency.DUE if decision.is_due else Urgency.UPKEEP)
             # Those that use it without following it must wait too, since the read may show a new value.
             if content := self._contents.known.get(namespace, {}).get(name):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ticker.core.decide.decision import Decision
 from ticker.core.decide.gates import Ends, Hold, Shown
 from ticker.core.decide.reverts import describe_reverts
-from ticker.core.objects.restart import State
+from ticker.core.objects.restart import REPAIR
 from ticker.core.values.durations import NEVER, format_duration
 from ticker.core.values.reasons import DELIBERATE, Happening, Notice, Reason
 
@@ -29,8 +29,11 @@ class Said(Struct, frozen=True, gc=False):
     def with_reason(self, reason: Reason | None) -> "Said":
         return said(reason, self.overdue, self.ignored)
 
-    def after(self, decision: Decision, *, failing: bool) -> tuple["Said", list[Notice]]:
-        """A hold is reported each time that its reason changes, and being overdue once."""
+    def after(self, decision: Decision, *, failing: bool, looking: bool) -> tuple["Said", list[Notice]]:
+        """A hold is reported each time that its reason changes, and being overdue once.
+
+        `looking`: its pods are about to be looked at, which may lift the hold or give its cause.
+        """
         hold, workload, reason = decision.hold, decision.case.workload, self.reason
         due = decision.due.at <= decision.case.now
         notices = [*decision.notices]
@@ -38,10 +41,13 @@ class Said(Struct, frozen=True, gc=False):
             if reason and notice.topic is Happening.MISSED:
                 notices[index] = replace(notice, message=f"{notice.message} It was held by {reason}.")
         alarmed = self.alarmed
-        if decision.record.restart.state is State.FAILING:
-            news = False  # The failure's own notice is about to come, with its cause.
+        restart = decision.record.restart
+        # What a repair is for stays due while it runs, and a retry mostly ends in the same hold as before.
+        is_busy = restart.in_flight and (restart.method == REPAIR or restart.progress.stalls)
+        if looking or (is_busy and decision.reason is Reason.ROLLOUT_IN_PROGRESS):
+            news = False
         elif hold and not hold.passing and (due or reason or _is_news_ahead(hold)):
-            alarmed = decision.reason is Reason.WAITING_FOR_CANARY and hold.gate.ends is Ends.WHEN_MENDED
+            alarmed = _needs_a_person(decision, hold)
             reason, news = decision.reason, decision.reason is not reason or (alarmed and not self.alarmed)
         elif reason and not due:
             # The last Event that kubectl describe shows must not be a hold that is over.
@@ -49,7 +55,8 @@ class Said(Struct, frozen=True, gc=False):
             reason, alarmed = None, False
         else:
             news = False
-        if news:
+        # The notice of a failure has said as much as the hold that follows from it.
+        if news and all(notice.topic is not decision.reason for notice in notices):
             notices.append(Notice(decision.reason, decision.describe(), workload.subject, alarming=alarmed))
         # After an outage a restart is late without being held, and simply runs.
         was_held = self.overdue or reason or failing or not due or decision.record.reverts.stamps
@@ -63,6 +70,13 @@ class Said(Struct, frozen=True, gc=False):
 
 said = functools.lru_cache(maxsize=1024)(Said)
 """Workloads of which the same was said share one value."""
+
+
+def _needs_a_person(decision: Decision, hold: Hold) -> bool:
+    """Two reasons that mostly pass by themselves do not: behind a canary that has failed, and before a repair."""
+    lasts = hold.gate.ends is Ends.WHEN_MENDED
+    stops_a_repair = decision.case.attempt.repairs and decision.reason is Reason.DISRUPTION_BUDGET
+    return lasts and (decision.reason is Reason.WAITING_FOR_CANARY or stops_a_repair)
 
 
 def _is_news_ahead(hold: Hold) -> bool:

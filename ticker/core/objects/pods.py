@@ -55,7 +55,7 @@ def state_of(pod: Pod) -> PodState:
     turned_at = _second(status.condition("Ready").last_transition_time)
     containers = status.init_container_statuses + status.container_statuses
     crashed_at = max(map(_crashed_at, containers), default=0)
-    runs = (each.state.running or each.state.terminated for each in containers)
+    runs = (each.state.running or each.state.terminated or each.last_state.terminated for each in containers)
     started_at = min((_second(run.started_at) if run else 0 for run in runs), default=0)
     times = turned_at, crashed_at, started_at
     return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), *times)
@@ -142,11 +142,9 @@ def old_pods_end(pods: Sequence[api_types.Meta], strays: int = 0) -> float:
     return max((grace_ends(meta) for meta in pods if revision_of(meta) != latest), default=0.0)
 
 
-def first_born(pods: Iterable[api_types.Meta], *, newest_revision: bool) -> int:
-    """The second in which the oldest pod that is to stay was made, or zero. A rollout ends those of older revisions."""
-    staying = [meta for meta in pods if not meta.deletion_timestamp]
-    latest = revision_of(max(staying, key=born)) if staying and newest_revision else None
-    return int(min((born(meta) for meta in staying if latest in (None, revision_of(meta))), default=0))
+def first_born(pods: Iterable[PodState]) -> int:
+    """The second in which the oldest pod was made, or zero. One that is stopping or stranded serves no old data."""
+    return min((pod.born for pod in pods if not pod.ends and pod.health is not Health.STRANDED), default=0)
 
 
 def trouble(pods: Iterable[Pod]) -> str:

@@ -58,7 +58,7 @@ class Owed(Part, frozen=True):
     serving: str = field(default="", name="carried")
     """The tags of the changes that its restart took up. They are owed again unless that restart completes."""
     recent: str = ""
-    """The seconds of the last restarts for changes."""
+    """The last restarts for changes: how many seconds each was before the latest, and then the second of that one."""
     backoffs: Count = 0
     """How many of those in a row had to wait, for coming too often."""
     missing: str = ""
@@ -87,9 +87,9 @@ class Trial(Part, frozen=True):
 
     verdict: Verdict = field(default=Verdict.NONE, name="trial")
     tags: str = field(default="", name="tried")
-    mark: str = field(default="", name="tried_mark")
+    mark: str = ""
     """A digest of the data, by which newer data is noticed."""
-    since: Count = field(default=0, name="tried_from")
+    since: Count = field(default=0, name="from")
     """Pods made from this second on have the data."""
 
     @property
@@ -101,9 +101,9 @@ class Doubt(Part, frozen=True):
     """The values that others are trying, kept here since a canary can vanish. `decide/changes/doubts.py` changes it."""
 
     tags: str = field(default="", name="doubted")
-    mark: str = field(default="", name="doubted_mark")
+    mark: str = field(default="", name="heard")
     failed: bool = field(default=False, name="refuted")
-    until: float = field(default=0.0, name="doubted_until")
+    until: float = 0.0
     """When the hold ends, for a value that has failed in other namespaces."""
 
 

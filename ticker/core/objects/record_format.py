@@ -55,7 +55,13 @@ def _keys(part: type[Part]) -> frozenset[str]:
     return frozenset(each.encode_name for each in _stored_fields(part))
 
 
-_INSTANTS = frozenset(each.encode_name for each in _stored_fields(Record) if each.type is float)
+STORED_TYPES = {each.encode_name: each.type for each in _stored_fields(Record) if each.name != "state"} | {
+    "v": int,
+    "outcome": str,
+    "unexplained": bool,
+}
+"""Every key of the annotation."""
+_INSTANTS = frozenset(key for key, kind in STORED_TYPES.items() if kind is float)
 
 
 def _flattened(nested: dict[str, Any], flat: dict[str, Any]) -> dict[str, Any]:

@@ -124,7 +124,7 @@ class Progress(Part, frozen=True):
 class Repair(Part, frozen=True):
     """Which pods a repair may evict if they are down: those made from `first` up to `cutoff`, in seconds."""
 
-    first: Count = field(default=0, name="repair_from")
+    first: Count = 0
     cutoff: Count = field(default=0, name="repair")
     fruitless: Count = field(default=0, name="repairs")
     """How many repairs in a row, with this one, have had no pod turn ready."""

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ticker.core.decide import transitions, triggers
-from ticker.core.decide.case import Case
+from ticker.core.decide.case import Case, case_of
 from ticker.core.decide.changes import owed, trials, values
 from ticker.core.decide.decision import Decision, decide
 from ticker.core.decide.gates import Hold
@@ -143,7 +143,7 @@ class _Planner:
             self._decide(item, self._now)
 
     def _case(self, item: _Item) -> Case:
-        return Case(item.workload, item.policy, item.record or NO_RECORD, self._around, self._now)
+        return case_of(item.workload, item.policy, item.record, self._around, self._now)
 
     def _later(self, instant: float, action: Callable[[_Item], None], item: _Item) -> None:
         heapq.heappush(self._coming, (instant, next(self._order), action, item))

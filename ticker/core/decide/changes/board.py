@@ -33,6 +33,8 @@ class Stance(NamedTuple):
     """The hashes of the keys in use, by which a stance on older data is known. None if that has not been read."""
     whole: bytes | None = None
     """Those of all the object's keys, by which the same value is known in other namespaces."""
+    together: tuple[tuple[Reference, bytes | None], ...] = ()
+    """Of a failure: the other values of the same trial. New data in any of them may be the fix."""
 
 
 class _Member(NamedTuple):
@@ -69,11 +71,12 @@ class Board:
     def groups(self, namespace: str, tag: str) -> Mapping[Stance, Mapping[str, str]]:
         return self._groups.get(namespace, {}).get(tag, {})
 
-    def failures(self, name: str, whole: bytes | None) -> list[float]:
-        """When the value last failed in each namespace, newest first."""
+    def failures(self, name: str, whole: bytes | None, but: str = "") -> list[float]:
+        """When the value last failed in each namespace but that one, newest first."""
         latest: dict[str, float] = {}
         for namespace, at in self._failures.get((name, whole), {}).values():
             latest[namespace] = max(at, latest.get(namespace, 0.0))
+        latest.pop(but, None)
         return sorted(latest.values(), reverse=True)
 
     def is_proved_anywhere(self, name: str, whole: bytes | None) -> bool:

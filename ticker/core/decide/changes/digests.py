@@ -21,8 +21,8 @@ MOST_ENTRIES = 16
 ID = 5
 ENTRY = ID + 1 + DIGEST
 _COUNTS = "0123456789abcdefghijklmnopqrstuvwxyz"
-_UNKNOWN = "z" + "." * DIGEST
-"""For an object that is known to have changed, though what it was is not."""
+_UNKNOWN = "." * DIGEST
+"""The digest of an object that is known to have changed, though what it was is not."""
 
 
 class Comparison(Struct, frozen=True, gc=False):
@@ -36,6 +36,11 @@ class Comparison(Struct, frozen=True, gc=False):
     """Some key may have been removed, and the server gives no time for that."""
     only_gained: bool
     """Each object that changed has gained a key, and has keys without which no pod starts."""
+
+    @property
+    def is_undated(self) -> bool:
+        """The objects' own times may be earlier than the change."""
+        return self.shrunk or _UNKNOWN in self.baseline
 
 
 def fingerprint(found: Comparison) -> str:
@@ -61,9 +66,9 @@ def compare(case: Case, objects: list[Followed], key: bytes, owed_again: list[st
         owed = _owed(case, members, regrouped=regrouped) if name not in old or len(members) > 1 else members
         if name not in old and not owed and any(each.lacks_a_key for each in members):
             continue  # No pod can start before the key is there, so the baseline is the data with that key.
-        before = old.get(name) or (_UNKNOWN if owed else value)
+        before = old.get(name) or (_COUNTS[-1] + _UNKNOWN if owed else value)
         if before == value and (owed := [each for each in members if tag_of(each.name) in maybe_loaded]):
-            before = _UNKNOWN
+            before = value[0] + _UNKNOWN
         baseline[name], current[name] = before, value
         if before != value:
             changed += owed or [max(members, key=lambda each: each.edit)]

@@ -16,9 +16,9 @@ NO_DOUBT = NO_RECORD.doubt
 
 
 def settle(case: Case) -> RecordUpdate | None:
-    if not values.is_concerned(case):
-        return None
     before = case.record.doubt
+    if not before.tags and not (case.objects.references and case.workload.namespace in case.around.values):
+        return None
     if case.around.contents is not None:
         if not values.can_compare(case):
             return None
@@ -64,7 +64,7 @@ def _failed_elsewhere(case: Case, suspect: dict[str, Standing]) -> Doubt | None:
         value = each.reference.name, content.hashes if content else None
         if board.is_proved_anywhere(*value):
             continue
-        failures = board.failures(*value)
+        failures = board.failures(*value, but=case.workload.namespace)
         # A new leader has yet to read the other namespaces' objects, so the record counts too.
         until = case.record.doubt.until if tag in remembered else 0.0
         until = max(until, failures[most - 1] + DAY) if len(failures) >= most else until

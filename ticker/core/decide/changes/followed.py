@@ -1,13 +1,10 @@
-"""Which objects a workload follows or needs, and how much is known of them."""
+"""What is known of the objects that a workload follows or needs."""
 
 from msgspec import Struct
 
 from ticker.core.decide.case import Case
-from ticker.core.decide.changes.tags import pieces, tag_of
 from ticker.core.objects.contents import Contents, Edit
-from ticker.core.objects.record import Record
-from ticker.core.objects.references import Keys, Reference
-from ticker.core.policy.keys import Policy
+from ticker.core.objects.references import Keys
 from ticker.core.values.selections import PLURALS
 
 
@@ -25,50 +22,11 @@ class Followed(Struct, frozen=True, gc=False):
     lacks_a_key: bool = False
 
 
-def wanted(case: Case, contents: Contents) -> tuple[str, ...]:
-    """The names and globs that it depends on."""
-    policy, workload = case.policy, case.workload
-    names = [each.name for each in workload.references]
-    if workload.kind.inspect:
-        names += (*filter(policy.follows, policy.restart_on.names), *policy.restart_on.globs)
-    return tuple([name for name in dict.fromkeys(names) if contents.watches(workload.namespace, name)])
-
-
-def references(case: Case, contents: Contents) -> dict[str, Reference]:
-    """By name. A glob that has not been looked for yet stands for itself."""
-    namespace, policy = case.workload.namespace, case.policy
-    used, found = {each.name: each for each in case.workload.references}, {}
-    for word in wanted(case, contents):
-        matched = contents.matches.get(namespace, {}).get(word) if word in policy.restart_on.globs else None
-        for name in (word,) if matched is None else filter(policy.follows, matched):
-            found[name] = used.get(name) or Reference(name, None, ())
-    return found
-
-
-def needs_data(policy: Policy, record: Record, name: str) -> bool:
-    """It follows the object, or must notice when a value that nobody has proved is replaced."""
-    if policy.follows(name):
-        return True
-    unproved = record.doubt.tags + record.trial.tags if record.trial.unproved else record.doubt.tags
-    return bool(unproved) and tag_of(name) in pieces(unproved)
-
-
-def unread(case: Case, *, stale: bool = False) -> list[str]:
-    """What must be read before it can be said whether anything has changed, or is missing.
-
-    With `stale`, also what is known to have moved since it was read.
-    """
-    contents = case.around.contents
-    if contents is None or not contents.kinds:
-        return []
-    known = contents.known.get(case.workload.namespace, {})
-    return [
-        name
-        for name in references(case, contents)
-        if name not in known
-        or (stale and known[name].stale)
-        or (contents.key != b"" and not known[name].read and needs_data(case.policy, case.record, name))
-    ]
+def moved(case: Case) -> list[str]:
+    """What is unread, or is known to have moved since it was read."""
+    known = case.around.contents.known.get(case.workload.namespace, {}) if case.around.contents else {}
+    stale = (each.name for each in case.objects.references if each.name in known and known[each.name].stale)
+    return list(dict.fromkeys((*case.objects.unread, *stale)))
 
 
 def missing(case: Case, contents: Contents) -> list[str]:
@@ -86,8 +44,8 @@ def missing(case: Case, contents: Contents) -> list[str]:
 def followed(case: Case, contents: Contents) -> list[Followed] | None:
     """For a workload with nothing unread. None while a required object has never been seen, so nothing can be said."""
     known, found = contents.known.get(case.workload.namespace, {}), []
-    for name, reference in references(case, contents).items() if contents.key else ():
-        content, keys = known[name], reference.keys
+    for reference in case.objects.references if contents.key else ():
+        name, keys, content = reference.name, reference.keys, known[reference.name]
         if not case.policy.follows(name) or content.ignored:
             continue
         if not content.present and reference.needs is None:

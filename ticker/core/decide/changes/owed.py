@@ -17,7 +17,7 @@ from ticker.core.decide.sightings import Ask, Question
 from ticker.core.objects.contents import Contents, Edit
 from ticker.core.objects.record import NO_RECORD, Owed, Verdict, clipped
 from ticker.core.objects.restart import REPAIR, State
-from ticker.core.values.durations import DAY, HOUR
+from ticker.core.values.durations import DAY
 from ticker.core.values.reasons import Happening, Notice
 from ticker.core.values.text import some_of
 
@@ -46,9 +46,8 @@ def taken_up(case: Case, *, for_a_change: bool) -> Owed:
     if not owed.waiting:
         return owed
     if for_a_change:
-        seconds = [second for second in timing.recent(owed) if second > case.now - HOUR] + [math.floor(case.now)]
         backoffs = owed.backoffs + 1 if timing.backoff_ends(owed) else 0
-        owed = replace(owed, recent=" ".join(map(str, seconds[-timing.IN_AN_HOUR :])), backoffs=backoffs)
+        owed = replace(owed, recent=timing.recent_with(owed, math.floor(case.now)), backoffs=backoffs)
     found = _comparison(case)
     return replace(served(owed, found.current if found else ""), serving=joined(waiting_tags(owed)))
 
@@ -90,7 +89,7 @@ def settle(case: Case) -> RecordUpdate | None:
 
 def _note_what_is_lacking(case: Case, contents: Contents, *, is_read: bool) -> tuple[Case, tuple[Notice, ...]]:
     before = case.record.owed
-    missing = _names(followed.missing(case, contents)) if is_read or not followed.unread(case) else before.missing
+    missing = _names(followed.missing(case, contents)) if is_read or not case.objects.unread else before.missing
     owed = replace(before, missing=missing, unwatched=followed.unwatched(case, contents))
     is_news = owed.unwatched and owed.unwatched != before.unwatched
     notices = (case.notice(Happening.CHANGE_NOT_WATCHED, describe_unwatched(owed)),) if is_news else ()
@@ -105,7 +104,7 @@ def _owed_again(case: Case) -> list[str]:
 
 def _comparison(case: Case) -> Comparison | None:
     contents, namespace = case.around.contents, case.workload.namespace
-    if contents is None or followed.unread(case) or (objects := followed.followed(case, contents)) is None:
+    if contents is None or case.objects.unread or (objects := followed.followed(case, contents)) is None:
         return None
     some_unseen = any(not contents.key or not contents.watches(namespace, kind) for kind in contents.kinds)
     partial = some_unseen and bool(case.policy.restart_on)
@@ -140,7 +139,7 @@ def _dated(case: Case, found: Comparison) -> Owed:
     owed, fingerprint = case.record.owed, digests.fingerprint(found)
     if _owed_again(case) and not owed.waiting and found.current == owed.digests:
         # With a later date, a rollout that overtook the restart would seem to be from before the change.
-        edited = case.restart.began
+        edited = round(case.restart.began - 0.001, 3)
     elif fingerprint[:DIGEST] != owed.fingerprint[:DIGEST]:
         # A change that was made while ticker was down has been quiet since.
         last = max(each.edit for each in found.changed)
@@ -153,7 +152,9 @@ def _dated(case: Case, found: Comparison) -> Owed:
 
 def _last_edit(owed: Owed, found: Comparison) -> Edit:
     last = max(each.edit for each in found.changed)
-    return max(last, Edit(math.floor(owed.last_edited_at), 1 << 62)) if found.shrunk and not last.witnessed else last
+    if found.is_undated and not last.witnessed:
+        return max(last, Edit(math.floor(owed.last_edited_at), 1 << 62))
+    return last
 
 
 def _all_pods_have_it_from(case: Case, found: Comparison) -> int | None:
@@ -162,7 +163,7 @@ def _all_pods_have_it_from(case: Case, found: Comparison) -> int | None:
         return None
     if not case.workload.pods.replicas:
         return 0
-    if (seen := case.sighting(Question.PODS)) is None:
+    if (seen := stability.answer(case, asked)) is None:
         return None
     edit = _last_edit(case.record.owed, found)
     # Pods that had to wait for a key are older than it, and have it all the same.
@@ -177,7 +178,7 @@ def _edited_before_it_was_made(case: Case) -> list[followed.Followed]:
     """For a new workload with no baseline yet. It may have adopted the pods of one that was deleted with a change."""
     workload, contents = case.workload, case.around.contents
     is_new = not case.record.owed.digests and workload.created >= case.now - DAY
-    if not is_new or not case.policy.restart_on or contents is None or followed.unread(case):
+    if not is_new or not case.policy.restart_on or contents is None or case.objects.unread:
         return []
     objects = followed.followed(case, contents) or ()
     return [

@@ -25,7 +25,7 @@ class Intent(Enum):
 def stances_of(case: Case, intent: Intent) -> tuple[Stance, ...]:
     if not values.is_concerned(case):
         return ()
-    record, objects, compared = case.record, values.objects_of(case), values.can_compare(case)
+    record, objects, compared = case.record, case.objects.by_tag, values.can_compare(case)
     doubted = pieces(record.doubt.tags)
     stages = dict.fromkeys([*values.all_meant(case, waiting_tags(record.owed)), *doubted], Stage.WAITING)
     if record.trial.tags and (not compared or trials.is_current(case)):
@@ -72,4 +72,7 @@ def _is_told(case: Case, tag: str, stage: Stage, reference: Reference, *, compar
 def _stance(case: Case, tag: str, stage: Stage, reference: Reference, *, compared: bool) -> Stance:
     if not compared or (content := values.content_of(case, reference)) is None:
         return Stance(tag, stage, reference)
-    return Stance(tag, stage, reference, values.data_of(case, reference), content.hashes)
+    tried = pieces(case.record.trial.tags) if stage is Stage.FAILED else []
+    others = (case.objects.by_tag[each] for each in tried if each != tag and each in case.objects.by_tag)
+    together = tuple((other, values.data_of(case, other)) for other in others)
+    return Stance(tag, stage, reference, values.data_of(case, reference), content.hashes, together)

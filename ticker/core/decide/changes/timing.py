@@ -19,7 +19,15 @@ def settles(case: Case) -> float:
 
 
 def recent(owed: Owed) -> list[int]:
-    return [int(second) for second in re.findall("[0-9]{1,11}", owed.recent)[-IN_AN_HOUR:]]
+    """The seconds of the last restarts for changes. Release 0.2.0 stored each of them in full."""
+    numbers = [int(number) for number in re.findall("[0-9]{1,11}", owed.recent)[-IN_AN_HOUR:]]
+    return [numbers[-1] - number if number < HOUR else number for number in numbers]
+
+
+def recent_with(owed: Owed, now: int) -> str:
+    """The record's text for those of the last hour, and one more."""
+    ages = [now - second for second in recent(owed) if 0 <= now - second < HOUR]
+    return " ".join(map(str, [*ages, now][-IN_AN_HOUR:]))
 
 
 def backoff_ends(owed: Owed) -> float:

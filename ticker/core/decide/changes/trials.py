@@ -119,8 +119,7 @@ def verdict_at(case: Case) -> float:
     """From when a look can end a trial whose restart is no longer in flight."""
     restart = case.restart
     rests_since = max(restart.ended, restart.progress.stopped_at)
-    watched = restart.stopped or _made_by_own_restart(case)
-    return rests_since + case.policy.stable_time if watched else rests_since
+    return rests_since + case.policy.stable_time if _made_by_own_restart(case) else rests_since
 
 
 def _made_by_own_restart(case: Case) -> bool:
@@ -134,8 +133,9 @@ def _verdict(case: Case) -> Verdict:
     if all(each.proved for each in found.values()):
         return Verdict.PASSED
     if not counts.replicas and trial.verdict is Verdict.AWAITED:
-        # Its status is still that from before the scaling, unless no ticker was there to see it.
-        return Verdict.OPEN if counts.available and not counts.unready else Verdict.FAILED
+        # Only a status from before the scaling can show that no pod with the value was down.
+        was_well = not counts.observed and counts.available and not counts.unready
+        return Verdict.OPEN if was_well else Verdict.FAILED
     if restart.in_flight and counts.replicas and trial.verdict is Verdict.OPEN:
         contested = any(_is_contested(case, tag, each) for tag, each in found.items())
         return Verdict.OPEN if contested else Verdict.AWAITED
@@ -149,9 +149,9 @@ def _by_the_pods(case: Case, seen: Sighting) -> Verdict:
     if _prove_it(case, seen, having):
         return Verdict.OPEN if restart.may_be_stale and not record.overtaken else Verdict.PASSED
     if record.trial.verdict is Verdict.FAILED:
-        # An eviction cannot be undone, so it may go on if its first pods do run well after all.
+        # Its restart may go on if the pods with the value do run well after all, unless a person has taken it back.
         runs_well = stability.steady_at(case, having, 0) <= seen.at
-        return Verdict.OPEN if runs_well and restart.method != ROLLOUT and not record.overtaken else Verdict.FAILED
+        return Verdict.OPEN if runs_well and not record.overtaken else Verdict.FAILED
     if _refute_it(case, seen, having):
         return Verdict.FAILED
     if record.trial.verdict is Verdict.OPEN or restart.failed:
@@ -167,7 +167,9 @@ def _by_the_pods(case: Case, seen: Sighting) -> Verdict:
 
 
 def _having(case: Case, seen: Sighting) -> list[PodState]:
-    return [pod for pod in seen.staying if pod.born >= case.record.trial.since]
+    """With those that have crashed since, for a container is started again with the data as it is then."""
+    since = case.record.trial.since
+    return [pod for pod in seen.staying if pod.born >= since or (pod.crashed_at and pod.started_at >= since)]
 
 
 def _prove_it(case: Case, seen: Sighting, having: Sequence[PodState]) -> bool:
@@ -193,7 +195,7 @@ def _refute_it(case: Case, seen: Sighting, having: Sequence[PodState]) -> bool:
     if restart.failed and restart.failed_late and record.trial.verdict is Verdict.AWAITED:
         return True
     down_without = sum(not pod.up for pod in seen.staying) - sum(not pod.up for pod in having)
-    excused = max(0, record.excused - down_without)
+    excused = max(0, record.excused - down_without) if any(pod.up for pod in having) else 0
     return sum(not pod.up and _has_had_its_time(case, seen, pod) for pod in having) > excused
 
 
@@ -212,5 +214,6 @@ def _was_taken_away(case: Case, having: Sequence[PodState]) -> bool:
     record, restart = case.record, case.restart
     if restart.state is not State.SUPERSEDED or not record.overtaken or reverts.by_a_program(record):
         return False
-    none_left = not having and case.workload.pods.at_rest
+    # An evicted pod is replaced whatever the template, so only a rollout can lose all the pods that had the value.
+    none_left = restart.method == ROLLOUT and not having and case.workload.pods.at_rest
     return record.trial.since <= restart.began and (reverts.was_reverted(record) or none_left)

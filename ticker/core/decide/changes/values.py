@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ticker.core.decide.case import Case
-from ticker.core.decide.changes import followed
 from ticker.core.decide.changes.board import Stage, Stance
 from ticker.core.decide.changes.tags import DIGEST, MOST_TAGS, as_text, pieces, tag_of, waiting_tags
 from ticker.core.objects.contents import Content, keyed
@@ -40,16 +39,7 @@ def is_concerned(case: Case) -> bool:
     record, workload = case.record, case.workload
     if record.trial.tags or record.doubt.tags or record.owed.fingerprint:
         return True
-    return bool(workload.references or case.policy.restart_on) and workload.namespace in case.around.values
-
-
-def objects_of(case: Case) -> dict[str, Reference]:
-    """By tag."""
-    if contents := case.around.contents:
-        found: Iterable[Reference] = followed.references(case, contents).values()
-    else:
-        found = (*(Reference(name, None, ()) for name in case.policy.restart_on.names), *case.workload.references)
-    return {tag_of(each.name): each for each in found}
+    return bool(case.objects.references) and workload.namespace in case.around.values
 
 
 def all_meant(case: Case, tags: list[str]) -> list[str]:
@@ -78,19 +68,19 @@ def can_compare(case: Case) -> bool:
     contents, namespace = case.around.contents, case.workload.namespace
     if contents is None or not contents.kinds:
         return contents is not None
-    watched = all(contents.watches(namespace, kind) for kind in contents.kinds)
-    return watched and contents.key is not None and not followed.unread(case)
+    watched = not contents.refused or all(contents.watches(namespace, kind) for kind in contents.kinds)
+    return watched and contents.key is not None and not case.objects.unread
 
 
 def readable(case: Case, tags: Iterable[str]) -> list[str]:
     """Those whose data ticker can still see change."""
-    objects = objects_of(case)
+    objects = case.objects.by_tag
     return [tag for tag in dict.fromkeys(tags) if tag in objects and data_of(case, objects[tag]) is not None]
 
 
 def mark_of(case: Case, tags: str) -> str:
     """A digest of those objects' data. It covers the uid, so that two workloads' records cannot be compared."""
-    contents, objects = case.around.contents, objects_of(case)
+    contents, objects = case.around.contents, case.objects.by_tag
     if contents is None or not tags:
         return ""
     data = (data_of(case, objects.get(tag, UNKNOWN)) or b"" for tag in pieces(tags))
@@ -99,7 +89,7 @@ def mark_of(case: Case, tags: str) -> str:
 
 def edited_in(case: Case, tags: Iterable[str]) -> int:
     """The second of the last edit to those objects, as far as that is known."""
-    objects = objects_of(case)
+    objects = case.objects.by_tag
     references = (objects[tag] for tag in tags if tag in objects)
     edits = (content.last_edit(each.keys) for each in references if (content := content_of(case, each)))
     return max((edit.second for edit in edits), default=0)
@@ -107,9 +97,10 @@ def edited_in(case: Case, tags: Iterable[str]) -> int:
 
 def standings(case: Case) -> dict[str, Standing]:
     """By tag, for each value that is new to anyone who shares it."""
-    if not is_concerned(case):
+    record, objects = case.record, case.objects.by_tag
+    has_own = record.trial.unproved or record.doubt.tags or record.owed.fingerprint
+    if not has_own and case.workload.namespace not in case.around.values:
         return {}
-    record, objects = case.record, objects_of(case)
     tried = all_meant(case, pieces(record.trial.tags))
     own = [*all_meant(case, waiting_tags(record.owed)), *pieces(record.doubt.tags)]
     own += tried if record.trial.unproved else ()
@@ -131,8 +122,11 @@ def _hear_others(case: Case, tag: str, standing: Standing) -> None:
         names = list(itertools.islice((name for uid, name in members.items() if uid != workload.uid), MOST_NAMED))
         if not names or _is_outdated(case, stance):
             continue
-        if stance.stage is Stage.PROVED:
-            standing.proved |= stance.reference.covers(own)
+        if stance.stage is Stage.PROVED and stance.reference.covers(own):
+            standing.proved = True
+        elif stance.stage is Stage.PROVED:
+            # A proof of other keys says nothing of these, but it does show that its canary has ended well.
+            standing.others.setdefault(Stage.UNDECIDED, []).extend(names)
         elif own.covers(stance.reference) if keys_unchanged else own.overlaps(stance.reference):
             standing.is_new = True
             standing.others.setdefault(stance.stage, []).extend(names)
@@ -141,4 +135,5 @@ def _hear_others(case: Case, tag: str, standing: Standing) -> None:
 
 def _is_outdated(case: Case, stance: Stance) -> bool:
     """The data has changed, and the workloads of that stance have yet to be decided again."""
-    return stance.data is not None and data_of(case, stance.reference) not in (None, stance.data)
+    told = ((stance.reference, stance.data), *stance.together)
+    return any(data is not None and data_of(case, reference) not in (None, data) for reference, data in told)

@@ -32,19 +32,21 @@ def missing(case: Case) -> str:
 
 
 def unread(case: Case) -> str:
-    names = followed.unread(case, stale=True)
+    names = followed.moved(case)
     return f"ticker has yet to read {some_of(names)}." if names else ""
 
 
 def _is_requested(case: Case) -> bool:
-    """Whoever asks for a restart answers for the values that it loads."""
-    goes_on = case.restart.under_way and case.attempt.trigger in ("", "request") and case.restart.trigger == "request"
-    return goes_on or (is_open(case.workload, case.record) and case.policy.requested <= case.now)
+    """Whoever asks for a restart answers for the values that are there when it begins."""
+    restart, trial = case.restart, case.record.trial
+    goes_on = restart.under_way and restart.trigger == "request" and case.attempt.trigger in ("", "request")
+    same_data = bool(trial.tags) and trial.since <= restart.began
+    return (goes_on and same_data) or (is_open(case.workload, case.record) and case.policy.requested <= case.now)
 
 
 def _suspect(case: Case) -> dict[str, Standing]:
     """The values that hold this restart unless it is their canary."""
-    if not values.is_concerned(case) or _is_requested(case) or followed.unread(case):
+    if not values.is_concerned(case) or _is_requested(case) or case.objects.unread:
         return {}
     return {tag: each for tag, each in values.standings(case).items() if each.suspect}
 

@@ -9,7 +9,7 @@ from ticker.core.values.text import some_of
 
 BY_BUDGET = "A PodDisruptionBudget refuses"
 """How the cause of a stop begins if a budget was that cause."""
-FIRST_BACKOFF, LONGEST_BACKOFF = 15.0, HOUR
+FIRST_BACKOFF, LONGEST_BACKOFF = 30.0, HOUR
 
 
 def obstacle(case: Case) -> str:

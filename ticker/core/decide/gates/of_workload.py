@@ -4,7 +4,7 @@ import math
 
 from ticker.core.decide import repairs, reverts
 from ticker.core.decide.case import Case, Why, until_text
-from ticker.core.decide.methods import method_of
+from ticker.core.decide.methods import method_of, progress
 from ticker.core.decide.methods.rollout import replaced_all_it_can
 from ticker.core.decide.sightings import Question
 from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
@@ -32,8 +32,7 @@ def reverted(case: Case) -> Why | str:
 
 
 def _last(case: Case) -> str:
-    restart = case.restart
-    return f"The {'repair' if restart.method == REPAIR else 'restart'} that began at {format_instant(restart.began)}"
+    return f"The {progress.noun(case)} that began at {format_instant(case.restart.began)}"
 
 
 def restarting(case: Case) -> str:
@@ -46,15 +45,7 @@ def restarting(case: Case) -> str:
 def restart_failed(case: Case) -> Why | str:
     if not case.record.restart.failed:
         return ""
-    if repairs.given_up(case):
-        repair = (
-            f"{repairs.MOST_FRUITLESS} repairs have not helped, so now only ticker restart replaces pods that are down."
-        )
-    elif case.policy.restart_on:
-        repair = "New data, or ticker restart, replaces its pods that are down."
-    else:
-        repair = "ticker restart replaces its pods that are down."
-    words = f"{_last(case)} failed.", case.restart.cause, "Held until it recovers or is redeployed.", repair
+    words = f"{_last(case)} failed.", case.restart.cause, repairs.ways_on(case)
     occasion = repairs.occasion(case)
     return Why(" ".join(filter(None, words)), occasion.due if occasion and occasion.due > case.now else NEVER)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide import clock, rollouts
+from ticker.core.decide import clock, repairs, rollouts
 from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.room import quota_refusal
 from ticker.core.decide.sightings import Question, Sighting
@@ -21,7 +21,10 @@ MAY_BE_STALE = (
     "Its pods may have the old data, since a node keeps an immutable object while any of its pods uses it. "
     "Give the object a new name."
 )
-_NO_OTHER = "No other follows until it recovers or is redeployed."
+
+
+def noun(case: Case) -> str:
+    return "repair" if case.restart.method == REPAIR else "restart"
 
 
 def after(case: Case, event: Event, **facts: Any) -> Case:
@@ -56,8 +59,8 @@ def superseded(case: Case, message: str = "Another rollout took the place of the
 
 def completed(case: Case, revision: str, *, prune: bool) -> RecordUpdate:
     restart, last = case.restart, case.record.rollout
-    took, what = case.noted - restart.began, "repair" if restart.method == REPAIR else "restart"
-    message = f"The {what} completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
+    took = case.noted - restart.began
+    message = f"The {noun(case)} completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
     # Its last pods are new, so an interval that ran out while it was held up must not fire now.
     if restart.progress.resumed_at or restart.stopped or restart.method == REPAIR:
         case = case.with_parts(clock=clock.reset(case.record.clock, case.noted))
@@ -89,7 +92,7 @@ def explained(case: Case) -> RecordUpdate | None:
     if not cause and case.restart.method == ROLLOUT and any(pod.ends > case.now for pod in seen.pods or ()):
         message = "Old pods are still stopping, within their grace period. Kubernetes goes on with the rollout alone."
         return superseded(case.with_parts(rollout=rollouts.with_deploying(case.record.rollout, True)), message)
-    message = " ".join(filter(None, ("The restart failed.", case.restart.cause, cause, _NO_OTHER)))
+    message = " ".join(filter(None, (f"The {noun(case)} failed.", case.restart.cause, cause, repairs.ways_on(case))))
     kept = clipped(cause or case.restart.cause, LONGEST_CAUSE)
     return _told(after(case, Event.EXPLAIN, cause=kept), Reason.ROLLOUT_FAILED, message)
 
@@ -103,7 +106,7 @@ def _cause(case: Case, seen: Sighting) -> str:
 
 def relapsed(case: Case, how: str) -> RecordUpdate:
     cause = f"{how} within stableTime ({format_duration(case.policy.stable_time)})."
-    message = f"The restart failed after it had completed: {cause} {_NO_OTHER}"
+    message = f"The restart failed after it had completed: {cause} {repairs.ways_on(case)}"
     return _told(after(case, Event.RELAPSE, cause=cause), Reason.ROLLOUT_FAILED, message)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide import repairs, rollouts
+from ticker.core.decide import repairs, reverts, rollouts
 from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.methods import evict, progress
 from ticker.core.decide.methods.rollout import Rollout, replaced_all_it_can
@@ -40,11 +40,10 @@ class Repairing:
             down_before=down_before,
             may_be_stale=may_be_stale,
             progress=Progress(replicas=len(older)),
-            repair=Repair(max(0, first), max(older), before.repair.fruitless + 1 if before.unfinished else 1),
+            repair=Repair(max(0, first), max(older), _fruitless(case, seen) + 1),
         )
-        return replace(
-            record, restart=restart, rollout=rollouts.amended(record.rollout, workload.revision, workload.stamp)
-        )
+        last = rollouts.with_unpruned(rollouts.amended(record.rollout, workload.revision, workload.stamp), False)
+        return replace(record, restart=restart, rollout=last, reverts=reverts.row_ended(record.reverts))
 
     def spec(self, record: Record) -> dict[str, Any]:
         return {}
@@ -96,6 +95,12 @@ class Repairing:
     def recover(self, case: Case) -> RecordUpdate | None:
         message = "The failed repair has recovered."
         return progress.recovered(case, Event.RECOVER, Happening.ROLLOUT_COMPLETED, message, prune=_prunes(case))
+
+
+def _fruitless(case: Case, seen: Sighting) -> int:
+    """How many repairs have not helped so far. One whose evictions were all refused was never tried."""
+    count = case.restart.repair.fruitless if case.restart.unfinished else 0
+    return count if _newer(case, seen) else max(0, count - 1)
 
 
 def _prunes(case: Case) -> bool:

@@ -2,7 +2,6 @@
 
 from ticker.core.decide import repairs
 from ticker.core.decide.case import Attempt, Case
-from ticker.core.decide.changes import values
 from ticker.core.decide.changes.tags import pieces
 from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.decide.triggers.request import RequestTrigger
@@ -25,6 +24,6 @@ class RepairTrigger(Trigger):
     def describe(self, case: Case) -> str:
         if case.attempt.trigger == RequestTrigger.name:
             return RequestTrigger().describe(case)
-        objects = values.objects_of(case)
+        objects = case.objects.by_tag
         tried = [objects[tag].name for tag in pieces(case.record.trial.tags) if tag in objects]
         return f"a change to {case.record.owed.waiting_names or some_of(tried) or 'its data'}"

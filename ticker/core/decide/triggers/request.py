@@ -50,4 +50,5 @@ def _repair_has_replaced_all(case: Case) -> bool:
     restart, seen = case.restart, case.sighting(Question.PODS)
     if restart.method != REPAIR or restart.state is not State.COMPLETED or restart.began < case.policy.requested:
         return False
-    return seen is not None and bool(seen.pods) and all(pod.born > restart.repair.cutoff for pod in seen.staying)
+    last_old = min(restart.repair.cutoff, case.policy.requested)
+    return seen is not None and bool(seen.pods) and all(pod.born > last_old for pod in seen.staying)
