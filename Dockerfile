@@ -23,8 +23,7 @@ RUN /opt/build/bin/pip wheel --no-index --no-deps --no-build-isolation --wheel-d
 
 FROM ${BASE}
 COPY --from=build /opt/ticker /opt/ticker
-# kopf asks for the user's name, which fails for a UID that /etc/passwd lacks unless USER is set.
-ENV PATH=/opt/ticker/bin:$PATH PYTHONUNBUFFERED=1 USER=ticker
+ENV PATH=/opt/ticker/bin:$PATH PYTHONUNBUFFERED=1
 # The base image has no bytecode for the standard library. Importing writes it for the modules in use.
 RUN /opt/ticker/bin/python -c "import kopf, kubernetes, ticker.cli.main, ticker.cli.commands.run, ticker.controller.app"
 # A number, so that the kubelet can verify runAsNonRoot.

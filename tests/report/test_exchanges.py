@@ -21,8 +21,7 @@ from ticker.core.policy.settings import AlertQuery, Config, Endpoint, Settings
 from ticker.core.values.reasons import Happening, Notice
 from ticker.flipper.environment import with_environment
 from ticker.report import notifications
-from ticker.report.exchange import exchange
-from ticker.report.reply import Reply
+from ticker.report.exchange import Reply, exchange
 from ticker.sandbox.ports import LOOPBACK
 
 EMPTY = {"status": "success", "data": {"resultType": "vector", "result": []}}

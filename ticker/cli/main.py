@@ -243,7 +243,6 @@ def _as_kubectl(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     startup.spare_the_collector()
-    startup.skip_pydantic_plugins()
     name = "kubectl ticker" if Path(sys.argv[0]).stem == "kubectl-ticker" else "ticker"
     try:
         cli.main(_as_kubectl(sys.argv[1:]), name, standalone_mode=False)

@@ -1,4 +1,4 @@
-"""Spares a command the work that its libraries do at start for nothing. In a small cluster that is half its time."""
+"""Spares ticker needless work at start. Each of these saves a sixth or more of the time, in a small cluster."""
 
 import atexit
 import gc
@@ -8,18 +8,13 @@ from importlib import import_module
 
 
 def spare_the_collector() -> None:
-    """Imports make many objects and no garbage, so there is nothing to find in them, then or at exit."""
+    """Imports make many objects and no garbage, so collecting during them, or at exit, would find nothing."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
-def skip_pydantic_plugins() -> None:
-    """pydantic would search every installed package for them."""
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
-
-
 def import_aiohttp() -> None:
-    """Without the system's certificates, which it would parse. ticker gives each request a TLS context of its own."""
+    """Imports aiohttp without letting it parse the system's certificates. ticker supplies every TLS context."""
     before, os.environ["SSL_CERT_FILE"] = os.environ.get("SSL_CERT_FILE"), os.devnull
     import_module("aiohttp")
     del os.environ["SSL_CERT_FILE"]
@@ -27,7 +22,7 @@ def import_aiohttp() -> None:
 
 
 def import_kopf() -> None:
-    """Without the kubernetes library, which kopf would load for a login that ticker replaces. That is 11 MiB."""
+    """Imports kopf without letting it load the kubernetes library, which outside a pod is seldom needed."""
     sys.modules["kubernetes"] = None  # type: ignore[assignment]
     import_module("kopf")
     del sys.modules["kubernetes"]

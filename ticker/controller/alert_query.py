@@ -13,8 +13,7 @@ from ticker.core.decide.gates.of_cluster import ALERT_FAILED
 from ticker.core.policy.settings import AlertQuery
 from ticker.core.values.json_text import parse_json
 from ticker.core.values.text import HIDDEN, hide_secrets, printable, quote
-from ticker.report.exchange import exchange
-from ticker.report.reply import NoReply, Reply
+from ticker.report.exchange import NoReply, Reply, exchange
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,7 @@ from ticker.core.values.match import Match
 from ticker.core.values.reasons import Notice, Subject
 from ticker.core.values.text import printable
 from ticker.kube.waiting import wait_at_most
-from ticker.report.exchange import exchange
-from ticker.report.reply import NoReply
+from ticker.report.exchange import NoReply, exchange
 
 log = logging.getLogger(__name__)
 
