@@ -1,6 +1,7 @@
 """kopf, as the operator for Flippers, through breaks and on odd objects. These fail if kopf's behaviour moves."""
 
 import json
+import sys
 import time
 
 import psutil
@@ -110,6 +111,17 @@ def test_kopf_writes_nothing_and_reads_nothing_of_another_operators(world, proxy
     assert theirs.items() <= world.api.get(path(world, "f"))["metadata"].items()
     writes = {path.partition("?")[0] for _, method, path in proxy.requests if method != "GET" and "/flippers" in path}
     assert writes == {path(world, "f") + "/status"}
+
+
+def test_the_flippers_are_listed_by_ticker_alone(world, proxy, controller):
+    lists = [path for _, method, path in proxy.requests if flippers(method, path) and not is_watch(method, path)]
+    assert ["fieldSelector" in path for path in lists[:2]] == [True, False]
+
+
+def test_a_user_id_with_no_name(world):
+    program = "import pwd; pwd.getpwuid = {}.__getitem__; from ticker.cli.main import main; main()"
+    unnamed = dict.fromkeys(("USER", "LOGNAME", "LNAME", "USERNAME"), "")
+    world.launch(*world.flags(), program=[sys.executable, "-c", program], env=unnamed).wait_ready()
 
 
 def test_a_flipper_that_is_nested_as_deep_as_the_server_allows(world, controller):

@@ -4,7 +4,7 @@ It has only `on.event`, because its other handlers would write finalizers and an
 its first error, so each watched namespace has its own, and the supervisor starts the next.
 
 kopf tells no handler whether its watch is open. ticker supplies kopf's aiohttp session, and learns that from the
-requests. Nor does kopf report what was deleted during a break, so each list of kopf's is followed by one of ticker's.
+requests. Nor does kopf report what was deleted during a break, so whenever kopf starts afresh, ticker lists.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ import msgspec
 
 from ticker.core.objects.api_types import Custom
 from ticker.core.objects.workload import Resource
-from ticker.kube.api import PAGE_SIZE, TIMEOUT, Api
+from ticker.kube.api import Api
 from ticker.kube.errors import ApiError
 from ticker.kube.informer import Informer
 from ticker.kube.supervisor import REOPEN_GAP, Watches
@@ -118,8 +118,7 @@ class _Operator:
 
         @kopf.on.event(resource.group, resource.version, resource.plural, registry=registry)
         async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
-            if event["type"]:  # Without a type it comes from kopf's list, and ticker's own list is newer.
-                self._tell(event)
+            self._tell(event)
 
         @kopf.on.cleanup(registry=registry)
         async def report_end(**_: Any) -> None:
@@ -139,18 +138,18 @@ class _Operator:
             )
 
     async def _observe(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        """Reports each request of kopf's, and its outcome. It changes neither."""
+        """Reports each request of kopf's, and its outcome."""
         is_watch, outcome = "watch" in request.url.query, _State.ANSWERED
         self._tell(_State.ASKING)
         try:
             if is_watch:
                 await asyncio.sleep(self._next_watch_at - time.monotonic())
                 self._next_watch_at = time.monotonic() + REOPEN_GAP
+            elif request.url.name == self._resource.plural:
+                # kopf needs only this list's version. Handling 1,000 Flippers in it would nearly double the start.
+                request.url = request.url.update_query(fieldSelector="metadata.name=-")
             response = await self._api.accepted(lambda: send(request))
-            if is_watch:
-                outcome = _State.WATCHING
-            else:
-                await response.read()  # So that a long list does not pass for an operator that is idle.
+            outcome = _State.WATCHING if is_watch else _State.ANSWERED
             return response
         except ApiError as error:
             self._tell(error)
@@ -174,10 +173,9 @@ class _NoDiffs(kopf.DiffBaseStorage):
 
 def _settings(idle_timeout: float) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
-    settings.watching.chunk_size = PAGE_SIZE
     settings.watching.inactivity_timeout = idle_timeout
-    settings.networking.connect_timeout = TIMEOUT
     settings.networking.error_backoffs = ()
+    settings.queueing.idle_timeout = 0.1  # Or a round of statuses would leave a task waiting for each Flipper.
     settings.scanning.disabled = True  # It would need rights on CRDs and Namespaces.
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
