@@ -44,7 +44,7 @@ def _command(name: str, summary: str, *options: Any, selects: bool = False, writ
             raise click.UsageError("name a workload, as in deploy/web, or give -l SELECTOR")
         if "kubeconfig" in shared:
             startup.import_aiohttp()
-        main = import_module(f"ticker.cli.commands.{name}{'_' * keyword.iskeyword(name)}").main
+        main = import_module(f"ticker.cli.commands.{name}{'_' if keyword.iskeyword(name) else ''}").main
         if inspect.iscoroutinefunction(main):
             from ticker.cli.cluster.session import connect
 

@@ -21,14 +21,14 @@ TRIES = 8
 BY_STATUS = "someone who may patch its status subresource, as a cluster admin may, can run this safely"
 BY_FLIPPER = "a Flipper with suspend: true holds a workload without writing to it"
 
-Change = Callable[[Workload], Json]
+MakePatch = Callable[[Workload], Json]
 """Gives the metadata to patch, and is called again after a conflict."""
 
 
 async def patch_all(
     session: Session,
     workloads: Sequence[Workload],
-    change: Change,
+    change: MakePatch,
     done: str,
     otherwise: str = BY_STATUS,
     landed: Callable[[Workload], None] = lambda _: None,
@@ -69,11 +69,11 @@ async def patch_all(
         waiting = iter(list(group))
         await asyncio.gather(*(work(waiting) for _ in range(AT_ONCE)))
     if failures:
-        way_out = f"; {otherwise}" * any(isinstance(error, TemplateAtRisk) for error in failures)
+        way_out = f"; {otherwise}" if any(isinstance(error, TemplateAtRisk) for error in failures) else ""
         raise Trouble(f"{len(failures)} of {len(workloads)} could not be changed{way_out}")
 
 
-async def _patch(session: Session, marker: Marker, workload: Workload, change: Change) -> bool:
+async def _patch(session: Session, marker: Marker, workload: Workload, change: MakePatch) -> bool:
     uid, tries_left = workload.uid, TRIES
     while True:
         try:

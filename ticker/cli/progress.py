@@ -64,8 +64,8 @@ class Tracker:
         untold = [hold for hold in shared if hold not in self._told]
         for reason, message in untold[: max(0, MOST_NAMED - len(self._told))]:
             names = shared[reason, message]
-            hint = " To skip the windows, add --ignore-windows." * (reason == Reason.OUTSIDE_WINDOW)
-            tell(printable(f"{some_of(names)} wait{'s' * (len(names) == 1)} ({reason}). {message}{hint}"))
+            hint = " To skip the windows, add --ignore-windows." if reason == Reason.OUTSIDE_WINDOW else ""
+            tell(printable(f"{some_of(names)} {'waits' if len(names) == 1 else 'wait'} ({reason}). {message}{hint}"))
         if len(self._told) <= MOST_NAMED < len(self._told) + len(untold):
             tell("More are held; ticker status lists them all.")
         self._told.update(untold)

@@ -121,7 +121,7 @@ class App:
         )
         self._stop_news = StopNews(home, self._reporter.report, self._historian.add)
         self._config_notice: Notice | None = None
-        self._retell = False
+        self._team_views_stale = False
         """The TeamViews must be written again, as soon as the engine has applied the new settings to all workloads."""
         self._ticker: TimeTicker = TimeTicker(
             engine,
@@ -130,7 +130,7 @@ class App:
             readiness,
             self._retuned,
             self._reporter.report,
-            self._turned,
+            self._after_turn,
             self._new_term,
         )
         self._status_chore = Chore("status", Statuses(api, engine, stream.assembly, options, home, readiness).write)
@@ -168,7 +168,7 @@ class App:
 
     async def _run_parts(self) -> None:
         runners: list[Any] = [*self._informers, *self._sources, self._stream, self._readiness, self._ticker]
-        runners += [self._reconciler, *[self._historian] * (not self._options.dry_run)]
+        runners += [self._reconciler] if self._options.dry_run else [self._reconciler, self._historian]
         runners += [self._key, self._change_watch] if self._options.scope.changes else []
         parts = [runner.run() for runner in (*runners, self._chores, self._events)]
         if self._options.once:
@@ -203,7 +203,7 @@ class App:
     def _changed(self) -> None:
         for source in self._sources:
             source.check()
-        if all(each.listed or each.forbidden for source in self._sources for each in source.informers):
+        if all(each.listed_at or each.forbidden for source in self._sources for each in source.informers):
             self._stream.begin()
         self._reconciler.check_rights()
         self._change_watch.check_rights()
@@ -217,7 +217,7 @@ class App:
     async def _history_of(self, namespace: str, kind: str, name: str) -> list[dict[str, object]]:
         return (await read_history(self._api, namespace, 0, name, kind)).rows()[::-1]
 
-    def _turned(self) -> None:
+    def _after_turn(self) -> None:
         self._change_watch.wake()
         pulse, elector = self._engine.pulse(), self._elector
         if not self._readiness.not_ready():
@@ -225,14 +225,14 @@ class App:
             self._stop_news.look(
                 pulse.settings.stop, time.time(), leading=self._readiness.may_report(), followed=followed
             )
-        if pulse.caught_up and self._retell:
-            self._retell = False
+        if pulse.caught_up and self._team_views_stale:
+            self._team_views_stale = False
             self._team_chore.ask()
 
     def _new_term(self, leading: bool) -> None:
         self._historian.lead(leading)
         self._team_views.forget()
-        self._retell = True
+        self._team_views_stale = True
 
     def _report_config(self, notice: Notice) -> None:
         """Holds the notice until this replica leads. With no valid config none ever leads, so it then goes at once."""
@@ -260,7 +260,7 @@ class App:
         self._chores.retune(config.periods)
         self._notifications.retune(settings)
         self._historian.retune(settings)
-        self._retell = True
+        self._team_views_stale = True
         self._watches.recheck = config.periods.poll
         if self._alerts.retune(config.alerts):
             self._alert_chore.ask()

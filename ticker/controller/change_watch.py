@@ -22,7 +22,7 @@ RETRY = 1.0
 _STEP = 0.05
 
 
-class _Heads(Supervisor):
+class _MetadataWatch(Supervisor):
     """Watches the metadata of one kind and passes it to the engine. It caches nothing."""
 
     essential, lazy = False, True
@@ -50,13 +50,13 @@ class _Heads(Supervisor):
         async for page in self._watches.api.pages(path, Head, {"accept": METADATA_LIST}):
             version = int(page.metadata.version)
             for head in page.items or ():
-                reads.moved(self.kind, head, first=not self.listed and not self.error)
+                reads.moved(self.kind, head, first=not self.listed_at and not self.error)
                 if names := unseen.get(head.metadata.namespace):
                     names.discard(f"{self.kind}/{head.metadata.name}")
         for namespace, names in unseen.items():
             for name in names:
                 reads.unlisted(namespace, name)
-        self.listed = started
+        self.listed_at = started
         self._watches.changed()
         return version
 
@@ -68,7 +68,7 @@ class ChangeWatch:
         self._watches, self._engine = watches, engine
         places = scope.namespaces or [None]
         self.informers = [
-            _Heads(watches, engine, kind, namespace, ready) for kind in scope.changes for namespace in places
+            _MetadataWatch(watches, engine, kind, namespace, ready) for kind in scope.changes for namespace in places
         ]
         self._woken = asyncio.Event()
         self._warning = SpacedWarning(log)
@@ -81,7 +81,7 @@ class ChangeWatch:
             self._woken.set()
 
     async def run(self) -> None:
-        while not all(informer.listed or informer.error for informer in self.informers):
+        while not all(informer.listed_at or informer.error for informer in self.informers):
             await asyncio.sleep(_STEP)
         await asyncio.gather(*(self._work() for _ in range(READERS)))
 

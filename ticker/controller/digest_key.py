@@ -34,10 +34,8 @@ class DigestKey:
         self.informer = Informer(
             watches, SECRETS, home, api_types.ConfigMap, self._put, self._drop, named(names.KEY_SECRET)
         )
-        self.informer.essential, self.informer.effect = (
-            False,
-            "there is no key for digests, and changes restart nothing",
-        )
+        self.informer.essential = False
+        self.informer.effect = "there is no key for digests, and changes restart nothing"
 
     def check(self) -> None:
         self._changed.set()

@@ -31,8 +31,8 @@ class Statuses:
         self._shard = shard = options.scope.shard
         self._lease = None if options.lease_name == names.lease_name(shard) else options.lease_name
         self._retired = Retired(api, home, shard)
-        self._done_for: object = None
-        self._failure = 0
+        self._written_for: object = None
+        self._last_refusal = 0
 
     def _may_write(self) -> bool:
         return not self._dry_run and self._readiness.may_report() and self._engine.pulse().caught_up
@@ -49,15 +49,15 @@ class Statuses:
         versions = [version for version, _ in found.values()]
         pulse = self._engine.pulse()
         basis = (pulse.changes, versions, retired)
-        if not bodies or basis == self._done_for:
+        if not bodies or basis == self._written_for:
             return
-        self._done_for, now = basis, time.time()
+        self._written_for, now = basis, time.time()
         tallies = flipper_status.tally(self._engine.snapshot(), now)
         flippers = {(flipper.namespace, flipper.name): flipper for flipper in pulse.settings.flippers}
         for body in bodies:
             flipper = flippers.get((body.metadata.namespace, body.metadata.name))
             if flipper is None or not self._may_write():
-                self._done_for = None
+                self._written_for = None
                 continue
             meta, (_, old) = body.metadata, found[body.metadata.uid]
             own = msgspec.structs.replace(tallies[flipper.key], lease=self._lease)
@@ -75,7 +75,7 @@ class Statuses:
             await self._api.call("PATCH", FLIPPERS.path(meta.namespace, meta.name) + "/status", api_types.Shape, patch)
             self._retired.dropped(meta, dropped)
         except ApiError as error:
-            self._done_for = None
-            if error.status not in (404, 409, self._failure):
-                self._failure = error.status
+            self._written_for = None
+            if error.status not in (404, 409, self._last_refusal):
+                self._last_refusal = error.status
                 log.warning("Could not write the status of Flipper %s/%s: %s", meta.namespace, meta.name, error)

@@ -31,12 +31,8 @@ async def finish(engine: Engine, elector: Elector | None, readiness: Readiness, 
             raise Trouble(f"the Lease {elector.namespace}/{elector.name} is held by {elector.holder}")
         pulse, reading = engine.pulse(), engine.reads and engine.reads.failures < TRIES
         busy = writer.running or pulse.in_flight or reading
-        if (
-            (problem := readiness.wrong_clock())
-            and pulse.decided
-            and readiness.permit(adopting=True).decide
-            and not busy
-        ):
+        has_decided = pulse.decided and readiness.permit(adopting=True).decide
+        if has_decided and not busy and (problem := readiness.wrong_clock()):
             raise Trouble(problem)
         if busy or not (readiness.may_report() and pulse.caught_up and pulse.idle):
             quiet_since = time.monotonic()

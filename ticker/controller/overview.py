@@ -42,19 +42,20 @@ class Overview(Struct, frozen=True):
         config, pulse = self.stream.config, self.engine.pulse()
         if config is None or (self.readiness.wrong_clock() and not pulse.in_flight):
             return None
-        known = pulse.around.alert, pulse.around.all_halted, pulse.in_flight, pulse.stop, pulse.shared
-        alerts = dict(itertools.islice(pulse.around.alerts.items(), MOST_ALERTS))
-        return msgspec.json.encode(
-            Note(
-                self.options.scope,
-                config.digest,
-                self.config_map,
-                *known,
-                pulse.around.failed[:20],
-                pulse.settings.namespaces_hidden,
-                alerts,
-            )
-        ).decode()
+        note = Note(
+            self.options.scope,
+            config.digest,
+            self.config_map,
+            alert=pulse.around.alert,
+            alerts=dict(itertools.islice(pulse.around.alerts.items(), MOST_ALERTS)),
+            all_halted=pulse.around.all_halted,
+            failed=pulse.around.failed[:20],
+            in_flight=pulse.in_flight,
+            stop=pulse.stop,
+            shared=pulse.shared,
+            namespaces_hidden=pulse.settings.namespaces_hidden,
+        )
+        return msgspec.json.encode(note).decode()
 
     def vitals(self) -> Vitals:
         pulse, (reasons, overdue), stream = self.engine.pulse(), self.engine.census(), self.stream

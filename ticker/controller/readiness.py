@@ -54,7 +54,9 @@ class Readiness:
     def update(self) -> None:
         """Call on any change in an informer, the config or the Lease. The other methods read what it works out."""
         needed = [informer for informer in self._informers if not informer.forbidden or informer.essential]
-        lagging = [informer for informer in needed if not informer.current and (informer.listed or not informer.lazy)]
+        lagging = [
+            informer for informer in needed if not informer.current and (informer.listed_at or not informer.lazy)
+        ]
         if all(informer.forbidden for informer in self._workloads):
             lagging += self._workloads
         self._lagging = f"waiting for {lagging[0]}: {lagging[0].error or 'listing'}" if lagging else ""
@@ -62,7 +64,7 @@ class Readiness:
             # Which workloads are opted in depends on the settings, which may arrive after the first list.
             self._started = self._complete()
             self._lagging = "" if self._started else "waiting for the workloads that the settings opt in"
-        self._oldest_list = min((informer.listed for informer in needed if not informer.lazy), default=0.0)
+        self._oldest_list = min((informer.listed_at for informer in needed if not informer.lazy), default=0.0)
         self.changed.set()
 
     def _complete(self) -> bool:
@@ -126,7 +128,7 @@ class Readiness:
 
     def _since(self) -> float:
         """The time before which no list can be trusted: the start of this term, or the last restore of etcd."""
-        return max(self._elector.term if self._elector else 0.0, self._watches.restored)
+        return max(self._elector.term if self._elector else 0.0, self._watches.restored_at)
 
     def leading(self) -> bool:
         return self._elector is None or self._elector.leading()
@@ -148,7 +150,7 @@ class Readiness:
 
     def _check_rights(self) -> None:
         """Only a right that has never worked ends ticker: a server that is starting refuses everything for a moment."""
-        never = [informer for informer in self._informers if informer.forbidden and not informer.listed]
+        never = [informer for informer in self._informers if informer.forbidden and not informer.listed_at]
         refused = [informer for informer in never if informer.essential]
         if refused or all(informer in never for informer in self._workloads):
             raise Trouble(f"{(refused or self._workloads)[0].error}; grant the rights in manifests/install.yaml")
@@ -157,7 +159,7 @@ class Readiness:
 
     def _tell(self) -> None:
         for informer in self._informers:
-            if informer.forbidden and informer.effect and not informer.listed and informer not in self._warned:
+            if informer.forbidden and informer.effect and not informer.listed_at and informer not in self._warned:
                 self._warned.add(informer)
                 log.warning("May not watch %s, so %s: %s", informer, informer.effect, informer.error)
         if self._elector and (self._elector.leading() or self._elector.holder):

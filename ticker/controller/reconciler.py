@@ -123,5 +123,5 @@ class Reconciler:
     def _put(self, kind: Kind, informer: int, body: api_types.Object) -> bool:
         workload = read_workload(kind, body)
         if selected := bool(opt_in(self._resolver, workload).by):
-            self._engine.observe(workload, time.time(), first_list=not self._workloads[informer].listed)
+            self._engine.observe(workload, time.time(), first_list=not self._workloads[informer].listed_at)
         return selected

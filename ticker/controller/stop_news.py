@@ -22,28 +22,28 @@ class StopNews:
     def __init__(self, home: str, report: Callable[[Notice], None], keep: Callable[[Notice], None]) -> None:
         """`report` sends a notice everywhere, and `keep` puts one into the history alone."""
         self._subject, self._report, self._keep = Subject("v1", "ConfigMap", home, names.FREEZE_MAP), report, keep
-        self._known: Freeze | None = None
+        self._reported: Freeze | None = None
         self._latest: Freeze | None = None
-        self._moved = 0.0
+        self._changed_at = 0.0
         """When the stop last changed, unless that was before this process began."""
-        self._looked = self._led = False
+        self._looked = self._was_leading = False
 
     def look(self, stop: Freeze | None, now: float, *, leading: bool, followed: bool) -> None:
         """`followed` means that another replica leads, and reports the stop."""
-        known, stop = self._known, stop if stop and stop.until > now else None
+        known, stop = self._reported, stop if stop and stop.until > now else None
         if stop != self._latest:
-            self._latest, self._moved = stop, now * self._looked
+            self._latest, self._changed_at = stop, now if self._looked else 0.0
         self._looked = True
-        if not leading and not (followed and now >= self._moved + TOLD_AFTER):
+        if not leading and not (followed and now >= self._changed_at + TOLD_AFTER):
             return
         if known and (stop is None or stop.since != known.since) and leading:
             account = replace(stop_account(known), outcome="completed", ended=format_instant(min(now, known.until)))
             how = "has been replaced" if stop else "has run out" if known.until <= now else "is lifted"
             self._report(Notice(Happening.FREEZE_ENDED, f"The emergency stop {how}.", self._subject, account=account))
         is_new = stop is not None and (known is None or stop.since != known.since)
-        if stop and leading and (is_new or not self._led):
+        if stop and leading and (is_new or not self._was_leading):
             by = stop.by and f" Set by {stop.by}."
             message = f"No restart starts{until_text(stop.until)}: {hide_urls(stop.reason)}.{by}"
             notice = Notice(Happening.FREEZE_STARTED, message, self._subject, account=stop_account(stop))
             (self._report if is_new else self._keep)(notice)
-        self._known, self._led = stop, leading
+        self._reported, self._was_leading = stop, leading

@@ -41,7 +41,7 @@ class TeamViews:
         self._scope = replace(options.scope, namespaces=())
         self._known: dict[str, _Published] | None = None
         self._settings: Settings | None = None
-        self._done_for: object = None
+        self._written_for: object = None
         self._list_at = 0.0
 
     async def write(self) -> None:
@@ -51,7 +51,7 @@ class TeamViews:
         periods = self._engine.pulse().settings.config.periods
         try:
             if time.monotonic() >= self._list_at:
-                self._known, self._done_for, self._list_at = None, None, time.monotonic() + periods.poll
+                self._known, self._written_for, self._list_at = None, None, time.monotonic() + periods.poll
                 found = await self._own.listed()
                 self._known = {
                     m.namespace: _Published(m.resource_version, m.annotations.get(_DIGEST, "")) for m in found
@@ -69,9 +69,9 @@ class TeamViews:
     async def _publish(self, known: dict[str, _Published]) -> None:
         pulse = self._engine.pulse()
         basis = (pulse.changes, pulse.around.alert, pulse.around.alerts, pulse.in_flight)
-        if basis == self._done_for:
+        if basis == self._written_for:
             return
-        self._done_for, wanted = None, self._holds()
+        self._written_for, wanted = None, self._holds()
         if pulse.settings is not self._settings:
             self._settings = pulse.settings
             for published in known.values():
@@ -84,7 +84,7 @@ class TeamViews:
             published = known.setdefault(namespace, _Published())
             if holds != published.holds and time.monotonic() >= published.not_before and self._may_write():
                 await self._put(namespace, published, pulse.settings, holds)
-        self._done_for = basis if all(known[name].holds == holds for name, holds in wanted.items()) else None
+        self._written_for = basis if all(known[name].holds == holds for name, holds in wanted.items()) else None
 
     def _holds(self) -> dict[str, Holds]:
         pulse, obstacles = self._engine.pulse(), defaultdict[str, list[Obstacle]](list)
@@ -117,4 +117,4 @@ class TeamViews:
             if error.status in (404, 409):
                 self._list_at = min(self._list_at, time.monotonic() + 1)
             published.not_before = time.monotonic() + settings.config.periods.poll
-        await asyncio.sleep(written / PER_SECOND)
+        await asyncio.sleep(1 / PER_SECOND if written else 0)

@@ -14,6 +14,7 @@ from ticker.core.engine.jobs import Job
 from ticker.core.policy.settings import Settings
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
+from ticker.kube.waiting import wait_at_most
 
 SLICE = 0.005
 """How long the engine may decide before yielding to the event loop, so that the Lease and the watches go on."""
@@ -43,15 +44,15 @@ class TimeTicker:
         self._retuned, self._report, self._turned = retuned, report, turned
         self._term: float | None = None
         self._woken = asyncio.Event()
-        self._beat = time.monotonic()
-        self._offset = time.time() - self._beat
-        self._stop = 0
+        self._turned_at = time.monotonic()
+        self._wall_offset = time.time() - self._turned_at
+        self._stop_version = 0
 
     def wake(self) -> None:
         self._woken.set()
 
     def stuck(self) -> bool:
-        return time.monotonic() - self._beat > STUCK_AFTER
+        return time.monotonic() - self._turned_at > STUCK_AFTER
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as jobs:
@@ -64,17 +65,15 @@ class TimeTicker:
                 if sleep <= 0:
                     await asyncio.sleep(0)
                 else:
-                    timer = asyncio.get_running_loop().call_later(min(sleep, LONGEST_SLEEP), self.wake)
-                    await self._woken.wait()
-                    timer.cancel()
+                    await wait_at_most(min(sleep, LONGEST_SLEEP), self._woken)
 
     def _take_in(self, now: float) -> None:
-        if (gap := time.monotonic() - self._beat) > STALL:
+        if (gap := time.monotonic() - self._turned_at) > STALL:
             self._readiness.note_stall(gap)
-        self._beat = time.monotonic()
-        if abs(now - self._beat - self._offset) > JUMP:
+        self._turned_at = time.monotonic()
+        if abs(now - self._turned_at - self._wall_offset) > JUMP:
             self._engine.step_clock(now)
-        self._offset = now - self._beat
+        self._wall_offset = now - self._turned_at
         while not self._queue.empty():
             settings = self._queue.get_nowait()
             self._engine.retune(settings)
@@ -106,11 +105,9 @@ class TimeTicker:
             wait = wait or writer.delay(spare=True)
         if not permit.wait or permit.term is None:
             engine.announce_waiting()
-        return (
-            0
-            if cut_short
-            else min(engine.next_wake() - time.time(), wait if wait and not engine.pulse().idle else NEVER)
-        )
+        if cut_short:
+            return 0
+        return min(engine.next_wake() - time.time(), wait if wait and not engine.pulse().idle else NEVER)
 
     def _next_job(self, now: float) -> Job | None:
         writer = self._writer
@@ -121,8 +118,8 @@ class TimeTicker:
         self._turned()
         for notice in self._engine.take_notices():
             self._report(notice)
-        if self._stop != (stop := self._engine.pulse().stop):
-            self._stop = stop
+        if self._stop_version != (stop := self._engine.pulse().stop):
+            self._stop_version = stop
             self._readiness.announce()
 
     async def _carry_out(self, job: Job) -> None:

@@ -150,7 +150,7 @@ class Writer:
         body = None if raw is None else shaped(raw, self._shape(workload))
         if body is None or body.metadata.uid != workload.uid:
             return None
-        if int(body.metadata.resource_version) < workload.version and self._watches.restored < began:
+        if int(body.metadata.resource_version) < workload.version and self._watches.restored_at < began:
             self._watches.note_restore()
         current = read_workload(workload.kind, body)
         return current if self._selects(current) and not body.metadata.deletion_timestamp else None

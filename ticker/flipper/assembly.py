@@ -40,10 +40,10 @@ class Assembly:
         flippers += tuple(unreadable_flippers(namespace, namespace == home) for namespace in self.forbidden)
         stop = load_stop(self.stop) if self.stop else None
         version = int(self.stop.metadata.resource_version) if self.stop else 0
-        namespaces = self._asked(config, flippers)
+        namespaces = self._labels_in_use(config, flippers)
         return Settings(config, flippers, home, stop, version, self._opt_in, namespaces, self.namespaces_hidden)
 
-    def _asked(self, config: Config, flippers: Sequence[Flipper]) -> dict[str, Labels]:
+    def _labels_in_use(self, config: Config, flippers: Sequence[Flipper]) -> dict[str, Labels]:
         """The Namespace labels that some match uses. Other labels' changes would have all workloads decided again."""
         matches = [layer.match for layer in (*config.rules, *(flipper.layer for flipper in flippers))]
         matches += [freeze.match for freeze in config.freezes]

@@ -50,10 +50,10 @@ class FileSource(Source, events.FileSystemEventHandler):
         self._content: bytes | str | None = None
         self._writing: int | None = None
         """The inode that a writer has changed and not yet closed."""
-        self._stirred = asyncio.Event()
+        self._may_have_changed = asyncio.Event()
 
     async def poll(self) -> None:
-        self._stirred.set()
+        self._may_have_changed.set()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         if os.fsdecode(event.src_path) == os.path.realpath(self._path):
@@ -65,7 +65,7 @@ class FileSource(Source, events.FileSystemEventHandler):
             if isinstance(event, events.FileClosedEvent | events.FileDeletedEvent | events.FileMovedEvent):
                 self._writing = None
         with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(self._stirred.set)
+            self._loop.call_soon_threadsafe(self._may_have_changed.set)
 
     async def run(self) -> None:
         self._loop, observer = asyncio.get_running_loop(), Observer()
@@ -76,9 +76,9 @@ class FileSource(Source, events.FileSystemEventHandler):
         except OSError as error:
             log.warning("Cannot watch %s, so it is only polled: %s", self._source, error)
         try:
-            self._stirred.set()
-            while await self._stirred.wait():
-                self._stirred.clear()
+            self._may_have_changed.set()
+            while await self._may_have_changed.wait():
+                self._may_have_changed.clear()
                 await self._read()
         finally:
             observer.stop()
@@ -91,7 +91,7 @@ class FileSource(Source, events.FileSystemEventHandler):
             with self._path.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
             if _identity(self._path) != before:
-                self._stirred.set()
+                self._may_have_changed.set()
                 return
             if self._writing == before[0] and time.time() - before[2] / 1e9 < ABANDONED_AFTER:
                 return
@@ -99,7 +99,7 @@ class FileSource(Source, events.FileSystemEventHandler):
             # An editor that saves by renaming leaves a moment with no file.
             await asyncio.sleep(QUIET)
             if os.access(self._path, os.R_OK) and self._path.is_file():
-                self._stirred.set()
+                self._may_have_changed.set()
                 return
             content = f"cannot be read: {error.strerror}"
         if content != self._content:

@@ -95,7 +95,7 @@ class _Operator:
         self, watches: Watches, resource: Resource, namespace: str | None, tell: Callable[[_News], None]
     ) -> None:
         self.stop_flag = threading.Event()
-        self._api = Api(watches.api.credentials)
+        self._api = Api(watches.api.credentials, self._observe)
         self._resource, self._namespace, self._tell = resource, namespace, tell
         self._settings = _settings(watches.idle_timeout)
         self._next_watch_at = 0.0
@@ -114,7 +114,7 @@ class _Operator:
 
         @kopf.on.login(registry=registry)
         async def log_in(**_: Any) -> kopf.AiohttpSession:
-            return kopf.AiohttpSession(server=self._api.credentials.server, aiohttp_session=session)
+            return kopf.AiohttpSession(server=self._api.credentials.server, aiohttp_session=self._api.session)
 
         @kopf.on.event(resource.group, resource.version, resource.plural, registry=registry)
         async def pass_on(event: kopf.RawEvent, **_: Any) -> None:
@@ -125,7 +125,7 @@ class _Operator:
             # kopf.operator() returns up to five seconds later, and until then restarts would go on unwatched.
             self._tell(ApiError("the watch ended"))
 
-        async with self._api, self._api.session(self._observe) as session:
+        async with self._api:
             await kopf.operator(
                 registry=registry,
                 settings=self._settings,

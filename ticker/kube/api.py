@@ -60,41 +60,36 @@ class Status(Struct):
 class Api:
     """A pool of connections to one API server."""
 
-    def __init__(self, credentials: Credentials) -> None:
-        self.credentials, self.clock = credentials, ServerClock()
+    def __init__(self, credentials: Credentials, *middlewares: aiohttp.ClientMiddlewareType) -> None:
+        self.credentials, self.clock, self._middlewares = credentials, ServerClock(), middlewares
 
     async def __aenter__(self) -> Self:
         # A custom resource may be nested as deep as the server allows, and decoding it must not fail its whole page.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), DEEPEST_JSON + 2000))
-        self._proxy = self.credentials.proxy
+        proxy = self.credentials.proxy
         # No limit on connections, so that a burst of patches never queues the Lease's renewal behind it.
-        if self._proxy and self._proxy.scheme.startswith("socks"):
+        if proxy and proxy.scheme.startswith("socks"):
             from ticker.kube.connection.socks import SocksConnector
 
-            self._connector: aiohttp.TCPConnector = SocksConnector(self._proxy, limit=0)
-            self._proxy = None
+            connector: aiohttp.TCPConnector = SocksConnector(proxy, limit=0)
+            proxy = None
         else:
-            self._connector = aiohttp.TCPConnector(limit=0)
-        self._session = self.session()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
-        await self._connector.close()
-
-    def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=self._connector,
-            connector_owner=False,
-            proxy=self._proxy,
+            connector = aiohttp.TCPConnector(limit=0)
+        self.session = aiohttp.ClientSession(
+            connector=connector,
+            proxy=proxy,
             headers={
                 "User-Agent": f"ticker/{__version__}",
                 "Accept": "application/json",
                 "Accept-Encoding": "identity",
             },
             cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=(*middlewares, self._authorize),
+            middlewares=(*self._middlewares, self._authorize),
         )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.session.close()
 
     async def _authorize(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -136,7 +131,7 @@ class Api:
 
         async def once() -> T:
             try:
-                async with self._session.request(
+                async with self.session.request(
                     method,
                     self.credentials.server + path,
                     params=params,
@@ -159,7 +154,7 @@ class Api:
         query = {**params, "watch": "true", "allowWatchBookmarks": "true"}
         headers = {"Accept": query.pop("accept")} if "accept" in query else {}
         return await self.accepted(
-            lambda: self._session.get(
+            lambda: self.session.get(
                 self.credentials.server + path,
                 params=query,
                 headers=headers,

@@ -72,8 +72,8 @@ async def find_kinds(api: Api, words: Iterable[str]) -> tuple[Kind, ...]:
 async def _find_kind(api: Api, word: str) -> Kind:
     group = word.partition(".")[2]
     groups = [g for g in (await api.call("GET", "/apis", _Groups)).groups if g.name == group or not group]
-    versions = ["v1"] * (not group) + [v.group_version for g in groups for v in (g.preferred_version, *g.versions)]
-    versions = list(dict.fromkeys(versions))
+    versions = [v.group_version for g in groups for v in (g.preferred_version, *g.versions)]
+    versions = list(dict.fromkeys(versions if group else ["v1", *versions]))
     answers = await asyncio.gather(*(_served(api, version) for version in versions), return_exceptions=True)
     silent = ""
     for version, answer in zip(versions, answers, strict=True):

@@ -59,18 +59,15 @@ async def read_history(api: Api, namespace: str | None, since: float, name: str 
             # Every shard records an emergency stop. Keep one entry, and prefer one that has ended.
             if wanted and (entry.outcome != ROLLING or (entry.id, place) not in found):
                 found[entry.id, place] = entry
-    return Past(_closed([(key[1], found[key]) for key in sorted(found)]), dropped)
+    return Past(_with_superseded([(key[1], found[key]) for key in sorted(found)]), dropped)
 
 
-def _closed(accounts: list[tuple[str, Account]]) -> list[tuple[str, Account]]:
+def _with_superseded(accounts: list[tuple[str, Account]]) -> list[tuple[str, Account]]:
     """Marks a restart that still says rolling as superseded, once the workload's next restart has begun."""
     rolling: dict[tuple[str, str, str], int] = {}
     for index, (namespace, account) in enumerate(accounts):
-        if (
-            (rolling or account.outcome == ROLLING)
-            and account.outcome not in (MISSED, SKIPPED)
-            and account.kind != STOP_KIND
-        ):
+        is_restart = account.outcome not in (MISSED, SKIPPED) and account.kind != STOP_KIND
+        if is_restart and (rolling or account.outcome == ROLLING):
             if (earlier := rolling.pop(key := (namespace, account.kind, account.name), None)) is not None:
                 accounts[earlier] = namespace, replace(accounts[earlier][1], outcome="superseded")
             if account.outcome == ROLLING:

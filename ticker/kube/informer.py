@@ -56,7 +56,7 @@ class Informer(Supervisor, Generic[T]):
             started, version, unseen = time.monotonic(), 0, set(self._versions)
             self._deleted = {}
             newest = max(self._floor, max(self._versions.values(), default=0))
-            stale = self.listed < self._watches.restored
+            stale = self.listed_at < self._watches.restored_at
             try:
                 path = self.resource.path(self.namespace)
                 async for page in self._watches.api.pages(path, self._shape, self.selectors):
@@ -76,7 +76,7 @@ class Informer(Supervisor, Generic[T]):
             for uid in unseen:
                 if self._versions.get(uid, 0) <= max(version, newest):
                     self.remove(uid)
-            self._floor, self.listed = version, started
+            self._floor, self.listed_at = version, started
             self._watches.changed()
             return version
 

@@ -41,8 +41,8 @@ class Elector:
         self._api, self.namespace, self.name, self._identity, self._timing = api, namespace, name, identity, timing
         self._lease: Json | None = None
         self.holder = ""
-        self._seen = self._expires = -math.inf
-        self._renewed = -math.inf
+        self._changed_at = self._expires_at = -math.inf
+        self._renewed_at = -math.inf
         self._nudge = asyncio.Event()
         self.term = 0.0
         """The monotonic time since which no other replica can have written. It identifies this spell as leader."""
@@ -59,11 +59,11 @@ class Elector:
         return dict(self._lease["metadata"].get("annotations", {})) if self._lease else {}
 
     def leading(self) -> bool:
-        return time.monotonic() < self._renewed + self._timing.renew_deadline
+        return time.monotonic() < self._renewed_at + self._timing.renew_deadline
 
     def time_left(self) -> float:
         """How long a write that is sent now may take, and still land before another can lead."""
-        return self._renewed + self._timing.duration - time.monotonic() if self.leading() else 0.0
+        return self._renewed_at + self._timing.duration - time.monotonic() if self.leading() else 0.0
 
     def nudge(self) -> None:
         self._nudge.set()
@@ -82,12 +82,12 @@ class Elector:
 
     def _note(self, lease: Json | None) -> None:
         spec = lease.get("spec", {}) if lease else {}
-        if self._seen == -math.inf or spec != (self._lease.get("spec", {}) if self._lease else {}):
-            self._seen = time.monotonic()
+        if self._changed_at == -math.inf or spec != (self._lease.get("spec", {}) if self._lease else {}):
+            self._changed_at = time.monotonic()
             # If the Lease was deleted, keep its holder and expiry: that holder still believes that it leads.
             if lease:
                 self.holder = spec.get("holderIdentity") or ""
-                self._expires = self._seen + (spec.get("leaseDurationSeconds") or 0)
+                self._expires_at = self._changed_at + (spec.get("leaseDurationSeconds") or 0)
         self._lease = lease
 
     async def run(self, note: Callable[[], str | None], changed: Callable[[], None]) -> None:
@@ -104,8 +104,8 @@ class Elector:
             self.error = error
             changed()
             wake = began + self._timing.retry_period
-            if not self.leading() and time.monotonic() < self._expires:
-                wake = min(wake, self._expires)
+            if not self.leading() and time.monotonic() < self._expires_at:
+                wake = min(wake, self._expires_at)
             await wait_at_most(wake - time.monotonic(), self._nudge)
 
     async def _attempt(self, note: str | None) -> None:
@@ -113,8 +113,8 @@ class Elector:
             return
         await self._reread()
         if self.holder != self._identity:
-            self._renewed = -math.inf
-        free = self.holder in ("", self._identity) or time.monotonic() >= self._expires
+            self._renewed_at = -math.inf
+        free = self.holder in ("", self._identity) or time.monotonic() >= self._expires_at
         if free and note is not None:
             await self._claim(note)
 
@@ -126,12 +126,12 @@ class Elector:
             transitions = spec.get("leaseTransitions", -1) + 1
             spec |= {"holderIdentity": self._identity, "acquireTime": now, "leaseTransitions": transitions}
         meta = {**lease["metadata"], "annotations": {**lease["metadata"].get("annotations", {}), NOTE: note}}
-        vacant_since = self._seen if not self.holder else sent
+        vacant_since = self._changed_at if not self.holder else sent
         if not await self._store({"metadata": meta, "spec": spec}):
             return False
         if not self.leading():
             self.term = vacant_since
-        self._renewed = sent
+        self._renewed_at = sent
         return True
 
     async def _store(self, lease: Json) -> bool:
@@ -151,7 +151,7 @@ class Elector:
     async def release(self) -> None:
         """Call once nothing more will be written, and `run` has ended."""
         if self.leading():
-            self._renewed = -math.inf
+            self._renewed_at = -math.inf
             with suppress(ApiError, TimeoutError):
                 async with asyncio.timeout(3):
                     # A renewal that was cancelled in flight may have moved the version.

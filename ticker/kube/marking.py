@@ -40,9 +40,9 @@ class Marker:
 
     def __init__(self, api: Api, send: Send, closed: Callable[[Kind], None] = lambda _: None) -> None:
         """`closed` is called when the right to patch a kind's status is missing."""
-        self._api, self._send, self._tell_closed = api, send, closed
-        self._closed: set[tuple[str, str]] = set()
-        self._closed_until = 0.0
+        self._api, self._send, self._tell_no_status = api, send, closed
+        self._no_status: set[tuple[str, str]] = set()
+        self._forget_at = 0.0
         self._deceived: set[tuple[str, str]] = set()
         """The kinds and namespaces in which a webhook left a dry run alone, and then changed the real write."""
         self._locks = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
@@ -52,19 +52,19 @@ class Marker:
     async def patch(self, workload: Workload, metadata: Json) -> Raw:
         """Returns the object as it was stored."""
         place = workload.kind.name, workload.namespace
-        if time.monotonic() > self._closed_until:
-            self._closed.clear()
+        if time.monotonic() > self._forget_at:
+            self._no_status.clear()
             self._proven.clear()
-            self._closed_until = time.monotonic() + ASK_AGAIN_AFTER
+            self._forget_at = time.monotonic() + ASK_AGAIN_AFTER
         # The status subresource stores no labels, and a custom resource's stores no metadata at all.
-        if workload.kind.inspect and "labels" not in metadata and place not in self._closed:
+        if workload.kind.inspect and "labels" not in metadata and place not in self._no_status:
             try:
                 return await self._send(workload.path + "/status", {"metadata": metadata})
             except ApiError as error:
                 if error.status != 403 or "cannot patch resource" not in str(error):
                     raise
-                self._closed.add(place)
-                self._tell_closed(workload.kind)
+                self._no_status.add(place)
+                self._tell_no_status(workload.kind)
         async with self._locks.setdefault(place, asyncio.Lock()):
             if place not in self._proven:
                 return await self._patch_if_harmless(workload, metadata, place)

@@ -28,7 +28,8 @@ class OwnObjects:
         # Two installations may share a namespace, with different opt-in labels or kinds.
         self._owner = {names.OWNER: home} | ({names.SHARD: scope.shard} if scope.shard else {})
         self._warnings: dict[int, SpacedWarning] = {}
-        self._suffix = "".join(f".{part}" for part in (scope.shard, home * (home != names.SYSTEM_NAMESPACE)) if part)
+        unusual_home = "" if home == names.SYSTEM_NAMESPACE else home
+        self._suffix = "".join(f".{part}" for part in (scope.shard, unusual_home) if part)
 
     def name(self, stem: str) -> str:
         return stem + self._suffix
@@ -38,19 +39,17 @@ class OwnObjects:
 
     async def listed(self, selector: str = "") -> list[api_types.Meta]:
         """Skips a namespace that refuses the list, and raises only if all refuse or the server is away."""
-        own = [*(f"{key}={value}" for key, value in self._owner.items()), *[f"!{names.SHARD}"] * (not self._shard)]
+        own = [*(f"{key}={value}" for key, value in self._owner.items()), "" if self._shard else f"!{names.SHARD}"]
+        query = {"labelSelector": ",".join(filter(None, [*own, selector])), "accept": METADATA_LIST}
         found, refused = [], []
         for place in self._places:
             try:
-                query = {"labelSelector": ",".join(filter(None, [*own, selector])), "accept": METADATA_LIST}
-                found += [
-                    each.metadata for each in await self.api.list(self._resource.path(place), api_types.Object, **query)
-                ]
+                found += await self.api.list(self._resource.path(place), api_types.Object, **query)
             except ApiError as error:
                 refused.append(error)
                 if not error.status or len(refused) == len(self._places):
                     raise
-        return found
+        return [each.metadata for each in found]
 
     async def put(self, namespace: str, stem: str, version: str, spec: object, **metadata: dict[str, str]) -> str:
         """Replaces the object if it is still at `version`, or creates it if `version` is empty. Returns the new one."""

@@ -40,13 +40,13 @@ class Watches:
         """How soon an informer that is forbidden, or whose resource does not exist, tries again."""
         self.replayed_at = 0.0
         """Writes wait until this monotonic time, because a freeze that was set during a gap may still be on its way."""
-        self.restored = 0.0
+        self.restored_at = 0.0
         """When a restore was last noticed, on the monotonic clock. No list from before then can be trusted."""
 
     def note_restore(self) -> None:
         """Versions have gone backwards: etcd was restored from a backup, and what is cached is from its future."""
         log.warning("The cluster has gone back to an earlier state. Reading everything again.")
-        self.restored = time.monotonic()
+        self.restored_at = time.monotonic()
         self.changed()
 
     def allow_for(self, gap: float) -> None:
@@ -82,9 +82,9 @@ class Supervisor:
         self.forbidden = False
         """ticker lacks the right to this watch, and does not wait for it unless it is essential."""
         self._refused_since = math.inf
-        self.listed = 0.0
+        self.listed_at = 0.0
         """When the last complete list began, on the monotonic clock."""
-        self._closed = time.monotonic()
+        self._closed_at = time.monotonic()
         self._discovering_since = math.inf
         self._next_watch_at = 0.0
 
@@ -110,13 +110,15 @@ class Supervisor:
     async def run(self) -> None:
         failures, gone_at = 0, 0.0
         while True:
-            started = time.monotonic()
+            self._discovering_since = started = time.monotonic()
             try:
-                if not await self._is_served():
+                is_served = await serves(self._watches.api, self.resource, was_absent=self.absent)
+                self._discovering_since = math.inf
+                if not is_served:
                     if self._has_objects() and started < (gone_at := gone_at or started + GONE_AFTER):
                         raise ApiError(f"the API server does not serve {self.resource.full_name}")
                     self._clear()
-                    self.listed, self.absent = started, True
+                    self.listed_at, self.absent = started, True
                     self.set_open(True)
                     await asyncio.sleep(self._watches.recheck)
                     continue
@@ -132,13 +134,6 @@ class Supervisor:
             self._fail(error)
             backoff = min(0.1 * (1 << min(failures, 10)), self._watches.recheck if self.forbidden else LONGEST_BACKOFF)
             await asyncio.sleep(max(error.retry_after, backoff * random.uniform(0.7, 1)))
-
-    async def _is_served(self) -> bool:
-        self._discovering_since = time.monotonic()
-        try:
-            return await serves(self._watches.api, self.resource, was_absent=self.absent)
-        finally:
-            self._discovering_since = math.inf
 
     async def follow(self) -> None:
         """Lists, and watches from the list's version. It ends only by an error."""
@@ -184,10 +179,11 @@ class Supervisor:
 
     def _fail(self, error: ApiError) -> None:
         known, self.error, now = self.error, error, time.monotonic()
+        self._discovering_since = math.inf
         self._refused_since = min(self._refused_since, now) if error.status == 403 else math.inf
-        self.forbidden = now - self._refused_since >= (REFUSED_FOR if self.listed else 0)
+        self.forbidden = now - self._refused_since >= (REFUSED_FOR if self.listed_at else 0)
         self.set_open(False)
-        if (self.listed or (self.lazy and not self.forbidden)) and (known is None or known.status != error.status):
+        if (self.listed_at or (self.lazy and not self.forbidden)) and (known is None or known.status != error.status):
             log.warning("Lost the watch of %s, and keeps trying: %s", self, error)
 
     def set_open(self, is_open: bool) -> None:
@@ -197,17 +193,17 @@ class Supervisor:
             log.info("Watching %s again.", self)
             self.error, self.forbidden, self._refused_since = None, False, math.inf
         if is_open and not self.current:
-            self._watches.allow_for(time.monotonic() - self._closed)
+            self._watches.allow_for(time.monotonic() - self._closed_at)
         elif self.current and not is_open:
-            self._closed = time.monotonic()
+            self._closed_at = time.monotonic()
         self.current = is_open
         self._watches.changed()
 
     async def verify(self, since: float) -> None:
         """Lists again, unless the last list began after `since`. A failure is left to the watch to mend."""
-        if self.current and self.listed < since:
+        if self.current and self.listed_at < since:
             if self.absent:
-                self.listed = time.monotonic()
+                self.listed_at = time.monotonic()
                 return
             try:
                 await self.relist()

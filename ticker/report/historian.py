@@ -60,14 +60,14 @@ class Historian:
         self._keep, self._recheck = NEVER, 15.0
         self._queued: dict[_Place, dict[str, Told]] = {}
         self._count, self._dropped = 0, Counter[_Place]()
-        self._refused: dict[_Place, tuple[float, float]] = {}
+        self._refusals: dict[_Place, tuple[float, float]] = {}
         """For each refused write: when it was first refused, and when to try again."""
         self._unrecorded: list[Workload] = []
         """Workloads whose last restart may be missing, if the previous leader died before it wrote the history."""
         self._stop: Freeze | None = None
         self._stops_checked = True
         self._leading = self._working = self._usable = False
-        self._tidied = ""
+        self._pruned_before = ""
         self._woken, self._closing = asyncio.Event(), asyncio.Event()
 
     def retune(self, settings: Settings) -> None:
@@ -77,8 +77,8 @@ class Historian:
             self._woken.set()
 
     def lead(self, leading: bool) -> None:
-        self._leading, self._stops_checked, self._tidied = leading, not leading, ""
-        self._unrecorded = [each for each in self._workloads() if each.record and each.record.restart.began] * leading
+        self._leading, self._stops_checked, self._pruned_before = leading, not leading, ""
+        self._unrecorded = self._ever_restarted() if leading else []
         self._woken.set()
 
     def add(self, notice: Notice) -> None:
@@ -109,11 +109,14 @@ class Historian:
                 # Without the CRD or the right, drop the queue. The last restarts are recovered from records later.
                 if error.status in (403, 404):
                     self._queued.clear()
-                    self._refused.clear()
+                    self._refusals.clear()
                     self._count, self._usable, self._unrecorded = 0, False, []
                 self._working = False
                 await wait_at_most(self._recheck if error.status in (403, 404) else 1, self._closing)
             self._working = False
+
+    def _ever_restarted(self) -> list[Workload]:
+        return [each for each in self._workloads() if each.record and each.record.restart.began]
 
     def _queue(self, namespace: str, told: Told) -> None:
         account, place = told.account, (namespace, day_of(told.account.time))
@@ -130,12 +133,12 @@ class Historian:
             self._unrecorded = []
             return
         oldest = day_of(format_instant(time.time() - self._keep))
-        if self._leading and (self._tidied != oldest or not self._usable):
+        if self._leading and (self._pruned_before != oldest or not self._usable):
             for meta in await self._own.listed(f"{DAY_LABEL}<{oldest}"):
                 await self._own.delete(meta.namespace, meta.name)
             if not self._usable and not self._unrecorded:
-                self._unrecorded = [each for each in self._workloads() if each.record and each.record.restart.began]
-            self._tidied, self._usable = oldest, True
+                self._unrecorded = self._ever_restarted()
+            self._pruned_before, self._usable = oldest, True
         if not self._stops_checked:
             await self._end_other_stops()
             self._stops_checked = True
@@ -151,7 +154,7 @@ class Historian:
     async def _flush(self, oldest: str) -> None:
         """A quota or a webhook in one namespace must not hold up the others."""
         for place in list(self._queued):
-            began, not_before = self._refused.get(place, (time.monotonic(), 0.0))
+            began, not_before = self._refusals.get(place, (time.monotonic(), 0.0))
             if time.monotonic() < not_before and not self._closing.is_set():
                 continue
             news, dropped = list(self._queued[place].values()), self._dropped[place]
@@ -165,10 +168,10 @@ class Historian:
                 self._own.complain(error)
                 if not namespace_gone(error):
                     if (waited := time.monotonic() - began) < PATIENCE:
-                        self._refused[place] = began, time.monotonic() + min(1 + waited, 60)
+                        self._refusals[place] = began, time.monotonic() + min(1 + waited, 60)
                         continue
                     self._dropped[place] += sum(told.first for told in news)
-            self._refused.pop(place, None)
+            self._refusals.pop(place, None)
             waiting = self._queued[place]
             for told in (told for told in news if waiting[told.account.id] is told):
                 del waiting[told.account.id]

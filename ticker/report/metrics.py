@@ -58,12 +58,11 @@ class Metrics:
 
         ticks = counter("ticks", "Restarts and resyncs that the API server took.", "action")
         rollouts = counter("rollouts", "Restarts of ticker's that ended.", "outcome")
+        missed = counter("missed", "Cron times that passed with no restart, and not on purpose.")
         self._counters: dict[str, Counter] = {
             **{topic: ticks.labels(shard, action) for topic, action in _ACTIONS.items()},
             **{end: rollouts.labels(shard, end) for end in (Outcome.COMPLETED, Outcome.FAILED, Outcome.SUPERSEDED)},
-            Happening.MISSED: counter("missed", "Cron times that passed with no restart, and not on purpose.").labels(
-                shard
-            ),
+            Happening.MISSED: missed.labels(shard),
             Happening.WRITE_FAILED: counter("write_errors", "Patches to workloads that failed.").labels(shard),
         }
         self.dropped = counter("notifications_dropped", "Notifications that were not delivered.").labels(shard)

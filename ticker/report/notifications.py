@@ -147,9 +147,8 @@ class Notifications:
 
     def add(self, notice: Notice) -> None:
         for endpoint, outbox in self._outboxes.items():
-            if notice.topic in endpoint.events and (
-                endpoint.match is None or self._matches(endpoint.match, notice.subject)
-            ):
+            in_scope = endpoint.match is None or self._matches(endpoint.match, notice.subject)
+            if notice.topic in endpoint.events and in_scope:
                 outbox.add(notice if endpoint.match is None else notice.for_team())
 
     def _matches(self, match: Match, subject: Subject | None) -> bool:

@@ -37,7 +37,7 @@ class Reporter:
             fields = {"reason": notice.topic.value}
             if subject := notice.subject:
                 fields |= {"kind": subject.kind, "namespace": subject.namespace, "name": subject.name}
-            log.log(level, "%s%s", "(dry run) " * self._dry_run, notice.message, extra={"fields": fields})
+            log.log(level, "%s%s", "(dry run) " if self._dry_run else "", notice.message, extra={"fields": fields})
 
     def publish(self, notice: Notice) -> None:
         """Sends the notice out as an Event, a notification and history, which only one replica may do."""

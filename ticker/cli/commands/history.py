@@ -64,5 +64,7 @@ def _table(past: Past, *, everywhere: bool) -> list[str]:
             return "emergency stop", "-", "-", "in force" if a.outcome == ROLLING else "ended", a.ended or "-", why
         return f"{kinds[a.kind]}/{a.name}", a.trigger or "-", a.method or "-", a.outcome, a.ended or "-", why
 
-    header = ["TIME", *["NAMESPACE"] * everywhere, "NAME", "TRIGGER", "METHOD", "OUTCOME", "ENDED", "WHY"]
-    return table(header, ((a.time, *[namespace] * everywhere, *cells(a)) for namespace, a in past.accounts))
+    header = ["NAME", "TRIGGER", "METHOD", "OUTCOME", "ENDED", "WHY"]
+    if everywhere:
+        return table(["TIME", "NAMESPACE", *header], ((a.time, place, *cells(a)) for place, a in past.accounts))
+    return table(["TIME", *header], ((a.time, *cells(a)) for _, a in past.accounts))

@@ -28,7 +28,7 @@ def main(where: Where, what: str, files: Sequence[Path]) -> int:
     for origin, why in imported.left_out.items():
         note(f"CronJob {origin} is not imported: it {why}")
     done = len({draft.origin for draft in imported.drafts})
-    others = f"; {imported.unrelated:,} more made no mention of a restart" * bool(imported.unrelated)
+    others = f"; {imported.unrelated:,} more made no mention of a restart" if imported.unrelated else ""
     if not (done or imported.left_out):
         hint = "" if files or where.all_namespaces else "; is -n right?"
         raise Trouble(f"found {count(imported.unrelated, 'CronJob')}, and none that restarts anything{hint}")

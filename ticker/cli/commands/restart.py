@@ -89,7 +89,8 @@ async def _matches(session: Session) -> list[Workload]:
     """The selected workloads, also those that ticker cannot restart: a drill must not pass over them in silence."""
     found = await session.select(opted_in=None, every_kind=True)
     if not (found := [workload for workload in found if workload.kind.inspect or session.where.targets]):
-        raise Trouble(f"no workload {session.place}{f' has {session.where.selector}' * bool(session.where.selector)}")
+        matching = f" has {session.where.selector}" if session.where.selector else ""
+        raise Trouble(f"no workload {session.place}{matching}")
     return found
 
 
@@ -99,7 +100,7 @@ def _why_not(session: Session, workload: Workload) -> str:
     if not session.opted_in(workload):
         return f"has not opted in; label it {session.opt_in} first"
     if (why := session.unattended(workload)) and (workload.record is None or session.leaders.alive):
-        return f"would not be restarted: {'ticker has never seen it, and ' * (workload.record is None)}{why}"
+        return f"would not be restarted: {'ticker has never seen it, and ' if workload.record is None else ''}{why}"
     return ""
 
 
@@ -110,7 +111,7 @@ def _under_way(workload: Workload, cutoff: float, order: Order) -> str:
         return ""
     if is_open(workload, record):
         waits = workload.request <= format_exact(time.time()) and not order.ignore_windows
-        return workload.request * waits
+        return workload.request if waits else ""
     return format_exact(record.restart.began) if record.restart.under_way and record.restart.began >= cutoff else ""
 
 

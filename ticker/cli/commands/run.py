@@ -31,8 +31,10 @@ def main(where: Where, **flags: Any) -> None:
     flags["scope"] = Scope(
         tuple(dict.fromkeys(flags["watched"])), where.kinds or usual.kinds, where.opt_in or usual.opt_in, shard, changes
     )
-    for listener in ("metrics", "probes", "page") if flags["once"] else ("metrics",) * flags["disable_metrics"]:
-        flags[listener] = None
+    if flags["once"]:
+        flags |= {"metrics": None, "probes": None, "page": None}
+    if flags["disable_metrics"]:
+        flags["metrics"] = None
     options = Options(**{name: flags[name] for name in Options.__struct_fields__})
     logs.configure(flags["log_format"], flags["log_level"])
     try:

@@ -158,20 +158,20 @@ def draw(session: Session, listing: Listing, most_lines: int = sys.maxsize) -> l
         cells = [workload.namespace, short_name(workload), Reason.NOT_OPTED_IN, "-", "-", "-", "", "-", "-"]
         if row:
             upcoming = "overdue" if row.decision.overdue else relative(row.next_restart, now)
-            schedule = schedule_text(row.policy, zone=True) + f" ({Happening.CHANGE_NOT_WATCHED})" * row.unwatched
-            outcome = f" ({row.last_outcome})" * (row.last_outcome in (Outcome.FAILED, Outcome.SUPERSEDED))
+            unwatched = f" ({Happening.CHANGE_NOT_WATCHED})" if row.unwatched else ""
+            schedule = schedule_text(row.policy, zone=True) + unwatched
+            outcome = f" ({row.last_outcome})" if row.last_outcome in (Outcome.FAILED, Outcome.SUPERSEDED) else ""
             cells[2:6] = row.reason, schedule or "-", relative(row.last_restart, now) + outcome, upcoming
             cells[8] = row.decision.record.owed.waiting_names or "-"
         if sharded:
-            cells[6] = (workload.shard or "-") + " (no controller)" * bool(session.unattended(workload))
+            cells[6] = (workload.shard or "-") + (" (no controller)" if session.unattended(workload) else "")
         if workload.uid in oldest:
             cells[7] = format_roughly(now - oldest[workload.uid])
         rows.append(cells)
     more = []
     if len(rows) >= most_lines:
-        rows = sorted(rows, key=lambda cells: (tone(cells[2]) == "quiet", cells[2] == Reason.SCALED_TO_ZERO))[
-            : max(1, most_lines - 2)
-        ]
+        rows.sort(key=lambda cells: (tone(cells[2]) == "quiet", cells[2] == Reason.SCALED_TO_ZERO))
+        rows = rows[: max(1, most_lines - 2)]
         more = [f"and {len(workloads) - len(rows):,} more"]
 
     def lay_out() -> list[str]:

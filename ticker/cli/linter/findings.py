@@ -40,6 +40,6 @@ class Findings:
 
     def tell(self) -> None:
         for file, problem in sorted(self._found, key=lambda entry: (entry[0], entry[1].line)):
-            note(f"{'warning: ' * problem.warning}{file}: {problem}")
+            note(f"{'warning: ' if problem.warning else ''}{file}: {problem}")
         for why, some in self._passed_over.items():
             note(f"passed over ({why}): {some_of(some)}")

@@ -80,7 +80,7 @@ class Kubectl:
         if more or target.name:
             raise Unsure("uses output of kubectl that is not a plain list of one kind")
         self._listings.append(target)
-        return f"{target.kind}/" * (output == "name") + f"{LISTED}{len(self._listings) - 1}"
+        return (f"{target.kind}/" if output == "name" else "") + f"{LISTED}{len(self._listings) - 1}"
 
     @contextmanager
     def for_each(self, value: str) -> Iterator[None]:
@@ -107,8 +107,10 @@ class Kubectl:
         if self._each and targets != [self._each]:
             raise Unsure(f"restarts {targets[0]} once for each of a list")
         if self._paused:
-            self._note("Its sleep is dropped" + ": each wave waits for the one before instead" * bool(self.waves) + ".")
-        self.waves += [[]] * self._waited
+            instead = ": each wave waits for the one before instead" if self.waves else ""
+            self._note(f"Its sleep is dropped{instead}.")
+        if self._waited:
+            self.waves.append([])
         self.waves[-1] += targets
         self._waited, self._paused = False, 0.0
 
@@ -121,7 +123,8 @@ class Kubectl:
             self._waited |= any(each.covers(target) for wave in self.waves[-1:] for each in wave for target in targets)
 
     def _note(self, text: str) -> None:
-        self.notes += [text] * (text not in self.notes)
+        if text not in self.notes:
+            self.notes.append(text)
 
     def _listed(self, number: str) -> Target:
         if not number.isdecimal() or int(number[:9]) >= len(self._listings):

@@ -59,8 +59,8 @@ def _word(script: str, at: int) -> tuple[Word, int]:
             continue
         if script[at] == "\\":
             escaped = script[at + 1 : at + 2]
-            kept = "\\" * (quoted and escaped not in '$`"\\\n') + escaped.replace("\n", "")
-            parts.append(Part(TEXT, kept))
+            backslash = "\\" if quoted and escaped not in '$`"\\\n' else ""
+            parts.append(Part(TEXT, backslash + escaped.replace("\n", "")))
             at += 2
             continue
         if found := (_IN_QUOTES if quoted else _BARE).match(script, at):
