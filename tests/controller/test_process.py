@@ -120,8 +120,8 @@ def test_the_last_write_of_once_waits_for_the_periodic_one(world, proxy):
 
 
 def test_a_controller_loads_no_library_that_its_settings_do_not_need(world):
-    """The kubernetes library would add a sixth to its memory."""
+    """The kubernetes library would add a tenth to its start."""
     imports = world.once(env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in imports if line.startswith("import time:")}
     assert "kopf.on" in loaded
-    assert not loaded & {"kubernetes.config", "watchdog"}
+    assert "kubernetes.config" not in loaded

@@ -8,7 +8,7 @@ import pytest
 
 from ticker.core.objects.api_types import Deployment
 from ticker.kube.errors import ApiError
-from ticker.kube.watch import Expired, read_events
+from ticker.kube.watch import read_events
 
 
 class Chunks:
@@ -63,11 +63,11 @@ def test_an_object_that_does_not_fit_arrives_with_its_fault():
     assert (version, "replicas" in odd.metadata.fault, plain.metadata.fault) == (3, True, "")
 
 
-def test_an_error_in_the_stream_ends_the_watch():
-    with pytest.raises(Expired):
-        read(failure(410))
-    with pytest.raises(ApiError, match=r"no good \(500\)"):
-        read(failure(500))
+@pytest.mark.parametrize("code", [410, 500])
+def test_an_error_in_the_stream_ends_the_watch(code):
+    with pytest.raises(ApiError, match="no good") as raised:
+        read(failure(code))
+    assert raised.value.status == code
 
 
 @pytest.mark.parametrize(

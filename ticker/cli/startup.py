@@ -1,4 +1,4 @@
-"""Spares ticker needless work at start. Each of these saves a sixth or more of the time, in a small cluster."""
+"""Spares ticker needless work at start. Each of these saves a tenth or more of the time, in a small cluster."""
 
 import atexit
 import gc

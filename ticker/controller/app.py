@@ -35,6 +35,7 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Notice
 from ticker.flipper.assembly import Assembly
 from ticker.flipper.configmap import ConfigMapSource, StopSource
+from ticker.flipper.file import FileSource
 from ticker.flipper.namespaces import NamespaceSource
 from ticker.flipper.resource import FlipperSource
 from ticker.flipper.source import Source
@@ -85,8 +86,6 @@ class App:
         place = options.config_map or (home, names.CONFIG_MAP)
         config: Source = ConfigMapSource(watches, stream, *place, lambda: self._needs_config_map("/".join(place)))
         if options.config_file:
-            from ticker.flipper.file import FileSource  # watchdog takes a megabyte.
-
             config = FileSource(options.config_file, stream)
         self._sources = [
             FlipperSource(watches, stream, scope.namespaces, home),

@@ -13,7 +13,7 @@ from ticker.core.objects.workload import Resource
 from ticker.kube.api import Api
 from ticker.kube.discovery import serves
 from ticker.kube.errors import ApiError
-from ticker.kube.watch import Expired, read_events
+from ticker.kube.watch import read_events
 
 log = logging.getLogger(__name__)
 
@@ -139,9 +139,12 @@ class Supervisor:
         """Lists, and watches from the list's version. It ends only by an error."""
         while True:
             version = await self.relist()
-            with suppress(Expired):
+            try:
                 while True:
                     version = await self._watch_from(version)
+            except ApiError as error:
+                if error.status != 410:  # 410 is routine: the server no longer has the events since that version.
+                    raise
 
     async def _watch_from(self, version: int) -> int:
         """One watch, until its stream ends. Returns the version to resume from."""

@@ -19,10 +19,6 @@ class _Event(Struct, Generic[T], gc=False):
     object: T
 
 
-class Expired(Exception):
-    """The server no longer has the events since the watch's version, so only a new list can catch up."""
-
-
 async def read_events(
     stream: aiohttp.StreamReader, shape: type[T], version: int, apply: Callable[[T, bool], None]
 ) -> int:
@@ -54,7 +50,7 @@ def _deliver(line: bytes, shape: type[T], apply: Callable[[T, bool], None]) -> i
         event = _decode(line, shape)
         if event.type == "ERROR":
             status = decoder(_Event[Status]).decode(line).object
-            raise Expired if status.code == 410 else ApiError(f"{status.message[:600]} ({status.code})", status.code)
+            raise ApiError(f"{status.message[:600]} ({status.code})", status.code)
         version = int(event.object.metadata.resource_version)
     except (msgspec.DecodeError, ValueError, KeyError, TypeError):
         version = 0
