@@ -18,33 +18,30 @@ T = TypeVar("T")
 
 async def _revisions(api: Api, workload: Workload, shape: type[T]) -> list[T]:
     """Version 0 asks the server's cache, and spares etcd a scan."""
-    history = workload.kind.history
-    path = history.path(workload.namespace) if history else ""
-    return await api.list(path, shape, labelSelector=workload.pod_selector, resourceVersion="0") if path else []
+    path = workload.kind.history.path(workload.namespace)
+    return await api.list(path, shape, labelSelector=workload.pod_selector, resourceVersion="0")
 
 
 async def prune(
     api: Api, looker: Looker, workload: Workload, delete: Callable[[str, object], Awaitable[object]]
 ) -> bool:
     """True if nothing is left to do."""
-    if (history := workload.kind.history) is None:
-        return True
+    kind = workload.kind
     # Pods are listed because one whose ReplicaSet is deleted has no owner, and its budget then refuses evictions.
     found, pods = await asyncio.gather(
         _revisions(api, workload, api_types.Revision), looker.pods_of(workload, api_types.Object, "")
     )
-    if pods is None and not workload.kind.rewinds:
+    if pods is None and not kind.owns_replica_sets:
         raise ApiError("ticker may not list its pods (403)")
     # Of an empty ReplicaSet's pods only those that are stopping count. The others have ended, and go with it.
-    in_use = {
-        revision_of(pod.metadata) for pod in pods or () if pod.metadata.deletion_timestamp or not workload.kind.rewinds
-    }
+    counted = (pod for pod in pods or () if pod.metadata.deletion_timestamp or not kind.owns_replica_sets)
+    in_use = {revision_of(pod.metadata) for pod in counted}
     doomed, finished = revisions.redundant(workload, found, in_use)
     for meta in (revision.metadata for revision in doomed):
         # An undo makes an old revision the current one; the version then differs, and the server refuses.
         options = {"preconditions": {"uid": meta.uid, "resourceVersion": meta.resource_version}}
         try:
-            await delete(history.path(workload.namespace, meta.name), options)
+            await delete(kind.history.path(workload.namespace, meta.name), options)
         except ApiError as error:
             if error.status not in (404, 409):
                 raise

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from ticker.core.decide.sightings import Question, Sighting
 from ticker.core.objects import api_types, nodes, pods
-from ticker.core.objects.kinds.daemon_set import DAEMON_SET
 from ticker.core.objects.pod_types import Other, Pod
 from ticker.core.objects.quotas import cost_of
 from ticker.core.objects.revisions import unreleased
-from ticker.core.objects.workload import Resource, Workload
+from ticker.core.objects.workload import Identity, Resource, Workload
 from ticker.core.values.labels import pack_labels
 from ticker.core.values.text import hide_urls, some_of
 from ticker.kube.api import Api
@@ -56,7 +55,7 @@ class Looker:
 
     async def pods_of(self, workload: Workload, shape: type[P], fields: str = RUNNING) -> list[P] | None:
         found = await self._list(PODS, workload.namespace, shape, "" if self._whole else workload.pod_selector, fields)
-        return found and [pod for pod in found if pods.owner_of(pod.metadata) == (workload.kind.name, workload.name)]
+        return found and [pod for pod in found if pods.owner_of(pod.metadata) == workload.as_owner]
 
     async def _list(
         self, resource: Resource, namespace: str | None, shape: type[T], labels: str = "", fields: str = ""
@@ -77,15 +76,13 @@ class Looker:
         """Its pods, and why none may be evicted. They go by the chain of controllers, since labels can be anybody's."""
         history, labels = workload.kind.history, "" if self._whole else workload.pod_selector
         found = await self._list(PODS, workload.namespace, Pod, labels, RUNNING)
-        wanted = history and (workload.kind.rewinds or workload.pods.unsupported)
+        wanted = workload.kind.owns_replica_sets or workload.pods.unsupported
         # After the pods, so that the owner of each is in it.
-        revisions = (
-            await self._list(history, workload.namespace, api_types.Revision, labels) if history and wanted else []
-        )
+        revisions = await self._list(history, workload.namespace, api_types.Revision, labels) if wanted else []
         if found is None or revisions is None:
             return None, "ticker may not list its pods and revisions, which eviction needs. Grant that."
         owners = {each.metadata.uid for each in revisions if each.metadata.controller().uid == workload.uid}
-        owners = owners if workload.kind.rewinds else {workload.uid}
+        owners = owners if workload.kind.owns_replica_sets else {workload.uid}
         own = [pod for pod in found if pod.metadata.controller().uid in owners]
         behind = unreleased(workload, revisions, (pod.metadata for pod in own)) if workload.pods.unsupported else []
         text = (
@@ -102,8 +99,8 @@ class Looker:
 
     async def _claims(self, workload: Workload, model: Pod) -> str:
         # A DaemonSet's new pod is on the same node as the old one, which ReadWriteOnce allows.
-        per_node = workload.kind is DAEMON_SET
-        shared = {"ReadWriteMany", "ReadOnlyMany", *["ReadWriteOnce"] * per_node}
+        per_node = workload.kind.identity is Identity.NODE
+        shared = {"ReadWriteMany", "ReadOnlyMany"} | ({"ReadWriteOnce"} if per_node else set())
         way = "Allow a maxUnavailable of 1" if per_node else "Use the strategy Recreate with allowDowntime"
         for name in (used.claim_name for volume in model.spec.volumes if (used := volume.persistent_volume_claim)):
             for claim in await self._list(CLAIMS, workload.namespace, Other, fields=f"metadata.name={name}") or ():
@@ -117,7 +114,7 @@ class Looker:
         may_lose = workload.pods.may_lose
         if may_lose > workload.pods.down or not (ports or terms):
             return ""
-        if workload.kind is DAEMON_SET:
+        if workload.kind.identity is Identity.NODE:
             blocked = ports or any(nodes.repels(term, model) for term in terms)
             return f"{what} keeps a new pod off the old one's node. Allow a maxUnavailable of 1" if blocked else ""
         if (all_nodes := await self._list(NODES, None, Other)) is None:

@@ -87,8 +87,6 @@ class Deadlines(Promise):
 
     def on_ticker(self, _, leading):
         self._advances.append(self.now)
-
-    def on_ticker(self, _, leading):
         if not leading:
             self._outages.append(self.now)
 

@@ -13,7 +13,7 @@ from ticker.kube.looking import RUNNING
 
 async def oldest_pods(session: Session, workloads: Sequence[Workload]) -> dict[str, float]:
     """When each workload's oldest live pod was created, by the workload's uid."""
-    uids = {(workload.namespace, workload.kind.name, workload.name): workload.uid for workload in workloads}
+    uids = {(workload.namespace, *workload.as_owner): workload.uid for workload in workloads}
     oldest: dict[str, float] = {}
     live = {"fieldSelector": RUNNING}
     async for page in session.api.pages(PODS.path(session.namespace), api_types.Object, live):

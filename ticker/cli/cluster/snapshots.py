@@ -7,10 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from ticker.cli.cluster.session import Session
-from ticker.core.decide import repairs
+from ticker.core.decide import gates, triggers
 from ticker.core.decide.case import case_of
-from ticker.core.decide.methods import METHODS
-from ticker.core.decide.sightings import Question
+from ticker.core.decide.sightings import Question, in_one
 from ticker.core.engine.snapshots import Snapshot, Tracked
 from ticker.core.objects import api_types, pod_types
 from ticker.core.objects.budgets import BUDGETS
@@ -41,9 +40,8 @@ async def _quotas(session: Session) -> list[pod_types.Quota]:
 def _question(snapshot: Snapshot, each: Tracked, now: float, *, ahead: bool) -> Question | None:
     case = case_of(each.workload, each.policy, each.record, snapshot.around, now)
     may_start = each.due <= now or each.overdue or (ahead and each.due != NEVER)
-    to_start = METHODS[each.policy.method].question(case) if may_start and not case.restart.in_flight else None
-    to_repair = repairs.ask(case)
-    return to_repair.question | (to_start or Question.PODS) if to_repair else to_start
+    questions = gates.questions(case, to_start=may_start and not case.restart.in_flight)
+    return in_one([*questions, *(ask.question for ask in triggers.asks(case))])
 
 
 async def _look_for_room(session: Session, loaded: Iterable[Snapshot], uids: set[str], *, ahead: bool) -> None:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from ticker.core.decide import following, gates, repairs, reverts, skipping, transitions, triggers, waves
 from ticker.core.decide.case import Attempt, Case, Surroundings, case_of
-from ticker.core.decide.changes import doubts, owed, timing, trials, values
+from ticker.core.decide.changes import doubts, timing, trials, values
 from ticker.core.decide.changes.stances import Intent
-from ticker.core.decide.gates import BUDGET, GATES, INPUTS, PODS, VALUES, Hold
-from ticker.core.decide.methods import METHODS, method_of
+from ticker.core.decide.gates import BUDGET, GATES, INPUTS, VALUES, Hold
+from ticker.core.decide.methods import method_of
 from ticker.core.decide.reverts import describe_reverts
 from ticker.core.decide.sightings import Again, Ask
 from ticker.core.decide.triggers import FALLBACKS
@@ -27,8 +27,6 @@ from ticker.core.values.instants import format_instant
 from ticker.core.values.reasons import Notice, Reason
 from ticker.core.values.text import some_of
 
-_ASKERS: tuple[Callable[[Case], Ask | None], ...] = (following.ask, owed.ask, trials.ask, repairs.ask)
-"""What can need a look at the pods, besides a restart that is about to start."""
 _TIMERS: tuple[Callable[[Case], float], ...] = (
     following.deadline,
     timing.settles,
@@ -83,10 +81,10 @@ class Decision(Struct, frozen=True, gc=False):
     def asks(self) -> list[Ask]:
         """What it depends on that only a look at the pods can tell."""
         case, hold = self.case, self.hold
-        found = [ask for asker in _ASKERS if (ask := asker(case))]
-        held_by_a_look = hold and (PODS in hold.gate.reads or hold.claims_budget)
-        about_to_start = not hold and (self.is_due or self.overdue)
-        if (held_by_a_look or about_to_start) and (question := METHODS[case.method].question(case)):
+        found = [ask for ask in (following.ask(case), trials.ask(case)) if ask] + triggers.asks(case)
+        held_by_a_look = hold is not None and (hold.gate.asks is not None or hold.claims_budget)
+        about_to_start = hold is None and (self.is_due or self.overdue)
+        for question in gates.questions(case, to_start=held_by_a_look or about_to_start):
             # A quota is watched. Nodes, claims and refusals are not.
             seen = case.sighting(question)
             polls = hold and seen and (seen.no_room or seen.obstacle or seen.down or seen.pods is None)

@@ -11,10 +11,10 @@ from ticker.core.decide import stability
 from ticker.core.decide.case import Case
 from ticker.core.decide.changes import timing
 from ticker.core.decide.sightings import Again, Ask, Question, Sighting
-from ticker.core.objects.kinds.deployment import DEPLOYMENT
 from ticker.core.objects.pods import Health, PodState
 from ticker.core.objects.requests import is_open
-from ticker.core.objects.restart import EVICT, REPAIR, State
+from ticker.core.objects.restart import CHANGE, EVICT, REPAIR, REQUEST, State
+from ticker.core.objects.workload import Identity
 
 MOST_FRUITLESS = 3
 CLOCKS_DIFFER = 2
@@ -32,7 +32,7 @@ class Occasion(NamedTuple):
 
 def _request(case: Case) -> Occasion | None:
     at = case.policy.requested
-    return Occasion("request", at, at) if is_open(case.workload, case.record) and at > case.restart.began else None
+    return Occasion(REQUEST, at, at) if is_open(case.workload, case.record) and at > case.restart.began else None
 
 
 def _new_data(case: Case) -> Occasion | None:
@@ -45,7 +45,7 @@ def _new_data(case: Case) -> Occasion | None:
     else:
         return None
     # A pod's age is in whole seconds, so a replacement must not be made in the second of the edit.
-    return Occasion("change", at, max(due, math.floor(at) + 1)) if at >= record.restart.began else None
+    return Occasion(CHANGE, at, max(due, math.floor(at) + 1)) if at >= record.restart.began else None
 
 
 def given_up(case: Case) -> bool:
@@ -90,7 +90,7 @@ def ask(case: Case) -> Ask | None:
 def is_coming(case: Case) -> bool:
     """New data is settling, or the pods have yet to be looked at for it."""
     found = occasion(case)
-    if found is None or found.trigger != "change":
+    if found is None or found.trigger != CHANGE:
         return False
     return case.now < found.due or stability.answer(case, ask(case)) is None
 
@@ -102,7 +102,7 @@ def chosen(case: Case, found: Occasion) -> list[PodState]:
     down = [pod for pod in seen.staying if pod.born <= found.at and is_broken(case, seen, pod)]
     if not case.policy.require_healthy or (_is_out(case) and not any(pod.up for pod in seen.staying)):
         return down
-    asked_for = found.trigger == "request"
+    asked_for = found.trigger == REQUEST
     return [pod for pod in down if _made(case, pod) or (asked_for and pod.turned_at <= found.at)]
 
 
@@ -132,9 +132,9 @@ def _made(case: Case, pod: PodState) -> bool:
 
 
 def _is_out(case: Case) -> bool:
-    """It is a Deployment with no ready pod, which ticker would restart if it were healthy."""
+    """None of its pods is ready, they are interchangeable, and ticker would restart it if it were healthy."""
     workload, pods, policy = case.workload, case.workload.pods, case.policy
-    if workload.kind is not DEPLOYMENT or workload.owner or pods.available:
+    if workload.kind.identity is not Identity.NOTHING or workload.owner or pods.available:
         return False
     goes_down = pods.replicas <= 1 if policy.method == EVICT else pods.goes_down
     return policy.allow_downtime or not goes_down

@@ -1,5 +1,7 @@
 """Looks at a workload's pods: what a decision asks, and what comes back. Pods are never watched or cached."""
 
+import functools
+import operator
 from enum import Enum, Flag, auto
 from typing import NamedTuple
 
@@ -24,6 +26,10 @@ class Question(Flag):
     """Why a restart has failed."""
     EVICTION = auto()
     """Which pods are truly its own, and whether evicting one would release a change to the template."""
+
+
+def in_one(questions: list[Question]) -> Question | None:
+    return functools.reduce(operator.or_, questions) if questions else None
 
 
 class Again(Enum):

@@ -7,7 +7,7 @@ from ticker.core.decide import reverts, transitions
 from ticker.core.decide.case import Case, Surroundings, case_of
 from ticker.core.decide.changes.objects import needs_data
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.methods import progress
+from ticker.core.decide.methods import method_of, progress
 from ticker.core.decide.sightings import Ask
 from ticker.core.engine import looks
 from ticker.core.engine.jobs import Evict, Job, Look, Prune, Review, Write
@@ -18,13 +18,12 @@ from ticker.core.engine.snapshots import Tracked
 from ticker.core.objects.history import account_of
 from ticker.core.objects.record import NO_RECORD
 from ticker.core.objects.record_format import fitted
-from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT, Event, transition
+from ticker.core.objects.restart import Event, transition
 from ticker.core.objects.workload import Workload
 from ticker.core.policy.keys import Policy, describe_ignored
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening, Notice, Reason
 
-_HOW = {ROLLOUT: "", EVICT: ", by eviction", REPAIR: ", to repair the pods that are down"}
 UNWITNESSED = -1
 """It was rolled out before this process saw it, perhaps by an undo that took its settings."""
 
@@ -190,7 +189,7 @@ class Entry(Struct, gc=False):
             notices.append(progress.ending(write.workload, earlier, Happening.ROLLOUT_SUPERSEDED, message))
         if write.cause and not write.resumes:
             self.said = self.said.with_reason(None)
-            message = f"Restarted by {write.cause}{_HOW[write.record.restart.method]}."
+            message = f"Restarted by {write.cause}{method_of(write.record).how}."
             account = account_of(write.workload, write.record)
             notices.append(Notice(Happening.RESTARTED, message, subject, now - write.due, account=account))
         if write.resync_key:

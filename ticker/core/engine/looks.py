@@ -1,13 +1,10 @@
 """When the engine has a workload's pods looked at."""
 
-import functools
-import operator
-
 from msgspec.structs import replace
 
 from ticker.core.decide.case import Case
 from ticker.core.decide.gates.of_eviction import BY_BUDGET
-from ticker.core.decide.sightings import Again, Ask, Question, Sighting
+from ticker.core.decide.sightings import Again, Ask, Question, Sighting, in_one
 from ticker.core.engine.jobs import Denied, Evict, Job, Look, Result
 from ticker.core.values.durations import NEVER
 
@@ -36,8 +33,8 @@ def _look_at(case: Case, ask: Ask, poll: float, in_flight: int) -> float:
 
 def look(case: Case, asks: list[Ask]) -> Look | None:
     """One that answers all that is asked by now."""
-    questions = [ask.question for ask in asks if ask.after <= case.now]
-    return Look(case.workload, functools.reduce(operator.or_, questions)) if questions else None
+    question = in_one([ask.question for ask in asks if ask.after <= case.now])
+    return Look(case.workload, question) if question else None
 
 
 def stale(case: Case, asks: list[Ask]) -> bool:

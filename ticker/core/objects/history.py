@@ -1,5 +1,6 @@
 """The history: one object for each namespace, shard and day, and how accounts go into it."""
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from ticker.core.objects.api_types import Object, Shape
 from ticker.core.objects.record import Record
 from ticker.core.objects.requests import Details, details_of
-from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT, Outcome
+from ticker.core.objects.restart import EVICT, REPAIR, REQUEST, ROLLOUT, Outcome
 from ticker.core.objects.workload import Resource, Workload
 from ticker.core.values.accounts import MISSED, ROLLING, SKIPPED, Account, account_id
 from ticker.core.values.instants import format_instant
@@ -19,7 +20,6 @@ DAY_LABEL = "ticker.io/day"
 MOST_ENTRIES = 2000
 MOST_BYTES = 900_000
 """Well below the 1.5 MiB that etcd takes."""
-_TRIGGERS = ("interval", "cron", "request", "change")
 
 
 class Day(Shape):
@@ -52,14 +52,14 @@ def account_of(workload: Workload, record: Record) -> Account:
     """Of its last restart. Anyone who can edit the workload can have written the record."""
     restart = record.restart
     details = details_of(workload, workload.request if restart.method == REPAIR else record.request)
-    details = details if restart.trigger == "request" else Details()
+    details = details if restart.trigger == REQUEST else Details()
     return Account(
         account_id(restart.began, workload.uid),
         format_instant(restart.began),
         workload.kind.name,
         workload.name,
         (restart.outcome or Outcome.COMPLETED).value,
-        restart.trigger if restart.trigger in _TRIGGERS else "",
+        restart.trigger if re.fullmatch("[a-z]{1,16}", restart.trigger) else "",
         ROLLOUT if restart.method == ROLLOUT else EVICT,
         format_instant(restart.ended) if restart.ended else "",
         details.by,

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ticker.core.objects import api_types
 from ticker.core.objects.pod_types import ContainerStatus, Pod, Status
-from ticker.core.objects.workload import Pods
+from ticker.core.objects.workload import REPLICA_SETS, Pods
 from ticker.core.values.durations import NEVER
 from ticker.core.values.labels import pack_labels
 from ticker.core.values.match import Expression, Match
@@ -108,11 +108,11 @@ def revision_of(meta: api_types.Meta) -> str:
 
 
 def owner_of(meta: api_types.Meta) -> tuple[str, str]:
-    """The kind and name of a pod's workload. A Deployment's ReplicaSets are named after it and the template's hash."""
+    """The kind of a pod's owner, and the name of its workload. A ReplicaSet's name is that and the template's hash."""
     owner = meta.controller()
-    if owner.kind == "ReplicaSet" and HASH_LABELS[0] in meta.labels:
-        return "Deployment", owner.name.removesuffix(f"-{revision_of(meta)}")
-    return owner.kind, owner.name
+    if owner.kind != REPLICA_SETS.kind:
+        return owner.kind, owner.name
+    return owner.kind, owner.name.removesuffix(f"-{revision_of(meta)}") if revision_of(meta) else ""
 
 
 def born(meta: api_types.Meta) -> float:

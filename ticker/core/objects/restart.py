@@ -16,6 +16,8 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 ROLLOUT, EVICT, REPAIR = "rollout", "evict", "repair"
+REQUEST, CHANGE = "request", "change"
+"""The names of the two triggers that other rules ask about."""
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 

@@ -1,6 +1,7 @@
 """The small frozen value that ticker keeps of each workload, in the same words for every kind."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any
 
 from msgspec import Struct
@@ -36,6 +37,10 @@ class Resource(Struct, frozen=True):
     def path(self, namespace: str | None = None, name: str = "") -> str:
         root = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
         return root + (f"/namespaces/{namespace}" if namespace else "") + f"/{self.plural}" + (name and f"/{name}")
+
+
+REPLICA_SETS = Resource("apps/v1", "replicasets", "ReplicaSet")
+CONTROLLER_REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
 
 
 class Pods(Struct, frozen=True, gc=False):
@@ -99,18 +104,32 @@ class Template(Struct, frozen=True, gc=False):
     references: tuple[Reference, ...] = ()
 
 
+class Identity(Enum):
+    """What a new pod takes over from the one that it replaces."""
+
+    NOTHING = auto()
+    ORDINAL = auto()
+    NODE = auto()
+
+
 class Kind(Struct, frozen=True):
-    """A kind of workload: how to read one, and where its revisions are."""
+    """A kind of workload: how to read one, and how its controller behaves."""
 
     resource: Resource
     aliases: tuple[str, ...]
     shape: Any
     inspect: Callable[[Any], Template] | None = None
     """None for a kind that is resynced and never restarted."""
-    history: Resource | None = None
+    shape_with_references: Any = None
+    owns_replica_sets: bool = False
+    """ReplicaSets are its revisions, and own its pods. Otherwise it owns its pods, and has ControllerRevisions."""
+    surges: bool = False
+    """Its status counts a rollout's extra pods, and it removes old pods that are down."""
+    rewinds: bool = False
+    """Its revisions keep a copy of its annotations, and an undo puts that copy back."""
     numbered: bool = False
     """Its revision counts rollouts. Otherwise it is a hash of the template, and comes back after an undo."""
-    shape_with_references: Any = None
+    identity: Identity = Identity.NOTHING
 
     def shape_for(self, *, references: bool) -> Any:
         return (references and self.shape_with_references) or self.shape
@@ -120,9 +139,9 @@ class Kind(Struct, frozen=True):
         return self.resource.kind
 
     @property
-    def rewinds(self) -> bool:
-        """Its revisions keep a copy of its annotations, and an undo puts that copy back."""
-        return self.history is not None and self.history.kind == "ReplicaSet"
+    def history(self) -> Resource:
+        """Where its revisions are."""
+        return REPLICA_SETS if self.owns_replica_sets else CONTROLLER_REVISIONS
 
 
 class Workload(Struct, frozen=True, gc=False):
@@ -178,6 +197,11 @@ class Workload(Struct, frozen=True, gc=False):
     def pod_selector(self) -> str:
         """For a list of its pods or revisions, old and new. Others' may match it too."""
         return ",".join(label for bit, label in enumerate(self.pod_labels) if self.pods.selector >> bit & 1)
+
+    @property
+    def as_owner(self) -> tuple[str, str]:
+        """What `pods.owner_of` gives for its pods."""
+        return REPLICA_SETS.kind if self.kind.owns_replica_sets else self.kind.name, self.name
 
     def stamped_at(self) -> float:
         """Zero if it has no stamp that can be read. kubectl writes its own in local time, so the text does not sort."""

@@ -6,9 +6,10 @@ from enum import Enum, Flag, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ticker.core.decide import waves
+from ticker.core.decide import room, waves
 from ticker.core.decide.case import Attempt, Case, Why
 from ticker.core.decide.gates import of_changes, of_cluster, of_eviction, of_settings, of_workload
+from ticker.core.decide.sightings import Question
 from ticker.core.decide.triggers import expects_restart
 from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
 from ticker.core.values.durations import NEVER
@@ -16,8 +17,8 @@ from ticker.core.values.reasons import Reason
 
 ALERT, FAILURES, BUDGET, QUOTA, WAVE = "alert", "failures", "budgets", "quotas", "waves"
 """Outside inputs, as keys for the engine's dependencies."""
-VALUES, PODS = "values", "pods"
-"""Two more that a gate can read: what others have found of its objects, and a look at its pods."""
+VALUES = "values"
+"""One more, with a key for each object: what others have found of its data."""
 
 
 class Before(Flag):
@@ -70,7 +71,10 @@ class Gate(Struct, frozen=True):
     before: Before
     ends: Ends = Ends.WHEN_MENDED
     shown: Shown = Shown.WHEN_DUE
-    reads: tuple[str, ...] = ()
+    reads: str = ""
+    """The outside input that it goes by."""
+    asks: Callable[[Case], Question | None] | None = None
+    """The look at the pods that it goes by."""
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -92,14 +96,15 @@ class Hold(Struct, frozen=True, gc=False):
     @property
     def claims_budget(self) -> bool:
         """While it waits, smaller restarts must not use up its budgets."""
-        return self.queues and BUDGET in self.gate.reads
+        return self.queues and self.gate.reads == BUDGET
 
     @property
     def awaits_others(self) -> bool:
         """What other restarts do can end it."""
-        return self.queues or WAVE in self.gate.reads or VALUES in self.gate.reads
+        return self.queues or self.gate.reads in (WAVE, VALUES)
 
 
+_EVICTION = of_eviction.question
 GATES = (
     Gate(Reason.INVALID_SETTING, of_settings.invalid, Before.ANYTHING, shown=Shown.ALWAYS),
     Gate(Reason.SUSPENDED, of_settings.suspended, Before.ANYTHING, Ends.WITH_TIME, Shown.ALWAYS),
@@ -110,35 +115,35 @@ GATES = (
     Gate(Reason.CHANGING_TOO_OFTEN, of_changes.too_often, Before.RESTART, Ends.WITH_TIME, Shown.ALWAYS),
     Gate(Reason.FROZEN, of_settings.frozen, Before.ANYTHING, Ends.WITH_TIME),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_workload.unsupported, Before.ROLLOUT, shown=Shown.AHEAD),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, Before.ANY_EVICTION, reads=(PODS,)),
-    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, Before.ANY_EVICTION, reads=(PODS, QUOTA)),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.obstacle, Before.ANY_EVICTION, asks=_EVICTION),
+    Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.over_quota, Before.ANY_EVICTION, reads=QUOTA, asks=_EVICTION),
     Gate(Reason.PAUSED, of_workload.paused, Before.ANYTHING, shown=Shown.AHEAD),
     Gate(Reason.SCALED_TO_ZERO, of_workload.scaled_to_zero, Before.RESTART, shown=Shown.AHEAD),
     Gate(Reason.ROLLOUT_FAILED, of_workload.deploy_failed, Before.RESTART),
-    Gate(Reason.ROLLOUT_FAILED, of_changes.failed_on_itself, Before.READY_POD, reads=(VALUES,)),
+    Gate(Reason.ROLLOUT_FAILED, of_changes.failed_on_itself, Before.READY_POD, reads=VALUES),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.deploying, Before.RESTART, Ends.WITH_A_ROLLOUT),
     Gate(Reason.MISSING_REFERENCE, of_changes.missing, Before.ANYTHING, shown=Shown.AHEAD),
-    Gate(Reason.UNHEALTHY, of_workload.unhealthy, Before.READY_POD, reads=(PODS,)),
+    Gate(Reason.UNHEALTHY, of_workload.unhealthy, Before.READY_POD, asks=of_workload.strays_question),
     Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime_by_design, Before.READY_POD, shown=Shown.AHEAD),
     Gate(Reason.WOULD_CAUSE_DOWNTIME, of_workload.downtime, Before.ROLLOUT),
-    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_eviction.last_ready_pod, Before.EVICTION, reads=(PODS,)),
-    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, Before.ROLLOUT, reads=(PODS, QUOTA)),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, Before.RESTART, shown=Shown.AHEAD, reads=(BUDGET,)),
-    Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, Before.EVICTION, shown=Shown.AHEAD, reads=(BUDGET,)),
+    Gate(Reason.WOULD_CAUSE_DOWNTIME, of_eviction.last_ready_pod, Before.EVICTION, asks=_EVICTION),
+    Gate(Reason.CANNOT_SURGE, of_cluster.no_room, Before.ROLLOUT, reads=QUOTA, asks=room.question),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_too_small, Before.RESTART, shown=Shown.AHEAD, reads=BUDGET),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.two_budgets, Before.EVICTION, shown=Shown.AHEAD, reads=BUDGET),
     Gate(Reason.OUTSIDE_WINDOW, of_settings.outside_window, Before.READY_POD, Ends.WITH_TIME),
     Gate(Reason.UNSUPPORTED_STRATEGY, of_eviction.backs_off_from_refusals, Before.ANY_EVICTION),
     Gate(Reason.DISRUPTION_BUDGET, of_eviction.backs_off_from_budget, Before.ANY_EVICTION),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_eviction.backs_off, Before.ANY_EVICTION),
-    Gate(Reason.WAITING_FOR_WAVE, waves.behind, Before.RESTART, Ends.IN_TURN, reads=(WAVE,)),
-    Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, Before.RESTART, reads=(WAVE,)),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind, Before.RESTART, Ends.IN_TURN, reads=WAVE),
+    Gate(Reason.WAITING_FOR_WAVE, waves.behind_stuck, Before.RESTART, reads=WAVE),
     Gate(Reason.WAITING_FOR_WAVE, waves.gathering, Before.RESTART, Ends.IN_A_MOMENT),
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, Before.ANYTHING, Ends.IN_TURN, reads=(VALUES,)),
-    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, Before.ANYTHING, reads=(VALUES,)),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, Before.RESTART, Ends.IN_TURN, reads=(BUDGET,)),
-    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, Before.READY_POD, reads=(BUDGET,)),
-    Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused_by_budget, Before.ANY_EVICTION, reads=(PODS,)),
-    Gate(Reason.ALERT_FIRING, of_cluster.alert, Before.ANYTHING, reads=(ALERT,)),
-    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, Before.READY_POD, reads=(FAILURES,)),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.behind_canary, Before.ANYTHING, Ends.IN_TURN, reads=VALUES),
+    Gate(Reason.WAITING_FOR_CANARY, of_changes.canary_failed, Before.ANYTHING, reads=VALUES),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget_reserved, Before.RESTART, Ends.IN_TURN, reads=BUDGET),
+    Gate(Reason.DISRUPTION_BUDGET, of_cluster.budget, Before.READY_POD, reads=BUDGET),
+    Gate(Reason.DISRUPTION_BUDGET, of_eviction.refused_by_budget, Before.ANY_EVICTION, asks=_EVICTION),
+    Gate(Reason.ALERT_FIRING, of_cluster.alert, Before.ANYTHING, reads=ALERT),
+    Gate(Reason.TOO_MANY_FAILURES, of_cluster.failures, Before.READY_POD, reads=FAILURES),
     Gate(Reason.MISSING_REFERENCE, of_changes.unread, Before.ANYTHING, Ends.IN_A_MOMENT),
     Gate(Reason.ROLLOUT_IN_PROGRESS, of_workload.unsettled, Before.ANY_START, Ends.IN_A_MOMENT),
 )
@@ -148,6 +153,8 @@ INPUTS = (QUOTA, BUDGET, WAVE, ALERT, FAILURES)
 _FIRST_STEP = {ROLLOUT: Before.ROLLOUT, EVICT: Before.FIRST_EVICTION, REPAIR: Before.REPAIR}
 _AT_START = {method: [gate for gate in GATES if step in gate.before] for method, step in _FIRST_STEP.items()}
 _WHILE_IDLE = {method: [g for g in gates if g.shown is not Shown.WHEN_DUE] for method, gates in _AT_START.items()}
+_ASK_AT_START = {method: {gate.asks for gate in gates if gate.asks} for method, gates in _AT_START.items()}
+_ASK_WHILE_IDLE = {method: {gate.asks for gate in gates if gate.asks} for method, gates in _WHILE_IDLE.items()}
 _BETWEEN_PODS = [gate for gate in GATES if Before.EACH_EVICTION in gate.before]
 
 
@@ -156,6 +163,12 @@ def _first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
         if why := gate.check(case):
             return Hold(gate, why) if isinstance(why, str) else Hold(gate, *why)
     return None
+
+
+def questions(case: Case, *, to_start: bool) -> set[Question]:
+    """What the gates need to know of the pods. Without `to_start`, only those that are asked while nothing is due."""
+    askers = (_ASK_AT_START if to_start else _ASK_WHILE_IDLE)[case.method]
+    return {question for asks in askers if (question := asks(case))}
 
 
 def hold_at_start(case: Case) -> Hold | None:

@@ -7,6 +7,7 @@ from ticker.core.decide.changes.tags import pieces, waiting_tags
 from ticker.core.decide.changes.values import Standing
 from ticker.core.objects.record import Verdict
 from ticker.core.objects.requests import is_open
+from ticker.core.objects.restart import REQUEST
 from ticker.core.values.text import some_of
 
 _WAYS_ON = "Held until the data changes again, or a requested restart of one that shares it succeeds."
@@ -39,7 +40,7 @@ def unread(case: Case) -> str:
 def _is_requested(case: Case) -> bool:
     """Whoever asks for a restart answers for the values that are there when it begins."""
     restart, trial = case.restart, case.record.trial
-    goes_on = restart.under_way and restart.trigger == "request" and case.attempt.trigger in ("", "request")
+    goes_on = restart.under_way and restart.trigger == REQUEST and case.attempt.trigger in ("", REQUEST)
     same_data = bool(trial.tags) and trial.since <= restart.began
     return (goes_on and same_data) or (is_open(case.workload, case.record) and case.policy.requested <= case.now)
 

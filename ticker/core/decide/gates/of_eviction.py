@@ -12,6 +12,10 @@ BY_BUDGET = "A PodDisruptionBudget refuses"
 FIRST_BACKOFF, LONGEST_BACKOFF = 30.0, HOUR
 
 
+def question(_: Case) -> Question:
+    return Question.EVICTION
+
+
 def obstacle(case: Case) -> str:
     seen = case.sighting(Question.EVICTION)
     return seen.obstacle if seen and not seen.by_budget else ""

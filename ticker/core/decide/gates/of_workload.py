@@ -7,11 +7,9 @@ from ticker.core.decide.case import Case, Why, until_text
 from ticker.core.decide.methods import method_of, progress
 from ticker.core.decide.methods.rollout import replaced_all_it_can
 from ticker.core.decide.sightings import Question
-from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
+from ticker.core.objects.restart import EVICT
 from ticker.core.values.durations import NEVER
 from ticker.core.values.instants import format_instant
-
-_STAGES = {ROLLOUT: "is still rolling out", EVICT: "is still evicting its pods", REPAIR: "is still under way"}
 
 
 def reverted(case: Case) -> Why | str:
@@ -38,8 +36,8 @@ def _last(case: Case) -> str:
 def restarting(case: Case) -> str:
     if not case.record.restart.in_flight:
         return ""
-    replaced = method_of(case.record).done_replacing(case)
-    return f"{_last(case)} {'waits for its old pods to stop' if replaced else _STAGES[case.restart.method]}."
+    method = method_of(case.record)
+    return f"{_last(case)} {'waits for its old pods to stop' if method.done_replacing(case) else method.doing}."
 
 
 def restart_failed(case: Case) -> Why | str:
@@ -78,11 +76,16 @@ def deploying(case: Case) -> str:
     return "A rollout is under way. Held until it ends." if rolling else ""
 
 
+def strays_question(case: Case) -> Question | None:
+    """A DaemonSet's counts leave out its pods on dead nodes."""
+    return Question.PODS if case.workload.pods.strays and case.policy.require_healthy else None
+
+
 def unhealthy(case: Case) -> str:
     pods = case.workload.pods
     if pods.available >= pods.replicas and not pods.strays:
         return ""
-    seen = case.sighting(Question.EVICTION if case.method == EVICT else Question.ROOM)
+    seen = case.sighting(Question.PODS)
     down = max(pods.down, seen.down if seen and pods.strays else 0)
     tolerated = pods.at_once - 1 if case.method == EVICT and not pods.in_order else pods.tolerated
     if down <= tolerated or not (case.policy.require_healthy or pods.in_order):

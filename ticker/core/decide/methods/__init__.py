@@ -16,6 +16,11 @@ from ticker.core.objects.restart import EVICT, REPAIR, ROLLOUT
 class Method(Protocol):
     """One way to replace a workload's pods."""
 
+    how: str
+    """Completes "Restarted by a request"."""
+    doing: str
+    """Completes "The restart that began at noon"."""
+
     def begin(self, case: Case, *, may_be_stale: bool) -> Record:
         """The record with a new restart."""
 
@@ -26,7 +31,7 @@ class Method(Protocol):
         """How many pods a restart may have down at once, as a budget sees it."""
 
     def question(self, case: Case) -> Question | None:
-        """What it needs to know of the pods: to go on, if it is in flight, and otherwise to start."""
+        """What a restart in flight needs to know of the pods."""
 
     def next_pods(self, case: Case) -> Sequence[PodState]:
         """The pods that ticker itself is to remove now, if the gates allow."""

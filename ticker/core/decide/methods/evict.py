@@ -13,16 +13,18 @@ from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.changes import owed
 from ticker.core.decide.methods import progress
 from ticker.core.decide.sightings import Question, Sighting
-from ticker.core.objects.kinds.stateful_set import STATEFUL_SET
 from ticker.core.objects.pods import PodState
 from ticker.core.objects.record import Record
-from ticker.core.objects.restart import EVICT, Event, Progress, transition
+from ticker.core.objects.restart import CHANGE, EVICT, Event, Progress, transition
+from ticker.core.objects.workload import Identity
 from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening
 
 
 class Eviction:
     """The method `evict`."""
+
+    how, doing = ", by eviction", "is still evicting its pods"
 
     def begin(self, case: Case, *, may_be_stale: bool) -> Record:
         record, counts, now = case.record, case.workload.pods, case.noted
@@ -55,7 +57,7 @@ class Eviction:
             return ()
         # Pods that are down go last, since their replacements may never come up.
         old = sorted(_old(case, seen), key=lambda pod: (not pod.up, pod.born, pod.name))
-        if case.workload.kind is STATEFUL_SET:
+        if case.workload.kind.identity is Identity.ORDINAL:
             old.sort(key=ordinal, reverse=True)
         most = 1 if case.around.budgets.of(case.workload) else max(1, counts.at_once - counts.down)
         if case.policy.allow_downtime:
@@ -154,7 +156,7 @@ def _cutoff(case: Case) -> int:
     """For a change, only the pods that lack it are old."""
     seen = case.sighting(Question.EVICTION)
     births = [pod.born for pod in (seen and seen.pods) or ()]
-    edit = owed.last_edit(case) if case.attempt.trigger == "change" else None
+    edit = owed.last_edit(case) if case.attempt.trigger == CHANGE else None
     lacking = [born for born in births if born <= (edit.second if edit else NEVER)]
     return max(lacking or births, default=0)
 

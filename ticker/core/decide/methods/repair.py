@@ -22,6 +22,8 @@ from ticker.core.values.reasons import Happening
 class Repairing:
     """The method of a repair, whatever the workload's own is."""
 
+    how, doing = ", to repair the pods that are down", "is still under way"
+
     def begin(self, case: Case, *, may_be_stale: bool) -> Record:
         record, before, workload = case.record, case.restart, case.workload
         occasion, seen = repairs.occasion(case), case.sighting(Question.EVICTION)

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ticker.core.decide import reverts, rollouts, room
+from ticker.core.decide import reverts, rollouts
 from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.methods import progress
 from ticker.core.decide.sightings import Question
@@ -21,6 +21,8 @@ from ticker.core.values.reasons import Happening
 
 class Rollout:
     """The method `rollout`."""
+
+    how, doing = "", "is still rolling out"
 
     def begin(self, case: Case, *, may_be_stale: bool) -> Record:
         record, workload, now = case.record, case.workload, case.noted
@@ -45,9 +47,7 @@ class Rollout:
         return min(pods.may_lose, pods.replicas)
 
     def question(self, case: Case) -> Question | None:
-        if case.restart.in_flight:
-            return Question.OLD_PODS if self.done_replacing(case) else None
-        return Question.ROOM if room.needs_look(case) else None
+        return Question.OLD_PODS if self.done_replacing(case) else None
 
     def next_pods(self, case: Case) -> Sequence[PodState]:
         return ()
@@ -100,8 +100,8 @@ def replaced_all_it_can(case: Case) -> bool:
     if pods.complete or not pods.observed:
         return pods.observed
     excused = min(case.record.excused, pods.down)
-    # A Deployment removes old pods that are down, so any that it still has are yet to be replaced.
-    if not excused or not pods.updated or (workload.kind.rewinds and pods.old):
+    # A kind that surges removes old pods that are down, so any that it still has are yet to be replaced.
+    if not excused or not pods.updated or (workload.kind.surges and pods.old):
         return False
     # After a failure, the pods that are available may be the old ones.
     renewed = pods.renewed if case.restart.failed else min(pods.updated, pods.available)

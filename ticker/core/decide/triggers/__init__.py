@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ticker.core.decide.calendar import first_allowed
 from ticker.core.decide.case import Case, RecordUpdate
+from ticker.core.decide.sightings import Ask
 from ticker.core.decide.triggers.base import NOTHING_DUE, Due, Trigger
 from ticker.core.decide.triggers.change import ChangeTrigger
 from ticker.core.decide.triggers.cron import CronTrigger
@@ -27,12 +28,17 @@ TRIGGERS: tuple[Trigger, ...] = (
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
 FALLBACKS: tuple[Trigger, ...] = (RepairTrigger(),)
 """These are asked when none of those can start a restart."""
+_ASKING = tuple(trigger for trigger in (*TRIGGERS, *FALLBACKS) if type(trigger).ask is not Trigger.ask)
 _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 
 
 def dues(case: Case, asked: Iterable[Trigger] = TRIGGERS) -> list[Due]:
     """What each trigger asks for next."""
     return [due for trigger in asked if (due := trigger.due(case))]
+
+
+def asks(case: Case) -> list[Ask]:
+    return [ask for trigger in _ASKING if (ask := trigger.ask(case))]
 
 
 def first(found: list[Due], now: float) -> Due:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ticker.core.decide.case import Attempt, Case, RecordUpdate
+from ticker.core.decide.sightings import Ask
 from ticker.core.objects.record import Record
 from ticker.core.values.durations import NEVER
 
@@ -21,6 +22,10 @@ class Trigger:
     """Restarts of a lower rank get their slots first."""
 
     def due(self, case: Case) -> "Due | None":
+        return None
+
+    def ask(self, case: Case) -> Ask | None:
+        """The look at the pods that it needs, whether or not anything is due."""
         return None
 
     def attempt(self, case: Case, due: "Due") -> Attempt:

@@ -4,21 +4,26 @@ from msgspec.structs import replace
 
 from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.changes import owed, timing
+from ticker.core.decide.sightings import Ask
 from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.objects.record import Record
+from ticker.core.objects.restart import CHANGE
 from ticker.core.values.durations import DAY, NEVER
 
 
 class ChangeTrigger(Trigger):
     """`restartOn`."""
 
-    name, rank = "change", 2
+    name, rank = CHANGE, 2
 
     def due(self, case: Case) -> Due | None:
         if not case.record.owed.waiting or (at := timing.due_at(case)) == NEVER or case.workload.kind.inspect is None:
             return None
         backs_off = at > timing.settles(case)
         return Due(at, self, at + DAY, any_time=case.policy.changes_ignore_windows, lead=0.0 if backs_off else NEVER)
+
+    def ask(self, case: Case) -> Ask | None:
+        return owed.ask(case) if case.around.contents else None
 
     def describe(self, case: Case) -> str:
         return f"a change to {case.record.owed.waiting_names}"

@@ -3,6 +3,7 @@
 from ticker.core.decide import repairs
 from ticker.core.decide.case import Attempt, Case
 from ticker.core.decide.changes.tags import pieces
+from ticker.core.decide.sightings import Ask
 from ticker.core.decide.triggers.base import Due, Trigger
 from ticker.core.decide.triggers.request import RequestTrigger
 from ticker.core.values.text import some_of
@@ -16,6 +17,9 @@ class RepairTrigger(Trigger):
     def due(self, case: Case) -> Due | None:
         occasion = repairs.occasion(case)
         return Due(occasion.due, self, any_time=True) if occasion and repairs.chosen(case, occasion) else None
+
+    def ask(self, case: Case) -> Ask | None:
+        return repairs.ask(case)
 
     def attempt(self, case: Case, due: Due) -> Attempt:
         occasion = repairs.occasion(case)

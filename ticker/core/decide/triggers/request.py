@@ -6,7 +6,7 @@ from ticker.core.decide.case import Case, RecordUpdate
 from ticker.core.decide.sightings import Question
 from ticker.core.decide.triggers.base import OVERTAKEN, Due, Trigger
 from ticker.core.objects.requests import details_of, is_open
-from ticker.core.objects.restart import REPAIR, State
+from ticker.core.objects.restart import REPAIR, REQUEST, State
 from ticker.core.values.durations import DAY, NEVER
 from ticker.core.values.reasons import Happening
 from ticker.core.values.text import quote
@@ -18,7 +18,7 @@ PATIENCE = DAY
 class RequestTrigger(Trigger):
     """`ticker.io/restart-requested-at`."""
 
-    name, rank = "request", 1
+    name, rank = REQUEST, 1
 
     def due(self, case: Case) -> Due | None:
         workload = case.workload

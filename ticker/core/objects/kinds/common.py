@@ -5,12 +5,11 @@ from collections.abc import Callable
 
 from ticker.core.objects import api_types
 from ticker.core.objects.references import references_of
-from ticker.core.objects.workload import Kind, Pods, Resource, Template
+from ticker.core.objects.workload import Identity, Kind, Pods, Resource, Template
 from ticker.core.values import names
 from ticker.core.values.text import Invalid, quote
 
 ON_DELETE = "its update strategy is OnDelete, under which a rollout replaces no pod; switch it to RollingUpdate"
-CONTROLLER_REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRevision")
 
 shared_pods = functools.lru_cache(maxsize=1024)(Pods)
 
@@ -55,15 +54,18 @@ def aliases_of(resource: Resource, *short: str) -> tuple[str, ...]:
     return (*short, singular, resource.plural, resource.full_name, f"{singular}.{resource.group}".rstrip("."))
 
 
-def apps_kind(
-    name: str,
+def restartable(
+    resource: Resource,
     short: str,
     shapes: tuple[type, type],
     inspect: Callable[..., Template],
-    history: Resource,
     *,
+    owns_replica_sets: bool,
+    surges: bool,
+    rewinds: bool,
     numbered: bool,
+    identity: Identity,
 ) -> Kind:
-    """The `shapes` are without and with the pod's references."""
-    resource = Resource("apps/v1", name.lower() + "s", name)
-    return Kind(resource, aliases_of(resource, short), shapes[0], inspect, history, numbered, shapes[1])
+    """The `shapes` are without and with the pod's references. No trait has a default, so that none is overlooked."""
+    traits = owns_replica_sets, surges, rewinds, numbered, identity
+    return Kind(resource, aliases_of(resource, short), shapes[0], inspect, shapes[1], *traits)
