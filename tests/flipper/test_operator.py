@@ -49,6 +49,10 @@ def errors(controller):
     return [line for line in controller.logs() if line["level"] in ("error", "critical")]
 
 
+async def error_in_the_stream(*_):
+    return web.Response(text=json.dumps({"type": "ERROR", "object": {"code": 500, "message": "injected"}}) + "\n")
+
+
 @pytest.fixture
 def controller(world, proxy):
     world.configure(defaults={"interval": "1h"})
@@ -60,7 +64,7 @@ def controller(world, proxy):
     assert all(line.startswith("{") for line in started.output().splitlines())
 
 
-@pytest.mark.parametrize("how", ["expired", "refused", "mid-line", "reset"])
+@pytest.mark.parametrize("how", ["expired", "failed", "refused", "mid-line", "reset"])
 def test_a_deletion_that_is_missed_during_a_break(world, proxy, controller, how):
     suspend(world)
     wait_for(lambda: suspended(controller))
@@ -68,6 +72,8 @@ def test_a_deletion_that_is_missed_during_a_break(world, proxy, controller, how)
     world.api.delete(path(world, "f"))
     if how == "expired":
         proxy.expire_watch(flippers)
+    elif how == "failed":
+        proxy._add(flipper_watch, 1, error_in_the_stream)
     elif how == "refused":
         proxy.answer(flipper_watch, 500)
     proxy.cut_watches(flippers, how=how if how in ("mid-line", "reset") else "clean")
@@ -116,6 +122,29 @@ def test_kopf_writes_nothing_and_reads_nothing_of_another_operators(world, proxy
 def test_the_flippers_are_listed_by_ticker_alone(world, proxy, controller):
     lists = [path for _, method, path in proxy.requests if flippers(method, path) and not is_watch(method, path)]
     assert ["fieldSelector" in path for path in lists[:2]] == [True, False]
+
+
+def test_what_an_operator_abandons_is_not_logged_as_an_error(world):
+    """kopf does this only by chance, when the server restarts. Here it is planted."""
+    program = """
+import asyncio, gc, kopf
+from ticker.cli.main import main
+
+async def fail():
+    raise RuntimeError("aclose(): asynchronous generator is already running")
+
+async def operator(real=kopf.operator, **options):
+    asyncio.create_task(fail()), asyncio.create_task(asyncio.Event().wait())
+    await asyncio.sleep(0.01)
+    gc.collect()
+    await real(**options)
+
+kopf.operator = operator
+main()
+"""
+    controller = world.launch(*world.flags(), "--log-level=debug", program=[sys.executable, "-c", program]).wait_ready()
+    assert "never retrieved" in controller.output() and "destroyed but it is pending" in controller.output()
+    assert (controller.stop(), errors(controller)) == (0, [])
 
 
 def test_a_user_id_with_no_name(world):

@@ -86,7 +86,6 @@ class Supervisor:
         """When the last complete list began, on the monotonic clock."""
         self._closed_at = time.monotonic()
         self._discovering_since = math.inf
-        self._next_watch_at = 0.0
 
     async def relist(self) -> int:
         """Returns the version to watch from."""
@@ -137,21 +136,21 @@ class Supervisor:
 
     async def follow(self) -> None:
         """Lists, and watches from the list's version. It ends only by an error."""
+        version = await self.relist()
         while True:
-            version = await self.relist()
+            next_watch_at = time.monotonic() + REOPEN_GAP
             try:
-                while True:
-                    version = await self._watch_from(version)
+                version = await self._watch_from(version)
             except ApiError as error:
                 if error.status != 410:  # 410 is routine: the server no longer has the events since that version.
                     raise
+                version = await self.relist()
+            await asyncio.sleep(next_watch_at - time.monotonic())
 
     async def _watch_from(self, version: int) -> int:
         """One watch, until its stream ends. Returns the version to resume from."""
         watches, path = self._watches, self.resource.path(self.namespace)
         params = {**self.selectors, "resourceVersion": str(version)}
-        await asyncio.sleep(self._next_watch_at - time.monotonic())
-        self._next_watch_at = time.monotonic() + REOPEN_GAP
         async with await watches.api.open_watch(path, params, watches.idle_timeout) as response:
             self.set_open(True)
             try:
@@ -160,7 +159,6 @@ class Supervisor:
                 self.set_open(False)
 
     async def _follow_until_reopened(self) -> None:
-        self._next_watch_at = 0.0  # A change of selectors, or the supervisor's backoff, needs no gap on top.
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as self._reopening:

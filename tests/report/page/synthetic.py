@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, contextmanager
 
 from tests.support.states import settings, workload
 from ticker.core.views.status import snapshots
+from ticker.kube.errors import Trouble
 from ticker.report.listeners import listen
 from ticker.report.page.data import View
 from ticker.report.page.server import page_app
@@ -41,6 +42,10 @@ def view_of(workloads, config=FLEET, *, stop=None, problem="", not_ready="", rol
     return View(snapshot, loaded, "ConfigMap home/ticker", problem, not_ready, role, shard)
 
 
+async def no_history(*_):
+    raise Trouble("This controller keeps no history.")
+
+
 @contextmanager
 def served(view, history=None):
     """Gives the origin. `view` is called for each answer that is computed."""
@@ -48,7 +53,7 @@ def served(view, history=None):
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
-        listener = listen(page_app(view, history), (LOOPBACK, port.number), "--ui-bind-address")
+        listener = listen(page_app(view, history or no_history), (LOOPBACK, port.number), "--ui-bind-address")
         asyncio.run_coroutine_threadsafe(stack.enter_async_context(listener), loop).result()
         yield port.url("http")
     finally:

@@ -20,7 +20,7 @@ KEEP, PATIENCE = 10.0, 15.0
 class Histories:
     """Reads one history at a time, and lets readers share it for a while."""
 
-    def __init__(self, view: Callable[[], View], history: History | None) -> None:
+    def __init__(self, view: Callable[[], View], history: History) -> None:
         self._view, self._history = view, history
         self._turn = asyncio.Lock()
         self._kept = Kept[tuple[list[Json], int, str]]()
@@ -44,8 +44,6 @@ class Histories:
         return self._kept.put(address, (entries[:MOST_ENTRIES], len(entries[MOST_ENTRIES:]), problem), KEEP)
 
     async def _entries(self, workload: Workload) -> list[Json]:
-        if self._history is None:
-            raise Trouble("This controller keeps no history.")
         try:
             async with asyncio.timeout(PATIENCE):
                 return await self._history(workload.namespace, workload.kind.name, workload.name)

@@ -22,7 +22,7 @@ LONGEST_LANE = 2000
 SCRIPTS = ("dom.js", "times.js", "feeds.js", "parts.js", "overview.js", "timeline.js", "workload.js", "page.js")
 
 
-def page_app(view: Callable[[], View], history: History | None = None) -> web.Application:
+def page_app(view: Callable[[], View], history: History) -> web.Application:
     answers, histories = Answers(view), Histories(view, history)
     document, headers = _document()
 
