@@ -16,13 +16,13 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {name: Python 3.11, targets: lint test test-slow}
+          - {name: Python 3.11, targets: lint test test-slow test-node}
           - {name: Newest Python, targets: test-newest}
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     container:
       image: python:3.11-bookworm
-      # The image's test mounts file systems and makes namespaces. The sandbox's tests need orphans to be reaped.
+      # The node's tests mount file systems and make namespaces. The sandbox's tests need orphans to be reaped.
       options: --privileged --init
     steps:
       - uses: actions/checkout@v5
