@@ -15,7 +15,7 @@ from tests.support.world import SHORT_LEASE, STATE, instant
 from ticker.sandbox import samples
 
 WATCH = ("--watch-changes=configmaps", "--watch-changes=secrets")
-FOLLOW = {"restartOn": ["configmaps", "secrets"], "settleTime": "300ms"}
+FOLLOW = {"restartOn": ["configmaps", "secrets"], "settleTime": "300ms", "stableTime": "1s"}
 APP = container(envFrom=[{"configMapRef": {"name": "app"}}])
 DB = container(
     env=[{"name": k.upper(), "valueFrom": {"secretKeyRef": {"name": "db", "key": k}}} for k in ("user", "pw")]
@@ -211,14 +211,16 @@ def test_a_bad_value_breaks_one_and_a_good_one_restarts_all_from_that_one(world,
     world.configure(defaults=FOLLOW)
     world.label(canary, "ticker.io/suspend", None)
     wait_for(lambda: world.json("status", canary)[0]["reason"] == "RolloutFailed")
+    world.cluster.pods.set_readiness(world.ns, "never")
     edit(world, "ConfigMap", "app", level="good")
-    world.wait_stamps(count=2)
+    wait_for(lambda: "to repair the pods that are down" in restarts(world, canary)[-1])
+    wait_for(lambda: any(call["objectRef"].get("subresource") == "eviction" for call in world.calls()))
     world.cluster.pods.set_readiness(world.ns, None)
-    stamps = world.wait_stamps(count=count + 1, timeout=120)
+    stamps = world.wait_stamps(count=count, timeout=120)
     for name in names:
         world.wait_outcome(name)
-    assert (stamps[1].name, sorted(stamp.name for stamp in world.stamps()[1:])) == (canary, names)
-    assert stamps[2].time >= instant(world.record(canary)["ended"]) - 0.001
+    assert sorted(stamp.name for stamp in world.stamps()) == names
+    assert stamps[1].time >= instant(world.record(canary)["ended"]) + 1 - 0.001
     assert world.most_in_flight() <= 5
 
 

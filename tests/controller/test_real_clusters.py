@@ -20,10 +20,11 @@ def test_a_stateful_set_with_a_pod_down_is_held(world, policy):
     start(world)
     world.cluster.pods.make_unready(world.ns, "db-0")
     wait_for(lambda: world.get("db", kind="StatefulSet")["status"]["availableReplicas"] == 2)
-    ask(world, "db", kind="StatefulSet")
+    # By a schedule, since a request would repair that pod.
+    world.annotate("db", "ticker.io/interval", "1s", kind="StatefulSet")
     assert "Only 2 of 3" in held(world, "db", "Unhealthy", "StatefulSet")
     world.cluster.pods.make_ready(world.ns, "db-0")
-    world.wait_outcome("db", kind="StatefulSet")
+    world.wait_stamps("db")
 
 
 @pytest.mark.slow

@@ -23,13 +23,13 @@ MAX_BYTES = 2048
 OUTCOMES = {"rolling", "completed", "failed", "dismissed", "superseded"}
 
 UID = "u" * 36
-FAILED = {"unexplained", "ended", "late", "cause", "method", "repair", "first", "repairs", "reverts", "unserved"}
+FAILED = {"unexplained", "ended", "late", "cause", "method", "repair", "first", "any", "repairs", "reverts", "unserved"}
 STOPPED = {"method", "cause", "replicas", "stopped", "resumed", "stalls", "renewed", "advanced"}
 BY_STATE = {
     "failed": FAILED | {"deploying", "unpruned"},
     "rolling out": {"generation", "updated", "renewed", "left", "advanced", "reverts", "unserved"},
-    "evicting": STOPPED | {"cutoff", "any_time", "left"},
-    "repairing": STOPPED | {"repair", "first", "repairs", "any_time", "deploying"},
+    "evicting": STOPPED | {"cutoff", "first", "any_time", "left"},
+    "repairing": STOPPED | {"repair", "first", "repairs", "any", "deploying"},
 }
 """The fields that a record has only in some states."""
 

@@ -11,7 +11,8 @@ from ticker.core.decide import following, gates, repairs, reverts, skipping, tra
 from ticker.core.decide.case import Attempt, Case, Surroundings, case_of
 from ticker.core.decide.changes import doubts, timing, trials, values
 from ticker.core.decide.changes.stances import Intent
-from ticker.core.decide.gates import BUDGET, GATES, INPUTS, VALUES, Hold
+from ticker.core.decide.changes.tags import pieces
+from ticker.core.decide.gates import BUDGET, GATES, INPUTS, PROOFS, VALUES, Hold
 from ticker.core.decide.methods import method_of
 from ticker.core.decide.reverts import describe_reverts
 from ticker.core.decide.sightings import Again, Ask
@@ -75,7 +76,10 @@ class Decision(Struct, frozen=True, gc=False):
         else:
             inputs = (BUDGET,) if case.workload.pods.may_lose or case.policy.method == EVICT else ()
         if values.is_concerned(case):
-            inputs += tuple([VALUES + tag for tag in values.standings(case)])
+            trial = case.record.trial
+            proved = [] if trial.unproved else values.all_meant(case, pieces(trial.tags))
+            suspect = [tag for tag, each in values.standings(case).items() if each.suspect]
+            inputs += (*(VALUES + tag for tag in suspect), *(PROOFS + tag for tag in proved))
         return inputs + case.objects.wanted
 
     def asks(self) -> list[Ask]:

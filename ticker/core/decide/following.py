@@ -39,6 +39,8 @@ def ask(case: Case) -> Ask | None:
         case State.RUNNING:
             question = method_of(case.record).question(case)
             return Ask(question, again=Again.AT_ONCE) if question else None
+        case State.STOPPED:
+            return Ask(Question.EVICTION)  # Somebody else may replace the pods that are left.
         case State.FAILING:
             return Ask(Question.CAUSE)
         case State.FAILED | State.DISMISSED if method_of(case.record).looks_mended(case):

@@ -7,18 +7,17 @@ its own restart made, and those of a Deployment that has no ready pod.
 import math
 from typing import NamedTuple
 
-from ticker.core.decide import stability
 from ticker.core.decide.case import Case
 from ticker.core.decide.changes import timing
 from ticker.core.decide.sightings import Again, Ask, Question, Sighting
 from ticker.core.objects.pods import Health, PodState
 from ticker.core.objects.requests import is_open
-from ticker.core.objects.restart import CHANGE, EVICT, REPAIR, REQUEST, State
+from ticker.core.objects.restart import CHANGE, EVICT, REQUEST, ROLLOUT, State
 from ticker.core.objects.workload import Identity
+from ticker.core.values.durations import NEVER
+from ticker.core.values.instants import format_instant
 
 MOST_FRUITLESS = 3
-CLOCKS_DIFFER = 2
-"""Seconds by which a restart's first pod may seem older than the restart."""
 
 
 class Occasion(NamedTuple):
@@ -92,43 +91,48 @@ def is_coming(case: Case) -> bool:
     found = occasion(case)
     if found is None or found.trigger != CHANGE:
         return False
-    return case.now < found.due or stability.answer(case, ask(case)) is None
+    seen = case.sighting(Question.EVICTION)
+    return seen is None or seen.at < found.due
 
 
 def chosen(case: Case, found: Occasion) -> list[PodState]:
-    """The pods that a repair would evict, as the last look showed them."""
-    if (seen := case.sighting(Question.EVICTION)) is None:
-        return []
-    down = [pod for pod in seen.staying if pod.born <= found.at and is_broken(case, seen, pod)]
-    if not case.policy.require_healthy or (_is_out(case) and not any(pod.up for pod in seen.staying)):
-        return down
-    asked_for = found.trigger == REQUEST
-    return [pod for pod in down if _made(case, pod) or (asked_for and pod.turned_at <= found.at)]
+    """The pods that a new repair would evict, as the last look showed them."""
+    seen = case.sighting(Question.EVICTION)
+    return broken(case, seen, found.trigger, found.at, takes_any=has_no_ready_pod(case, seen)) if seen else []
 
 
-def is_broken(case: Case, seen: Sighting, pod: PodState) -> bool:
-    """It is down, or is one of ticker's and has been starting for as long as a restart may take."""
-    if pod.health is Health.STARTING:
-        return _made(case, pod) and seen.at >= pod.born + case.around.limits.rollout_timeout
-    return pod.health is Health.DOWN
+def broken(case: Case, seen: Sighting, trigger: str, cutoff: float, *, takes_any: bool) -> list[PodState]:
+    """The pods, made up to `cutoff`, that are down and that a repair for that trigger may evict."""
+
+    def may_evict(pod: PodState) -> bool:
+        if pod.health is Health.STARTING:
+            # It has been starting for as long as a restart may take, as when an init container waits for a database.
+            return made_by_ticker(case, pod) and seen.at >= pod.born + case.around.limits.rollout_timeout
+        asked_for = trigger == REQUEST and pod.turned_at <= case.policy.requested < NEVER
+        allowed = takes_any or asked_for or not case.policy.require_healthy or made_by_ticker(case, pod)
+        return pod.health is Health.DOWN and allowed
+
+    return [pod for pod in seen.staying if pod.born <= cutoff and may_evict(pod)]
 
 
-def first_made(case: Case) -> int:
-    """The second from which on pods are those of ticker's last restart, or of the restart that it was repairing."""
-    restart = case.restart
-    return restart.repair.first if restart.method == REPAIR else math.floor(restart.began) - CLOCKS_DIFFER
+def has_no_ready_pod(case: Case, seen: Sighting) -> bool:
+    return _is_out(case) and not any(pod.up for pod in seen.staying)
 
 
 def _made_pods(case: Case) -> bool:
     return case.restart.unfinished or case.restart.state is State.SUPERSEDED
 
 
-def _made(case: Case, pod: PodState) -> bool:
-    """ticker's last restart made it, and did not end well."""
-    restart = case.restart
-    if not _made_pods(case) or pod.born < first_made(case):
-        return False
-    return restart.unfinished or max(pod.born, pod.turned_at) <= restart.ended
+def made_by_ticker(case: Case, pod: PodState) -> bool:
+    """ticker's last restart made the pod, and did not end well. ticker's own clock has no say, since it may be off."""
+    restart, last = case.restart, case.record.rollout
+    if restart.method == ROLLOUT:
+        is_own = pod.stamp == (format_instant(restart.began) if case.record.overtaken else last.stamp)
+    else:
+        is_own = pod.born >= (restart.first_pod or math.floor(restart.began))
+    # A pod that went down after another rollout had taken over is no longer the restart's concern.
+    broke_in_time = restart.unfinished or max(pod.born, pod.turned_at) <= restart.ended
+    return is_own and _made_pods(case) and broke_in_time
 
 
 def _is_out(case: Case) -> bool:

@@ -159,7 +159,7 @@ def started(case: Case, trigger: Trigger) -> Record:
     """The record that is written as a restart starts, or goes on."""
     trial = trials.taken_up(case, case.now)
     if trigger.resumes:
-        record = progress.after(case, Event.RESUME, any_time=case.attempt.any_time).record
+        record = progress.after(case, Event.RESUME, any_time=case.attempt.any_time and not case.attempt.repairs).record
         return replace(record, trial=trials.resumed(record.trial, trial))
     record = METHODS[case.method].begin(case, may_be_stale=owed.may_be_stale(case))
     case = replace(case, record=replace(record, trial=trial))

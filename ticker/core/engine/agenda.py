@@ -9,7 +9,7 @@ from ticker.core.decide.case import Case, Shares, Surroundings
 from ticker.core.decide.changes.board import Stage, Stance
 from ticker.core.decide.changes.stances import Intent, failed_at, stances_of
 from ticker.core.decide.decision import Decision
-from ticker.core.decide.gates import BUDGET, VALUES, WAVE
+from ticker.core.decide.gates import BUDGET, PROOFS, VALUES, WAVE
 from ticker.core.decide.methods import METHODS
 from ticker.core.objects.budgets import Budget
 from ticker.core.objects.workload import Workload
@@ -81,13 +81,19 @@ class Agenda(Generic[T]):
             self._tell_sharers(case.workload, self._values.put(case.workload, stances, failed_at(case)))
 
     def _tell_sharers(self, workload: Workload, news: Iterable[Stance]) -> None:
+        """Only those whom a stance concerns are woken: sharers that use different keys each have their own."""
+        namespace, board = workload.namespace, self._values
         for stance in news:
-            name = stance.reference.name
-            judged = stance.stage is Stage.FAILED or (
-                stance.stage is Stage.PROVED and self._values.failures(name, stance.whole)
-            )
-            self.touch(self.dependencies.of(VALUES + stance.tag, workload.namespace))
-            self.touch(self.dependencies.of(name, None if judged else workload.namespace))
+            name, stage = stance.reference.name, stance.stage
+            few_unproved = sum(each.stage is not Stage.PROVED for each in board.groups(namespace, stance.tag)) <= 2
+            if stage is not Stage.WAITING or few_unproved:
+                self.touch(self.dependencies.of(VALUES + stance.tag, namespace))
+            if stage is not Stage.PROVED and few_unproved:
+                self.touch(self.dependencies.of(PROOFS + stance.tag, namespace))
+            if stage is Stage.FAILED or (stage is Stage.PROVED and board.failures(name, stance.whole)):
+                self.touch(self.dependencies.of(name))
+            elif stage is Stage.TRYING:
+                self.touch(self.dependencies.of(name, namespace))
 
     def take(self, case: Case) -> None:
         self.admission.take(case.workload)

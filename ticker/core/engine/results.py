@@ -52,6 +52,7 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             record = write.record
             if write.cause:
                 record = trials.assumed_good(progress.rehearsed(replace(case, record=record)))
+                entry.found_stable = record.restart.ended  # Its pods are the old ones, and say nothing of it.
             entry.ledger = Ledger(replace(record, serial=record.serial - 1), stored)
             return notices
         case Write(cause=cause), WouldRoll(message) if cause:

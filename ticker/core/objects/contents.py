@@ -43,6 +43,8 @@ class Content(Struct, gc=False):
     edits: dict[str, Edit] | None = None
     rewritten: bool = False
     """It had been written since it was made, when it was first read."""
+    witnessed_from: float = 0.0
+    """Since when every edit is in `edits`."""
     immutable: bool = False
     replaces_immutable: bool = False
     """It may have taken the place of an immutable object, which a kubelet keeps while any of its pods uses it."""
@@ -83,8 +85,10 @@ class Contents(Struct):
     """By namespace and glob, once that has been looked for: the names that it matches."""
 
     def watches(self, namespace: str, name: str) -> bool:
-        kind = kind_of(name)
-        return kind in self.kinds and not (self.refused and {("", kind), (namespace, kind)} & self.refused)
+        return kind_of(name) in self.kinds and not (self.refused and self.is_refused(namespace, name))
+
+    def is_refused(self, namespace: str, name: str) -> bool:
+        return not self.refused.isdisjoint((("", kind_of(name)), (namespace, kind_of(name))))
 
 
 def keyed(key: bytes, parts: Iterable[bytes], size: int = _SIZE) -> bytes:
@@ -104,6 +108,7 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
         gone = Content(False, second=int(now), first_version=1 << 62)
         if before and before.hashes is not None:
             gone.keys, gone.hashes, gone.immutable = before.keys, before.hashes, before.immutable
+            gone.witnessed_from = now
             gone.edits = dict.fromkeys(before.keys, Edit(gone.second, gone.first_version, witnessed=True))
         return gone
     content = Content(True, int(body.metadata.resource_version), is_ignored(body))
@@ -113,7 +118,7 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
     hashes = {name: keyed(key, (name.encode(), data[name].encode())) for name in sorted(data)}
     content.keys, content.hashes = shared_keys(tuple(hashes)), b"".join(hashes.values())
     content.second, content.first_version = _written(body) or int(now), content.version
-    content.immutable = body.immutable
+    content.immutable, content.witnessed_from = body.immutable, now
     if not before or before.hashes is None:
         content.rewritten = content.second > (made.timestamp() if (made := body.metadata.creation_timestamp) else 0)
         content.replaces_immutable = body.immutable and not content.rewritten and (not before or before.present)
@@ -128,6 +133,7 @@ def content_of(body: Head | None, before: Content | None, key: bytes, now: float
         edits = (before.edits or {}) | moved
         if len(edits) <= 2 * len(hashes) + 16:  # Otherwise keys come and go, and each would be remembered for ever.
             content.second, content.first_version, content.edits = before.second, before.first_version, edits or None
+            content.witnessed_from = before.witnessed_from
         else:
             content.edits = moved or None
     return content

@@ -8,10 +8,13 @@ from msgspec import Struct
 
 from ticker.core.objects import api_types
 from ticker.core.objects.pod_types import ContainerStatus, Pod, Status
+from ticker.core.objects.record import clipped
 from ticker.core.objects.workload import REPLICA_SETS, Pods
+from ticker.core.values import names
 from ticker.core.values.durations import NEVER
 from ticker.core.values.labels import pack_labels
 from ticker.core.values.match import Expression, Match
+from ticker.core.values.text import shared
 
 HASH_LABELS = ("pod-template-hash", "controller-revision-hash")
 
@@ -44,6 +47,7 @@ class PodState(Struct, frozen=True, gc=False):
     """When one of its containers last ended or was started again, if any has."""
     started_at: int = 0
     """When the first of its containers was last started, or zero while one has not been."""
+    stamp: str = ""
 
     @property
     def up(self) -> bool:
@@ -57,8 +61,8 @@ def state_of(pod: Pod) -> PodState:
     crashed_at = max(map(_crashed_at, containers), default=0)
     runs = (each.state.running or each.state.terminated or each.last_state.terminated for each in containers)
     started_at = min((_second(run.started_at) if run else 0 for run in runs), default=0)
-    times = turned_at, crashed_at, started_at
-    return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), *times)
+    facts = turned_at, crashed_at, started_at, shared(clipped(meta.annotations.get(names.STAMP, "")))
+    return PodState(meta.name, meta.uid, int(born(meta)), _health(status), grace_ends(meta), *facts)
 
 
 def guessed(counts: Pods, now: float) -> tuple[PodState, ...]:

@@ -136,7 +136,9 @@ def _read_trial(flat: dict[str, Any]) -> None:
     """Release 0.2.0 has one list of tags, in `carried`, and keeps it after the restart has completed."""
     verdict = _VERDICTS.get(flat.pop("trial", ""), Verdict.NONE)
     if "tried" not in flat and "carried" in flat:
-        flat["tried"] = flat.pop("carried") if verdict is Verdict.PASSED else flat["carried"]
+        # Its change is not owed again if the restart has completed, or if somebody has taken the restart back.
+        is_over = verdict is Verdict.PASSED or (verdict is Verdict.FAILED and flat.get("state") is State.SUPERSEDED)
+        flat["tried"] = flat.pop("carried") if is_over else flat["carried"]
     if flat.get("tried") and verdict is not Verdict.NONE:
         flat["trial"] = verdict
     else:

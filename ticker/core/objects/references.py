@@ -27,11 +27,15 @@ class Reference(Struct, frozen=True, gc=False):
     keys: Keys = None
     needs: tuple[str, ...] | None = None
     """The keys without which no pod starts. None if it starts even without the object."""
+    only_named: bool = False
+    """The pod's spec does not use the object, though `restartOn` names it."""
 
     def overlaps(self, other: "Reference") -> bool:
         return self.keys is None or other.keys is None or not set(self.keys).isdisjoint(other.keys)
 
     def covers(self, other: "Reference") -> bool:
+        if self.only_named and not other.only_named:
+            return False  # Its pods may never have loaded the object.
         return self.keys is None or (other.keys is not None and set(self.keys).issuperset(other.keys))
 
 

@@ -124,10 +124,12 @@ class Progress(Part, frozen=True):
 
 
 class Repair(Part, frozen=True):
-    """Which pods a repair may evict if they are down: those made from `first` up to `cutoff`, in seconds."""
+    """What a repair knows. Unlike Progress it is kept afterwards, since another repair may follow."""
 
-    first: Count = 0
     cutoff: Count = field(default=0, name="repair")
+    """Pods made up to this second lack the new data, or are from before the request."""
+    takes_any: bool = field(default=False, name="any")
+    """No pod was ready when it began, so it evicts those that are down whoever made them."""
     fruitless: Count = field(default=0, name="repairs")
     """How many repairs in a row, with this one, have had no pod turn ready."""
 
@@ -142,6 +144,8 @@ class Restart(Part, frozen=True):
     method: str = ROLLOUT
     down_before: Count = field(default=0, name="down")
     """How many pods were down already when it began."""
+    first_pod: Count = field(default=0, name="first")
+    """Unless it is a rollout: the second, by the server's clock, from which on pods are ticker's doing."""
     cause: str = ""
     """Why it failed, or why its last eviction was refused."""
     failed_late: bool = field(default=False, name="late")

@@ -22,7 +22,7 @@ def settle(case: Case) -> RecordUpdate | None:
     if case.around.contents is not None:
         if not values.can_compare(case):
             return None
-        if before.mark != values.mark_of(case, before.tags):
+        if before.tags and not values.is_unchanged(case, before.tags, before.mark):
             case = case.with_parts(doubt=NO_DOUBT)
     suspect = {tag: each for tag, each in values.standings(case).items() if each.suspect}
     doubt = _failed_here(case, suspect) or _failed_elsewhere(case, suspect) or _awaited(case, suspect) or NO_DOUBT
@@ -60,8 +60,7 @@ def _failed_elsewhere(case: Case, suspect: dict[str, Standing]) -> Doubt | None:
     board, most = case.around.values, case.around.limits.max_failed_rollouts
     remembered, ends = _remembered(case, suspect), {}
     for tag, each in suspect.items():
-        content = values.content_of(case, each.reference)
-        value = each.reference.name, content.hashes if content else None
+        value = each.reference.name, values.whole_of(case, each.reference)
         if board.is_proved_anywhere(*value):
             continue
         failures = board.failures(*value, but=case.workload.namespace)

@@ -54,7 +54,7 @@ def followed(case: Case, contents: Contents) -> list[Followed] | None:
             lacks_a_key = not all(map(content.has, reference.needs or ()))
             facts = content.rewritten, content.replaces_immutable, bool(reference.needs), lacks_a_key
             found.append(Followed(name, keys, content.hashes_of(keys), content.last_edit(keys), *facts))
-        elif reference in case.workload.references:
+        elif not reference.only_named:
             return None
     return found
 

@@ -43,7 +43,7 @@ def objects_of(workload: Workload, policy: Policy, record: Record, contents: Con
         unread = [
             n for n in names if n not in known or (can_read and not known[n].read and needs_data(policy, record, n))
         ]
-    references = tuple([used.get(name) or Reference(name, None, ()) for name in names])
+    references = tuple([used.get(name) or Reference(name, None, (), only_named=True) for name in names])
     return Objects(tuple(wanted), references, {tag_of(each.name): each for each in references}, tuple(unread))
 
 

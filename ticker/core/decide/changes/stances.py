@@ -39,7 +39,7 @@ def stances_of(case: Case, intent: Intent) -> tuple[Stance, ...]:
 
 
 def failed_at(case: Case) -> float:
-    return max(case.restart.ended, case.record.rollout.started_at, case.record.trial.since)
+    return min(case.now, max(case.restart.ended, case.record.rollout.started_at, case.record.trial.since))
 
 
 def _stage(case: Case, intent: Intent) -> Stage:
@@ -64,15 +64,15 @@ def _is_told(case: Case, tag: str, stage: Stage, reference: Reference, *, compar
     if tag in values.all_meant(case, waiting_tags(case.record.owed)):
         return True  # Otherwise it would be waiting, and so in need of its own proof.
     # Every workload that ever had a change keeps a proof. On the board, most of those would only take up memory.
-    board, content = case.around.values, values.content_of(case, reference)
+    board = case.around.values
     wanted_here = any(each.stage is not Stage.PROVED for each in board.groups(case.workload.namespace, tag))
-    return wanted_here or (content is not None and bool(board.failures(reference.name, content.hashes)))
+    return wanted_here or bool(board.failures(reference.name, values.whole_of(case, reference)))
 
 
 def _stance(case: Case, tag: str, stage: Stage, reference: Reference, *, compared: bool) -> Stance:
-    if not compared or (content := values.content_of(case, reference)) is None:
+    if not compared:
         return Stance(tag, stage, reference)
     tried = pieces(case.record.trial.tags) if stage is Stage.FAILED else []
     others = (case.objects.by_tag[each] for each in tried if each != tag and each in case.objects.by_tag)
     together = tuple((other, values.data_of(case, other)) for other in others)
-    return Stance(tag, stage, reference, values.data_of(case, reference), content.hashes, together)
+    return Stance(tag, stage, reference, values.data_of(case, reference), values.whole_of(case, reference), together)

@@ -54,7 +54,7 @@ def is_current(case: Case) -> bool:
     """The trial is of the data as it is now. Release 0.2.0 stored no mark, and says so by the changes that wait."""
     trial = case.record.trial
     if trial.mark:
-        return trial.mark == values.mark_of(case, trial.tags)
+        return values.is_unchanged(case, trial.tags, trial.mark)
     return set(pieces(trial.tags)).isdisjoint(waiting_tags(case.record.owed))
 
 
@@ -77,9 +77,8 @@ def _with_new_data(case: Case) -> Trial:
     added = [tag for tag in values.readable(case, _now_loading(case)) if tag not in kept]
     tags = joined([*kept, *added])
     if tags == trial.tags and is_current(case):
-        if trial.mark or not tags:
-            return trial
-        return replace(trial, mark=values.mark_of(case, tags), since=math.floor(restart.began))
+        since = trial.since if trial.mark or not tags else math.floor(restart.began)
+        return replace(trial, mark=values.mark_of(case, tags), since=since)
     if not tags or not (trial.unproved or restart.unfinished):
         return NO_TRIAL
     # Pods that are being watched may yet fail on the objects that have not changed.
@@ -177,7 +176,9 @@ def _prove_it(case: Case, seen: Sighting, having: Sequence[PodState]) -> bool:
     since = case.record.trial.since
     if any(pod.born < since and pod.health is not Health.STRANDED for pod in seen.staying):
         return False
-    if _made_by_own_restart(case) and seen.at >= verdict_at(case) and not stability.relapse(case, seen):
+    # Pods that have been watched since their restart completed are allowed a stumble, as long as that is no relapse.
+    watched = _made_by_own_restart(case) and all(pod.born <= case.restart.ended + 1 for pod in having)
+    if watched and seen.at >= verdict_at(case) and not stability.relapse(case, seen):
         return any(pod.up and pod.crashed_at <= case.restart.ended for pod in having)
     return case.workload.pods.observed and stability.steady_at(case, having, case.record.excused) <= seen.at
 

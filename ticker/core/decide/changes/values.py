@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ticker.core.decide.case import Case
 from ticker.core.decide.changes.board import Stage, Stance
@@ -13,6 +14,8 @@ from ticker.core.objects.record import Verdict
 from ticker.core.objects.references import Reference
 
 MOST_NAMED = 6
+KEY_ID = 2
+"""How many characters of a mark say which key it was made with."""
 UNKNOWN = Reference("")
 """For an object that only the controller can name, such as one that matches a glob."""
 
@@ -63,13 +66,21 @@ def data_of(case: Case, reference: Reference) -> bytes | None:
     return b"".join(content.hashes_of(reference.keys))
 
 
+def whole_of(case: Case, reference: Reference) -> bytes | None:
+    """The hashes of all the object's keys."""
+    return data_of(case, replace(reference, keys=None))
+
+
 def can_compare(case: Case) -> bool:
     """This is the controller, and it has read all that it can of the workload's objects."""
     contents, namespace = case.around.contents, case.workload.namespace
     if contents is None or not contents.kinds:
         return contents is not None
-    watched = not contents.refused or all(contents.watches(namespace, kind) for kind in contents.kinds)
-    return watched and contents.key is not None and not case.objects.unread
+    # What it knows of an object is kept while that object's watch is refused.
+    own = pieces(case.record.trial.tags + case.record.doubt.tags) if contents.refused else []
+    refused = (each.name for each in case.workload.references if contents.is_refused(namespace, each.name))
+    lost_sight = bool(own) and any(tag_of(name) in own for name in refused)
+    return not lost_sight and contents.key is not None and not case.objects.unread
 
 
 def readable(case: Case, tags: Iterable[str]) -> list[str]:
@@ -83,8 +94,15 @@ def mark_of(case: Case, tags: str) -> str:
     contents, objects = case.around.contents, case.objects.by_tag
     if contents is None or not tags:
         return ""
-    data = (data_of(case, objects.get(tag, UNKNOWN)) or b"" for tag in pieces(tags))
-    return as_text(keyed(contents.key or b"", (b"mark", case.workload.uid.encode(), *data)))[:DIGEST]
+    data = (data_of(case, objects.get(tag, UNKNOWN)) or b"" for tag in all_meant(case, pieces(tags)))
+    key, uid = contents.key or b"", case.workload.uid.encode()
+    return as_text(keyed(key, (b"key", uid)))[:KEY_ID] + as_text(keyed(key, (b"mark", uid, *data)))[KEY_ID:DIGEST]
+
+
+def is_unchanged(case: Case, tags: str, mark: str) -> bool:
+    """A mark that was made with another key cannot be compared, and a new key is no new data."""
+    now = mark_of(case, tags)
+    return mark == now or (bool(mark) and mark[:KEY_ID] != now[:KEY_ID])
 
 
 def edited_in(case: Case, tags: Iterable[str]) -> int:
@@ -106,7 +124,7 @@ def standings(case: Case) -> dict[str, Standing]:
     own += tried if record.trial.unproved else ()
     found = {}
     for tag in dict.fromkeys((*own, *objects)):
-        standing = Standing(objects.get(tag, UNKNOWN), is_new=tag in own)
+        standing = Standing(_changed_part(case, tag, objects.get(tag, UNKNOWN)), is_new=tag in own)
         standing.proved = record.trial.verdict is Verdict.PASSED and tag in pieces(record.trial.tags)
         _hear_others(case, tag, standing)
         if standing.is_new:
@@ -114,12 +132,31 @@ def standings(case: Case) -> dict[str, Standing]:
     return found
 
 
+def _changed_part(case: Case, tag: str, reference: Reference) -> Reference:
+    """Only the keys that differ need a proof, if this process has seen every edit since they first did."""
+    owed, content = case.record.owed, content_of(case, reference)
+    if content is None or not content.edits or reference.keys is None or tag not in waiting_tags(owed):
+        return reference
+    edited = tuple(key for key in reference.keys if key in content.edits)
+    saw_them_all = edited and owed.first_differed_at >= content.witnessed_from
+    return replace(reference, keys=edited) if saw_them_all else reference
+
+
+def _keys_are_unchanged(case: Case, reference: Reference) -> bool:
+    """For an object with no change waiting. A workload that opted in after an edit has none waiting either."""
+    if not case.policy.follows(reference.name):
+        return False
+    content = content_of(case, reference)
+    return content is None or (bool(content.edits) and not content.last_edit(reference.keys).witnessed)
+
+
 def _hear_others(case: Case, tag: str, standing: Standing) -> None:
     workload, own = case.workload, standing.reference
-    # For an object that it follows, a workload knows that its own keys are unchanged.
-    keys_unchanged = not standing.is_new and case.policy.follows(own.name)
+    keys_unchanged = not standing.is_new and _keys_are_unchanged(case, own)
     for stance, members in case.around.values.groups(workload.namespace, tag).items():
         names = list(itertools.islice((name for uid, name in members.items() if uid != workload.uid), MOST_NAMED))
+        if standing.proved and standing.is_new:
+            return
         if not names or _is_outdated(case, stance):
             continue
         if stance.stage is Stage.PROVED and stance.reference.covers(own):

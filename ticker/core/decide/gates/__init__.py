@@ -17,8 +17,8 @@ from ticker.core.values.reasons import Reason
 
 ALERT, FAILURES, BUDGET, QUOTA, WAVE = "alert", "failures", "budgets", "quotas", "waves"
 """Outside inputs, as keys for the engine's dependencies."""
-VALUES = "values"
-"""One more, with a key for each object: what others have found of its data."""
+VALUES, PROOFS = "values", "proofs"
+"""Two more, with a key for each object: what others have found of its data, and whether any needs a proof of that."""
 
 
 class Before(Flag):

@@ -28,6 +28,8 @@ class Eviction:
 
     def begin(self, case: Case, *, may_be_stale: bool) -> Record:
         record, counts, now = case.record, case.workload.pods, case.noted
+        seen = case.sighting(Question.EVICTION)
+        births = [pod.born for pod in (seen and seen.pods) or ()]
         restart = transition(
             record.restart,
             Event.BEGIN,
@@ -35,8 +37,9 @@ class Eviction:
             trigger=case.attempt.trigger,
             method=EVICT,
             down_before=counts.down,
+            first_pod=max(births, default=0) + 1,
             may_be_stale=may_be_stale,
-            progress=Progress(cutoff=_cutoff(case), replicas=counts.replicas, any_time=case.attempt.any_time),
+            progress=Progress(cutoff=_cutoff(case, births), replicas=counts.replicas, any_time=case.attempt.any_time),
         )
         last = rollouts.by_ticker(record.rollout, record.rollout.stamp, now)
         return replace(record, restart=restart, rollout=last, reverts=reverts.row_ended(record.reverts))
@@ -152,10 +155,8 @@ def takes_last_ready(case: Case) -> bool:
     return len(left) == 1 and left[0].up
 
 
-def _cutoff(case: Case) -> int:
+def _cutoff(case: Case, births: list[int]) -> int:
     """For a change, only the pods that lack it are old."""
-    seen = case.sighting(Question.EVICTION)
-    births = [pod.born for pod in (seen and seen.pods) or ()]
     edit = owed.last_edit(case) if case.attempt.trigger == CHANGE else None
     lacking = [born for born in births if born <= (edit.second if edit else NEVER)]
     return max(lacking or births, default=0)

@@ -29,10 +29,9 @@ class Repairing:
         occasion, seen = repairs.occasion(case), case.sighting(Question.EVICTION)
         assert occasion and seen, "a repair is due only for pods that a look has shown"
         older = [pod.born for pod in seen.staying if pod.born <= occasion.at]
-        first, down_before = min(pod.born for pod in repairs.chosen(case, occasion)), workload.pods.down
-        if before.unfinished:
-            # The pods that ticker's own restart took down must come back.
-            first, down_before = min(first, repairs.first_made(case)), min(down_before, before.down_before)
+        own = [pod.born for pod in seen.staying if repairs.made_by_ticker(case, pod)]
+        # The pods that ticker's own restart took down must come back.
+        down_before = min(workload.pods.down, before.down_before) if before.unfinished else workload.pods.down
         restart = transition(
             before,
             Event.REPAIR,
@@ -42,7 +41,8 @@ class Repairing:
             down_before=down_before,
             may_be_stale=may_be_stale,
             progress=Progress(replicas=len(older)),
-            repair=Repair(max(0, first), max(older), _fruitless(case, seen) + 1),
+            first_pod=min([*own, max(older) + 1]),
+            repair=Repair(max(older), repairs.has_no_ready_pod(case, seen), _fruitless(case, seen) + 1),
         )
         last = rollouts.with_unpruned(rollouts.amended(record.rollout, workload.revision, workload.stamp), False)
         return replace(record, restart=restart, rollout=last, reverts=reverts.row_ended(record.reverts))
@@ -61,10 +61,13 @@ class Repairing:
             return ()
         # An OrderedReady StatefulSet makes no pod while a lower one is down.
         broken = sorted(_broken(case, seen), key=evict.ordinal)
-        older = len(seen.staying) - len(_newer(case, seen))
-        if older >= case.restart.progress.replicas:
+        newer = _newer(case, seen)
+        none_has_gone = len(seen.staying) - len(newer) >= case.restart.progress.replicas
+        # Scaling can take a pod away too, and then no replacement is to come.
+        none_to_come = not newer and len(seen.staying) >= case.workload.pods.replicas and case.workload.pods.at_rest
+        if none_has_gone or none_to_come:
             return broken[:1]
-        return broken if any(pod.up for pod in _newer(case, seen)) else ()
+        return broken if any(pod.up for pod in newer) else ()
 
     def done_replacing(self, case: Case) -> bool:
         seen, counts = case.sighting(Question.EVICTION), case.workload.pods
@@ -95,8 +98,12 @@ class Repairing:
         return not case.redeployed and rolled_out and counts.down <= case.restart.down_before
 
     def recover(self, case: Case) -> RecordUpdate | None:
-        message = "The failed repair has recovered."
-        return progress.recovered(case, Event.RECOVER, Happening.ROLLOUT_COMPLETED, message, prune=_prunes(case))
+        seen, prune = case.sighting(Question.PODS), _prunes(case)
+        if seen and all(pod.up for pod in _newer(case, seen)):
+            message = "The failed repair has recovered."
+            return progress.recovered(case, Event.RECOVER, Happening.ROLLOUT_COMPLETED, message, prune=prune)
+        message = "The repair has not helped. No more pods are down than before it, so it holds nothing."
+        return progress.recovered(case, Event.SUPERSEDE, Happening.ROLLOUT_SUPERSEDED, message, prune=prune)
 
 
 def _fruitless(case: Case, seen: Sighting) -> int:
@@ -111,9 +118,8 @@ def _prunes(case: Case) -> bool:
 
 
 def _broken(case: Case, seen: Sighting) -> list[PodState]:
-    repair = case.restart.repair
-    in_reach = (pod for pod in seen.staying if repair.first <= pod.born <= repair.cutoff)
-    return [pod for pod in in_reach if repairs.is_broken(case, seen, pod)]
+    restart = case.restart
+    return repairs.broken(case, seen, restart.trigger, restart.repair.cutoff, takes_any=restart.repair.takes_any)
 
 
 def _newer(case: Case, seen: Sighting) -> list[PodState]:
