@@ -51,7 +51,7 @@ class _Line:
         self.by_turn, self.by_age = _Order(), _Order()
         self.starts = 0
         self.passed_over = NEVER
-        """The count of arrivals when a higher line first went before this one."""
+        """The count of arrivals when a line of higher priority first went before this one."""
 
 
 class Admission:
@@ -109,7 +109,7 @@ class Admission:
                 self._sweep()
 
     def next(self) -> str | None:
-        """The uid whose turn it is. It stays first until it takes its slot or leaves."""
+        """The uid of the workload whose turn it is. That workload stays first until it takes its slot or leaves."""
         if not self._tickets or self.slots.all_taken():
             return None
         chosen = None
@@ -160,12 +160,12 @@ class Admission:
         return None
 
     def _sweep(self) -> None:
-        """Tickets of workloads that left stay in their heaps until they come up, or until this."""
+        """Drop the tickets of workloads that have left, which otherwise stay in their heaps until they come up."""
         self._withdrawn = 0
         for line in self._lines:
             for tickets in line.waiting.values():
                 tickets[:] = sorted(ticket for ticket in tickets if self._tickets.get(ticket.uid) is ticket)
-            # One order may go unread for long, while namespaces come and go.
+            # One of the two orders may go unread for long, and would keep namespaces that are gone.
             line.by_turn, line.by_age = _Order(), _Order()
         for namespace in {namespace for line in self._lines for namespace in line.waiting}:
             self._list(namespace)

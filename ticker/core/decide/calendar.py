@@ -9,7 +9,7 @@ from ticker.core.values.durations import NEVER
 
 
 def share(workload: Workload) -> float:
-    """A workload's part of the jitter. It goes by name, so that a plan from manifests agrees with the cluster."""
+    """A workload's fraction of the jitter. It goes by name, so that a plan from manifests agrees with the cluster."""
     # CRC32 alone leaves names that differ in one digit in a visible pattern; the multiplication scatters them.
     return zlib.crc32(f"{workload.namespace}/{workload.name}".encode()) * 2654435761 % 2**32 / 2**32
 

@@ -38,11 +38,11 @@ class Surroundings(Struct, frozen=True):
     taking: Shares = {}
     """The restarts of ticker's that may still take pods down."""
     claims: Shares = {}
-    """Those that wait for several of a budget's disruptions, in their order. Smaller ones would never leave enough."""
+    """The restarts that wait for several of a budget's disruptions, in order. Smaller restarts would starve them."""
     alert: str = ""
     """Why the alert query holds restarts, if it does."""
     alerts: Mapping[str, str] = {}
-    """The same for single namespaces."""
+    """By namespace: why the alert query holds restarts there."""
     halted: frozenset[str] = frozenset()
     """Namespaces with too many standing failures."""
     all_halted: bool = False
@@ -53,7 +53,7 @@ class Surroundings(Struct, frozen=True):
     stepped: float = 0.0
     """When the wall clock last jumped."""
     contents: Contents | None = None
-    """Only a controller has them. A copy goes by what the records say."""
+    """What is known of ConfigMaps and Secrets. None outside the controller, where the records alone count."""
     values: Board = field(default_factory=Board)
     waves: WaveBoard = field(default_factory=WaveBoard)
 
@@ -87,9 +87,9 @@ class Attempt(Struct, frozen=True, gc=False):
     """The restart that the gates are asked about."""
 
     trigger: str = ""
-    """What makes it due. Empty if nothing is."""
+    """The name of the trigger that makes the restart due. Empty if none does."""
     any_time: bool = False
-    """It may start outside the windows."""
+    """The restart may start outside the windows."""
     repairs: bool = False
 
 
@@ -117,7 +117,7 @@ class Case(Struct, frozen=True, gc=False):
 
     @property
     def method(self) -> str:
-        """That of the restart in question."""
+        """The method of the restart that is under way, or of the one that the gates are asked about."""
         if self.attempt.repairs:
             return REPAIR
         restart = self.record.restart
@@ -150,7 +150,7 @@ class Case(Struct, frozen=True, gc=False):
         return Notice(topic, message, self.workload.subject)
 
     def left_out(self, due: float, trigger: str, why: str, *, on_purpose: bool = True) -> RecordUpdate:
-        """The record is already past a scheduled restart that does not take place."""
+        """The notice of a scheduled restart that is skipped or missed. The record must be past that restart already."""
         topic, what = (Happening.SKIPPED, "skipped") if on_purpose else (Happening.MISSED, "missed")
         account = passed_over(self.workload, due, trigger, self.policy.method, on_purpose=on_purpose, why=why)
         message = f"The restart due at {format_instant(due)} is {what}: {why}."
@@ -178,7 +178,7 @@ class Why(NamedTuple):
     until: float = NEVER
     """When time alone ends the hold."""
     discreet: str = ""
-    """The message for those who may see only this namespace, if it tells of others."""
+    """The message for those who may see only this namespace, if `message` tells of other namespaces."""
 
 
 def until_text(instant: float) -> str:

@@ -33,7 +33,7 @@ def with_cron(clock: Clock, mark: str, now: float) -> Clock:
 
 
 def after_step_back(clock: Clock, now: float) -> Clock:
-    """It was dated in the future. It starts again, but a cron time that was served is not served twice."""
+    """For a clock that is dated in the future. It starts again, but no cron time is served twice."""
     served = max(clock.missed_until, clock.started_at) if clock.cron else 0.0
     return Clock(
         cron=clock.cron,
@@ -67,5 +67,5 @@ def not_waiting(clock: Clock) -> Clock:
 
 
 def _whole(instant: float) -> float:
-    """The margin is for floating point, which can leave an instant just short of its cron time."""
+    """Round down to a second. The margin is for floating point, which can fall just short of a cron time."""
     return float(math.floor(instant + 0.001))

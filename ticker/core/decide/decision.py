@@ -46,7 +46,7 @@ class Decision(Struct, frozen=True, gc=False):
     dues: list[Due]
     """What each trigger asks for next."""
     due: Due
-    """The one of those that counts."""
+    """The one of `dues` that counts."""
     hold: Hold | None
     reason: Reason
     overdue: bool
@@ -60,7 +60,7 @@ class Decision(Struct, frozen=True, gc=False):
 
     @property
     def record(self) -> Record:
-        """As it should now be."""
+        """The record as it should now be."""
         return self.case.record
 
     @property
@@ -78,31 +78,32 @@ class Decision(Struct, frozen=True, gc=False):
         if values.is_concerned(case):
             trial = case.record.trial
             proved = [] if trial.unproved else values.all_meant(case, pieces(trial.tags))
-            suspect = [tag for tag, each in values.standings(case).items() if each.suspect]
+            suspect = values.suspects(case)
             inputs += (*(VALUES + tag for tag in suspect), *(PROOFS + tag for tag in proved))
         return inputs + case.objects.wanted
 
     def asks(self) -> list[Ask]:
-        """What it depends on that only a look at the pods can tell."""
+        """The looks at the pods that this decision depends on."""
         case, hold = self.case, self.hold
         found = [ask for ask in (following.ask(case), trials.ask(case)) if ask] + triggers.asks(case)
         held_by_a_look = hold is not None and (hold.gate.asks is not None or hold.claims_budget)
         about_to_start = hold is None and (self.is_due or self.overdue)
         for question in gates.questions(case, to_start=held_by_a_look or about_to_start):
-            # A quota is watched. Nodes, claims and refusals are not.
+            # Nodes, claims and refusals are not watched, as quotas are, so a hold by one of them is polled.
             seen = case.sighting(question)
             polls = hold and seen and (seen.no_room or seen.obstacle or seen.down or seen.pods is None)
             found.append(Ask(question, again=Again.EACH_POLL if polls else Again.NO))
         return found
 
     def intent(self, *, failing: bool) -> Intent:
-        """`failing`: its writes or reads do not succeed."""
+        """With `failing`, the workload's writes or reads do not succeed."""
         case, hold = self.case, self.hold
         is_free = hold is None or hold.passing
         cannot_repair = (case.attempt.repairs and not is_free) or repairs.given_up(case)
         if case.restart.in_flight and case.record.trial.since > case.restart.began and cannot_repair:
             return Intent.STUCK
-        goes_soon = (is_free and (self.is_due or case.now < timing.settles(case) < NEVER)) or repairs.is_coming(case)
+        is_settling = case.now < timing.settles(case) < NEVER
+        goes_soon = (is_free and (self.is_due or is_settling)) or repairs.is_coming(case)
         return Intent.EAGER if goes_soon and not failing else Intent.NOTHING
 
     def holds_up_waves(self) -> bool:
@@ -114,7 +115,7 @@ class Decision(Struct, frozen=True, gc=False):
         return waves.owed_from(case, self.dues) <= case.now or bool(case.policy.restart_on and case.objects.unread)
 
     def is_moving(self) -> bool:
-        """Its restart is under way, or waits only for its time, a slot or another restart."""
+        """The workload's restart is under way, or waits only for its time, a slot or another restart."""
         case, hold = self.case, self.hold
         has_missed = waves.missed_until(case) > case.now
         if has_missed and waves.owed_from(case, self.dues) > case.now:
@@ -127,7 +128,7 @@ class Decision(Struct, frozen=True, gc=False):
         return () if not pods or gates.hold_between_pods(self.case) else pods
 
     def resync_due(self, horizon: float) -> bool:
-        """`--once` does what was due at its start, the `horizon`. A first resync always was."""
+        """`--once` does only what was due at its start, the `horizon`. A first resync always counts as due by then."""
         return self.resync <= self.case.now and (self.resync <= horizon or not self.record.resynced)
 
     def describe(self) -> str:

@@ -32,7 +32,7 @@ def own_restart(case: Case) -> RecordUpdate | None:
 
 
 def ask(case: Case) -> Ask | None:
-    """The look that its restart needs to move on."""
+    """The look that the workload's restart needs to move on."""
     match case.record.restart.state:
         case State.COMPLETED:
             return watch(case)
@@ -49,7 +49,7 @@ def ask(case: Case) -> Ask | None:
 
 
 def watch(case: Case) -> Ask | None:
-    """Others wait for a canary's look, so no outage lets that one lapse."""
+    """The look after `stableTime`. Other workloads wait for a canary's, so no outage lets that look lapse."""
     return stability.watch(case, may_lapse=case.record.trial.verdict is not Verdict.AWAITED)
 
 
@@ -77,7 +77,7 @@ def stop_between_pods(case: Case) -> RecordUpdate | None:
 
 
 def deadline(case: Case) -> float:
-    """When time alone moves its restart on."""
+    """When time alone moves the workload's restart on."""
     restart = case.record.restart
     if restart.in_flight:
         return case.around.deadline(restart)
@@ -89,7 +89,7 @@ def failure_stands(case: Case) -> bool:
 
 
 def fails_alone(case: Case) -> bool:
-    """Its failure is its namespace's own doing, or came late, and so halts no other namespace."""
+    """The failure came late, in a repair or with new data of the namespace's own, and so halts no other namespace."""
     record = case.record
     return (
         bool(record.owed.serving or record.trial.tags) or record.restart.failed_late or record.restart.method == REPAIR

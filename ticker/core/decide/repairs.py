@@ -21,11 +21,11 @@ MOST_FRUITLESS = 3
 
 
 class Occasion(NamedTuple):
-    """Something that is newer than the workload's last restart."""
+    """A request or new data that came after the workload's last restart began."""
 
     trigger: str
     at: float
-    """Pods made up to this instant lack it."""
+    """Pods made up to this instant are from before the request or the data."""
     due: float
 
 
@@ -39,7 +39,7 @@ def _new_data(case: Case) -> Occasion | None:
     if record.owed.waiting and case.policy.restart_on:
         at, due = record.owed.last_edited_at, timing.settles(case)
     elif record.trial.since > record.restart.began and record.restart.unfinished:
-        # It does not follow the object, but its restart loaded a value that has since been changed.
+        # The workload does not follow the object, but its restart loaded a value that has since been changed.
         at, due = record.trial.since - 0.001, record.trial.since + case.policy.settle_time
     else:
         return None
@@ -53,7 +53,7 @@ def given_up(case: Case) -> bool:
 
 
 def ways_on(case: Case) -> str:
-    """For the message of a restart that has failed."""
+    """The end of a failed restart's message: what would release the hold."""
     if given_up(case):
         repair = (
             f"{MOST_FRUITLESS} repairs have not helped, so now only ticker restart replaces its pods that are down."
@@ -66,7 +66,7 @@ def ways_on(case: Case) -> str:
 
 
 def occasion(case: Case) -> Occasion | None:
-    """The next for which a repair might be made, going by the workload's status alone."""
+    """The next occasion for which a repair might be made, going by the workload's status alone."""
     pods = case.workload.pods
     if not pods.rolling and not pods.unready:
         return None
@@ -106,7 +106,7 @@ def broken(case: Case, seen: Sighting, trigger: str, cutoff: float, *, takes_any
 
     def may_evict(pod: PodState) -> bool:
         if pod.health is Health.STARTING:
-            # It has been starting for as long as a restart may take, as when an init container waits for a database.
+            # The pod has been starting for a whole rolloutTimeout, as when an init container waits for a database.
             return made_by_ticker(case, pod) and seen.at >= pod.born + case.around.limits.rollout_timeout
         asked_for = trigger == REQUEST and pod.turned_at <= case.policy.requested < NEVER
         allowed = takes_any or asked_for or not case.policy.require_healthy or made_by_ticker(case, pod)
@@ -124,7 +124,7 @@ def _made_pods(case: Case) -> bool:
 
 
 def made_by_ticker(case: Case, pod: PodState) -> bool:
-    """ticker's last restart made the pod, and did not end well. ticker's own clock has no say, since it may be off."""
+    """The last restart made the pod, and did not end well. This goes by the pod, since ticker's clock may be off."""
     restart, last = case.restart, case.record.rollout
     if restart.method == ROLLOUT:
         is_own = pod.stamp == (format_instant(restart.began) if case.record.overtaken else last.stamp)
@@ -136,7 +136,7 @@ def made_by_ticker(case: Case, pod: PodState) -> bool:
 
 
 def _is_out(case: Case) -> bool:
-    """None of its pods is ready, they are interchangeable, and ticker would restart it if it were healthy."""
+    """No pod is ready, the pods are interchangeable, and ticker would restart the workload if it were healthy."""
     workload, pods, policy = case.workload, case.workload.pods, case.policy
     if workload.kind.identity is not Identity.NOTHING or workload.owner or pods.available:
         return False

@@ -15,7 +15,7 @@ TOLERATED = 3
 
 
 def counted(case: Case) -> Reverts:
-    """Somebody else's rollout has been seen, which may have taken the last stamp off."""
+    """The reverts after somebody else's rollout, which may have taken ticker's last stamp off."""
     workload, record, restart, reverts = case.workload, case.record, case.restart, case.record.reverts
     taken_off = workload.stamp != record.rollout.stamp and workload.stamped_at() < math.floor(restart.began)
     if taken_off and restart.method == ROLLOUT and not was_reverted(record):
@@ -28,7 +28,7 @@ def counted(case: Case) -> Reverts:
 
 
 def was_reverted(record: Record) -> bool:
-    """The stamp of its last restart was taken off again."""
+    """The stamp of the last restart was taken off again."""
     return record.reverts.reverted_at >= record.restart.began
 
 
@@ -49,7 +49,7 @@ def row_ends(case: Case) -> float:
 
 
 def lost(record: Record, now: float) -> Reverts:
-    """The record has vanished from the workload, or was rewound."""
+    """The reverts after the record has vanished from the workload, or was rewound."""
     reverts = record.reverts
     if not record.written:
         return reverts

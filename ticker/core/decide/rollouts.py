@@ -19,7 +19,7 @@ def by_another(last: LastRollout, workload: Workload, when: float, *, deploying:
 
 
 def amended(last: LastRollout, revision: str, stamp: str) -> LastRollout:
-    """It is still the same rollout, and these are what the workload shows of it."""
+    """The same rollout, with the revision and stamp that the workload shows of it."""
     return replace(last, revision=revision, stamp=stamp)
 
 

@@ -18,7 +18,7 @@ def question(case: Case) -> Question | None:
 
 
 def quota_refusal(case: Case, cost: Cost, extra: int, *, new_revision: bool = True) -> str:
-    """A restart that does not surge needs no `extra` pod, but cannot replace those that are over a quota."""
+    """Why a quota refuses new pods, if one does. Even with no `extra` pod, those over a quota cannot be replaced."""
     for quota in case.around.quotas.of(case.workload.namespace):
         if refusal := quota.refusal(cost, extra, int(new_revision and case.workload.kind.owns_replica_sets)):
             return refusal

@@ -25,7 +25,7 @@ class Question(Flag):
     CAUSE = auto()
     """Why a restart has failed."""
     EVICTION = auto()
-    """Which pods are truly its own, and whether evicting one would release a change to the template."""
+    """Which pods are truly the workload's own, and whether evicting one would release a change to the template."""
 
 
 def in_one(questions: list[Question]) -> Question | None:
@@ -46,7 +46,7 @@ class Ask(NamedTuple):
 
     question: Question
     after: float = 0.0
-    """An earlier look is no answer."""
+    """A look from before this instant is no answer."""
     again: Again = Again.NO
     again_at: float = NEVER
 
@@ -60,7 +60,7 @@ class Sighting(Struct, frozen=True, gc=False):
     counts: Pods | None = None
     """The workload's own counts at that time."""
     pods: tuple[PodState, ...] | None = None
-    """None once an eviction has been tried, since they are then out of date."""
+    """None once an eviction has been tried, since the pods that were seen are then out of date."""
     first_born: int = 0
     """The second in which its oldest pod was made, if that is known."""
     old_pods_end: float = 0.0

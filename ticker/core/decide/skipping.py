@@ -24,7 +24,7 @@ def is_open(workload: Workload, record: Record | None) -> bool:
 
 
 def to_skip(case: Case) -> Skip | None:
-    """The next that the calendar would allow."""
+    """The next scheduled restart that the calendar would allow, if the skip label has yet to have its effect."""
     if not is_open(case.workload, case.record):
         return None
     found = (Skip(*triggers.first_startable(case, due)) for due in triggers.dues(case) if due.trigger.scheduled)

@@ -12,7 +12,7 @@ class Slots:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self.in_flight: dict[str, str] = {}
-        """The namespace of each, by the workload's uid."""
+        """The namespace of each restart, by the workload's uid."""
         self.elsewhere = 0
         """Restarts in namespaces that a command has not listed."""
         self.narrowed: set[str] = set()
@@ -27,7 +27,7 @@ class Slots:
             self._busy[workload.namespace] = self._busy.get(workload.namespace, 0) + 1
 
     def release(self, uid: str) -> str | None:
-        """The namespace that has a slot more, if the workload had one."""
+        """Returns the namespace in which a slot was freed, or None if the workload had no slot."""
         if (namespace := self.in_flight.pop(uid, None)) is not None and (busy := self._busy.pop(namespace) - 1):
             self._busy[namespace] = busy
         return namespace
@@ -39,7 +39,7 @@ class Slots:
         return namespace in self._busy and self._busy[namespace] >= (1 if namespace in self.narrowed else self.each())
 
     def each(self) -> int:
-        """The most that one namespace may have."""
+        """The most slots that one namespace may have."""
         most = max(1, self.limits.max_concurrent_rollouts - self.shared)
         return min(most, self.limits.max_concurrent_rollouts_per_namespace or most)
 

@@ -24,7 +24,7 @@ def watch(case: Case, *, may_lapse: bool) -> Ask | None:
 
 
 def answer(case: Case, ask: Ask | None) -> Sighting | None:
-    """The look that answers it, unless the pods have moved since."""
+    """The look that answers `ask`, unless the workload's counts of pods have moved since."""
     seen = case.sighting(ask.question) if ask else None
     if ask and seen and seen.pods is not None and seen.at >= ask.after and seen.counts == case.workload.pods:
         return seen
@@ -34,7 +34,7 @@ def answer(case: Case, ask: Ask | None) -> Sighting | None:
 def relapse(case: Case, seen: Sighting) -> str:
     """How the pods of a completed restart have failed since, if they have."""
     restart = case.restart
-    # Pods that were added since cannot fail it, and nor can those that a repair left alone.
+    # Pods that were added since cannot fail the restart, and nor can those that a repair left alone.
     own = [pod for pod in seen.staying if restart.repair.cutoff < pod.born <= restart.ended + 1]
     if (down := sum(pod.health is Health.DOWN for pod in own)) > restart.down_before:
         return f"{down} of its {count(len(own), 'new pod')} went down"
@@ -45,7 +45,7 @@ def relapse(case: Case, seen: Sighting) -> str:
 
 
 def steady_at(case: Case, pods: Sequence[PodState], excused: int) -> float:
-    """When they will have run well for `stableTime`, if nothing more happens. NEVER while too few are up."""
+    """When the pods will have run well for `stableTime`, if nothing more happens. NEVER while too few are up."""
     judged = [pod for pod in pods if pod.health is not Health.STRANDED]
     well_since = sorted(max(pod.turned_at, pod.crashed_at) for pod in judged if pod.up)
     needed = max(1, len(judged) - excused)

@@ -56,7 +56,7 @@ def _distrusted(case: Case, fault: str) -> Notice:
 
 
 def _bring_back_from_future(case: Case) -> RecordUpdate | None:
-    """A restart keeps its slot through this."""
+    """Pull back a record that is dated in the future. A restart in flight keeps its slot."""
     record, now = case.record, case.now
     if latest_instant(record) <= now + SKEW and record.clock.missed_until <= now + DAY:
         return None
@@ -89,7 +89,7 @@ def _follow_others(case: Case) -> RecordUpdate | None:
 
 
 def _end_of_rollout(case: Case) -> float:
-    """Kubernetes cuts that time to the second, and some kinds keep none."""
+    """When another's rollout ended. Kubernetes cuts that time to the second, and some kinds keep none."""
     return min(case.noted, case.workload.progressed + 1) if case.workload.progressed else case.noted
 
 
@@ -116,7 +116,7 @@ _OF_SCHEDULE: _Steps = (
 _OF_VALUES: _Steps = (trials.settle, doubts.settle)
 _ALL_STEPS = (*_FOR_ANY_KIND, *_OF_PODS, *_OF_SCHEDULE, *_OF_VALUES)
 _WITH_BAD_SETTINGS = (*_FOR_ANY_KIND, *_OF_PODS, *_OF_VALUES)
-"""The schedule is not known then, so the triggers and the clock are left as they are."""
+"""With invalid settings the schedule is not known, so the triggers and the clock are left as they are."""
 
 
 def redeployed(case: Case, when: float, *, deploying: bool) -> RecordUpdate:
@@ -164,7 +164,7 @@ def started(case: Case, trigger: Trigger) -> Record:
     record = METHODS[case.method].begin(case, may_be_stale=owed.may_be_stale(case))
     case = replace(case, record=replace(record, trial=trial))
     if case.attempt.repairs:
-        return case.record  # A repair leaves the ready pods, so whatever was asked for still is.
+        return case.record  # A repair leaves the ready pods, so any restart that was asked for is still owed.
     for each in _STARTING:
         case = replace(case, record=each.start(case))
     case = case.with_parts(clock=clock.reset(case.record.clock, case.noted, delay(case) if trigger.scheduled else 0))

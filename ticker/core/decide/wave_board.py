@@ -13,13 +13,13 @@ class Wave(Struct, gc=False):
     members: int = 0
     moving: dict[str, str] = {}
     stuck: dict[str, str] = {}
-    """With `moving`, the names by uid of those that higher waves wait for."""
+    """`moving` and `stuck` have the names, by uid, of the workloads that higher waves wait for."""
 
     def is_owed(self) -> bool:
         return bool(self.moving or self.stuck)
 
     def names(self, most: int) -> tuple[list[str], int]:
-        """Some of those, and how many there are."""
+        """Up to `most` names of the workloads that higher waves wait for, and how many there are in all."""
         found = itertools.islice(itertools.chain(self.stuck.values(), self.moving.values()), most)
         return sorted(found), len(self.moving) + len(self.stuck)
 

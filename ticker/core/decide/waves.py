@@ -11,12 +11,12 @@ from ticker.core.values.durations import MINUTE, NEVER
 from ticker.core.values.text import some_of
 
 GATHER = 2.0
-"""Requests that were made together arrive one by one, so each waits this long for those of lower waves."""
+"""Requests that were made together arrive one by one, so each waits this many seconds for those of lower waves."""
 _NAMED = 5
 
 
 def _awaited(case: Case, *, moving: bool) -> str:
-    # A restart that has begun waits for no wave: a lower one may be waiting for it, as its canary.
+    # A restart that has begun waits for no wave: it may be the canary that a lower wave is waiting for.
     if not (found := case.around.waves.lowest(case.workload.namespace)) or case.restart.under_way:
         return ""
     number, wave = found
@@ -46,7 +46,7 @@ def gathering(case: Case) -> Why | str:
 
 
 def owed_from(case: Case, dues: list[Due]) -> float:
-    """From when higher waves wait for it. A cron time outside the windows is never owed."""
+    """From when higher waves wait for this workload. A cron time outside the windows is never owed."""
     if case.policy.wave is None:
         return NEVER
     asked = (due for due in dues if due.at != NEVER)
@@ -55,7 +55,7 @@ def owed_from(case: Case, dues: list[Due]) -> float:
 
 
 def missed_until(case: Case) -> float:
-    """Having missed a cron time, it holds up higher waves until their jitter has let them miss it too."""
+    """Until when a workload that missed a cron time holds up higher waves, so that they miss it too despite jitter."""
     own, policy = case.record.clock, case.policy
     if policy.wave is None or not policy.jitter or own.missed_until < max(own.started_at, own.cron_since, 1):
         return 0.0
@@ -73,7 +73,7 @@ def confirm_at(case: Case) -> float:
 
 
 def note_wait(case: Case, dues: list[Due], *, waits: bool) -> Record | None:
-    """The record, if there is news of a cron time's wait. `waits`: a wave that is advancing holds the workload."""
+    """The new record, if a cron time's wait begins, ends or is confirmed. `waits`: a moving wave holds it."""
     own = case.record.clock
     waits = waits and any(due.at <= case.now and due.expires != NEVER for due in dues)
     if waits == own.waits_for_wave and case.now < confirm_at(case):

@@ -35,15 +35,16 @@ class Agenda(Generic[T]):
     def __init__(
         self, items: Mapping[str, T], decide: Callable[[T, float], Decision | None], around: Surroundings
     ) -> None:
-        """`decide` passes what it finds to `line_up` and `set_timer`."""
+        """`decide` must pass each decision to `line_up` and `set_timer`."""
         self._items, self._decide = items, decide
         self._heap: list[tuple[float, str]] = []
         self._budgets, self._taking, self._claims = around.budgets, around.taking, around.claims
         self._values, self._waves = around.values, around.waves
-        self.admission, self.dependencies = Admission(around.limits), Multimap()
+        self.admission = Admission(around.limits)
+        self.dependencies = Multimap()
         """The workloads to decide again when an outside input changes, such as a namespace's budgets or a Secret."""
         self.changed: dict[str, None] = {}
-        """The uids of those that are to be decided again."""
+        """The uids of the workloads that are to be decided again."""
 
     def touch(self, uids: Iterable[str]) -> None:
         self.changed.update(dict.fromkeys(uids))
@@ -54,7 +55,7 @@ class Agenda(Generic[T]):
             self.touch(uid for uid in readers if budget.covers(self._items[uid].workload))
 
     def depend(self, item: T, inputs: tuple[str, ...]) -> Sequence[str]:
-        """Returns the inputs that nobody in its namespace reads any more."""
+        """Set the inputs that a workload reads. Returns those that nobody in its namespace reads any more."""
         if inputs == item.inputs:
             return ()
         before, item.inputs = item.inputs, inputs
@@ -67,7 +68,7 @@ class Agenda(Generic[T]):
         self._set_wave(workload, None)
 
     def hold_up_waves(self, workload: Workload, policy: Policy) -> None:
-        """It is starting, or cannot be decided at the moment and may well be due."""
+        """Make higher waves wait for a workload that is starting, or that cannot be decided now and may be due."""
         if policy.wave is not None and not self._waves.is_owed(workload):
             self._set_wave(workload, policy.wave, owed=True, moving=True)
 
@@ -81,7 +82,7 @@ class Agenda(Generic[T]):
             self._tell_sharers(case.workload, self._values.put(case.workload, stances, failed_at(case)))
 
     def _tell_sharers(self, workload: Workload, news: Iterable[Stance]) -> None:
-        """Only those whom a stance concerns are woken: sharers that use different keys each have their own."""
+        """Wake only the workloads that a stance concerns. Sharers that use different keys have different stances."""
         namespace, board = workload.namespace, self._values
         for stance in news:
             name, stage = stance.reference.name, stance.stage
@@ -110,7 +111,7 @@ class Agenda(Generic[T]):
         self._set_share(self._claims, workload, 0)
 
     def reserve(self, workload: Workload, takes: int) -> None:
-        """How many pods its restart may still take from its budgets."""
+        """Set how many pods the workload's restart may still take from its budgets."""
         self._set_share(self._taking, workload, takes)
 
     def _set_share(self, shares: Shares, workload: Workload, takes: int) -> None:
@@ -122,7 +123,7 @@ class Agenda(Generic[T]):
                 del shares[workload.namespace]
 
     def line_up(self, decision: Decision, ready: bool, *, starting: bool = False, failing: bool = False) -> None:
-        """Tell the others how it stands, and put it in line if it is `ready`.
+        """Tell the other workloads how this one stands, and put it in line if it is `ready`.
 
         `starting`: it has its turn already. `failing`: its writes or reads do not succeed.
         """

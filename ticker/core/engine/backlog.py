@@ -20,7 +20,7 @@ class Urgency(IntEnum):
 
 
 class Backlog:
-    """What needs work, each by its key. Namespaces take turns, so that a busy one cannot use up the write rate."""
+    """The keys that need work. Namespaces take turns, so that a busy one cannot use up the write rate."""
 
     def __init__(self) -> None:
         self._lines = [OrderedDict[str, OrderedDict[str, None]]() for _ in Urgency]
@@ -31,17 +31,21 @@ class Backlog:
 
     def add(self, namespace: str, key: str, urgency: Urgency) -> None:
         keys = self._lines[urgency].setdefault(namespace, OrderedDict())
-        self._outcomes += urgency is Urgency.FREES_A_SLOT and key not in keys
+        if urgency is Urgency.FREES_A_SLOT and key not in keys:
+            self._outcomes += 1
         keys[key] = None
 
     def outcomes_pile_up(self) -> bool:
         return self._outcomes > MOST_OUTCOMES
 
     def pop(self, has_room: Callable[[str], bool], *, spare: bool) -> tuple[str, str] | None:
-        """The namespace and the key."""
+        """The namespace and key of the next job. Without `spare`, bookkeeping goes only if it is being starved."""
         frees, due, *bookkeeping = self._lines
-        owed = self._passed_over >= MOST_PASSED_OVER
-        for line in (frees, *bookkeeping, due) if owed else self._lines if spare else (frees, due):
+        if self._passed_over >= MOST_PASSED_OVER:
+            lines = [frees, *bookkeeping, due]
+        else:
+            lines = self._lines if spare else [frees, due]
+        for line in lines:
             for namespace in filter(has_room, line):
                 if line is frees:
                     self._outcomes -= 1

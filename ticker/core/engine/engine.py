@@ -53,9 +53,8 @@ class Engine:
         `watched` are the kinds of `--watch-changes`. With None, changes are known only from the records.
         """
         self._horizon = horizon
-        self._settings, self._around = Settings(), Surroundings()
-        contents = Contents(frozenset(watched or ()))
-        self._around = replace(self._around, contents=None if watched is None else contents)
+        self._settings, contents = Settings(), Contents(frozenset(watched or ()))
+        self._around = Surroundings(contents=None if watched is None else contents)
         self._resolver, self._epoch = Resolver(self._settings), 0
         self._entries: dict[str, Entry] = {}
         self._namespaces: Counter[str] = Counter()
@@ -64,7 +63,7 @@ class Engine:
         self.reads = Reads(contents, self._agenda, self._entries)
         self._unretuned: list[str] = []
         self._sets_waves = False
-        """If so, nothing starts until all are decided under new settings, or a higher wave could go first."""
+        """The settings use waves, so no restart starts until all are decided anew, or a higher wave could go first."""
         self._holders = Holders(self._agenda, self._entries)
         self._failures = Failures()
         self._unconfirmed: dict[str, int] = {}
@@ -77,7 +76,7 @@ class Engine:
     # What goes in.
 
     def observe(self, workload: Workload, now: float, *, first_list: bool = False) -> None:
-        """One that is new to the engine has just opted in, unless it comes with the `first_list` of its watch."""
+        """A workload that is new to the engine has just opted in, unless it comes with a watch's `first_list`."""
         if entry := self._entries.get(workload.uid):
             before = entry.workload
             entry.update(workload)
@@ -156,7 +155,7 @@ class Engine:
         self._agenda.touch(self._entries)
 
     def set_finish_only(self, finish_only: bool) -> None:
-        """While the time cannot be trusted, only those with a restart under way are decided."""
+        """While the time cannot be trusted, only workloads with a restart under way are decided."""
         if finish_only != self._finish_only:
             self._finish_only = finish_only
             self._agenda.touch(self._entries)
@@ -213,7 +212,7 @@ class Engine:
 
     def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
         """Restarts first, then the backlog. `has_room` is asked about a namespace; `spare` allows bookkeeping."""
-        # Those due at one instant must all be in line before the first is picked, or the order would be chance.
+        # Restarts due at one instant must all be in line before the first is picked, or the order would be chance.
         if self._adopting or self.next_wake() <= now or (self._unretuned and (self._sets_waves or self._around.waves)):
             return None
         if self._backlog.outcomes_pile_up() and (job := self._from_backlog(now, has_room, spare=False)):
@@ -233,12 +232,12 @@ class Engine:
         return None
 
     def announce_waiting(self) -> None:
-        """Call once all that can start has: what is still in line behind a cap is now waiting for a slot."""
+        """Call once every restart that can start has started. Those still in line are told WaitingForSlot."""
         if not self._adopting:
             self._notices += self._holders.announce_waiting()
 
     def take_notices(self) -> list[Notice]:
-        """Those since the last call. A standby has none to give, since only the leader reports."""
+        """The notices since the last call. A standby has none to give, since only the leader reports."""
         notices, self._notices = self._notices, []
         return notices if self._leading else []
 
@@ -263,7 +262,7 @@ class Engine:
         return Counter([entry.reason for entry in entries]), [entry.reason for entry in entries if entry.said.overdue]
 
     def namespaces(self) -> dict[str, bool]:
-        """Those that have workloads, and whether any of these waits for a slot."""
+        """The namespaces that have workloads, and for each whether a workload there waits for a slot."""
         waiting = {e.workload.namespace for e in self._entries.values() if e.reason is Reason.WAITING_FOR_SLOT}
         return {namespace: namespace in waiting for namespace in self._namespaces}
 
@@ -287,7 +286,7 @@ class Engine:
         if workload.kind.rewinds and workload.revision not in ("", record.rollout.revision if record else "1"):
             entry.reviewed = UNWITNESSED
         if record and (record.trial.unproved or record.owed.waiting):
-            # Otherwise a sharer that is decided first would take it for gone.
+            # Otherwise a sharer that is decided first would think that this workload is gone.
             self._agenda.take_stance(entry.case(self._around, now), Intent.NOTHING)
         if record is None or first_list or not self._has_decided or self._is_unwatched(workload):
             return entry
@@ -314,7 +313,7 @@ class Engine:
         return before != entry.policy
 
     def _decide(self, entry: Entry, now: float, *, queue: bool = True) -> Decision | None:
-        """None if it cannot be decided now. With `queue`, any job that it needs goes into the backlog."""
+        """None if the workload cannot be decided now. With `queue`, any job that it needs goes into the backlog."""
         if not self._can_decide(entry, now):
             return None
         self._resolve(entry)
@@ -385,7 +384,7 @@ class Engine:
         self._agenda.set_timer(entry, wake)
 
     def _share(self, entry: Entry, decision: Decision) -> None:
-        """Note what others depend on of it, and what it depends on."""
+        """Note the workload's failure, which can halt others, and the outside inputs that its decision read."""
         case, workload = decision.case, entry.workload
         failed = following.failure_stands(case)
         if self._failures.put(workload, failed=failed, alone=failed and following.fails_alone(case)):
@@ -468,7 +467,9 @@ class Engine:
             return Evict(workload, tuple(decision.evictions()))
         if kind is Look:
             return looks.look(decision.case, asks)
-        return None if kind is None else Prune(workload) if kind is Prune else Review(workload)
+        if kind is Prune:
+            return Prune(workload)
+        return Review(workload) if kind else None
 
     def _count_failures(self) -> None:
         before, self._around = self._around, self._failures.counted(self._around)

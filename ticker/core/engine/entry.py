@@ -25,7 +25,7 @@ from ticker.core.values.durations import NEVER
 from ticker.core.values.reasons import Happening, Notice, Reason
 
 UNWITNESSED = -1
-"""It was rolled out before this process saw it, perhaps by an undo that took its settings."""
+"""The workload was rolled out before this process saw it, perhaps by an undo that took its settings."""
 
 
 class Entry(Struct, gc=False):
@@ -37,20 +37,20 @@ class Entry(Struct, gc=False):
     retries: Retries = NO_RETRIES
     said: Said = said()
     job: Job | None = None
-    """The one that is running. Until it ends, the workload is not decided."""
+    """The job that is running. Until it ends, the workload is not decided."""
     epoch: int = -1
     """Which settings `policy` was built from."""
     reviewed: int = 0
-    """The generation at which its revisions were last read, or UNWITNESSED."""
+    """The generation at which the workload's revisions were last read, or UNWITNESSED."""
     respecced: int = 0
-    """The version at which its generation last moved. A Deployment shows only later whether that was a rollout."""
+    """The version at which the generation last moved. A Deployment shows only later whether that was a rollout."""
     found_stable: float = 0.0
     """The end of the last restart whose pods this process has looked at after `stableTime`."""
     reason: Reason | None = None
     due: float = NEVER
     wake: float = NEVER
     inputs: tuple[str, ...] = ()
-    """With the three above: what its last decision found."""
+    """`reason`, `due`, `wake` and `inputs` are what the last decision found."""
 
     def case(self, around: Surroundings, now: float) -> Case:
         return case_of(self.workload, self.policy, self.ledger.record, around, now)
@@ -134,13 +134,13 @@ class Entry(Struct, gc=False):
     def needs(
         self, decision: Decision, asks: list[Ask], horizon: float, *, looks_now: bool, has_turn: bool
     ) -> type[Job] | None:
-        """The job that it waits for in the backlog. A first try at a restart goes through admission instead."""
+        """The job that the workload needs from the backlog. A first try at a restart goes through admission."""
         retries, last, now = self.retries, decision.record.rollout, decision.case.now
         if looks_now or (has_turn and looks.stale(decision.case, asks)):
             if retries.read.until <= now:
                 return Look
             has_turn = False
-        # A new leader must know that this one is a canary, so its record goes before its next pod.
+        # A new leader must know that this workload is a canary, so the trial is written before the next eviction.
         is_known = decision.record.trial == (self.ledger.stored or NO_RECORD).trial or retries.record.until > now
         if is_known and not has_turn and decision.evictions() and not looks.stale(decision.case, asks):
             return Evict if self.backoff_ends() <= now else None
@@ -172,7 +172,7 @@ class Entry(Struct, gc=False):
         record = transitions.started(case, trigger) if restart else record
         key = self.policy.resync_annotation if decision.resync_due(horizon) else ""
         if self.ledger.state is not WriteState.LOST:
-            # Losses count only in a row, and the write before this one has stayed.
+            # Only losses in a row count, and the last write was not lost.
             record = replace(record, reverts=reverts.with_losses_up_to(record.reverts, 0))
         record = replace(record, serial=record.serial + 1, written=now, resynced=now if key else record.resynced)
         cause = trigger.describe(case) if restart else ""

@@ -16,7 +16,7 @@ class Failures:
         self._failed: dict[str, tuple[str, str, bool]] = {}
 
     def put(self, workload: Workload, *, failed: bool, alone: bool = False) -> bool:
-        """True if that is news. With `alone` it halts no other namespace."""
+        """True if that is news. With `alone`, the failure halts no other namespace."""
         entry = (workload.namespace, workload.name, alone) if failed else None
         before = self._failed.pop(workload.uid, None)
         if entry:

@@ -30,11 +30,11 @@ class Holders:
     def __init__(self, agenda: Agenda[Entry], entries: Mapping[str, Entry]) -> None:
         self._agenda, self._entries = agenda, entries
         self._began: dict[str, tuple[float, ...]] = {}
-        """Which restarts each slot is for. A record that is forged later neither takes a slot nor keeps one."""
+        """When the restarts began that each slot is for. A record forged later neither takes a slot nor keeps one."""
         self._turns: set[str] = set()
-        """Those that have a slot for a restart whose write has not gone out."""
+        """The workloads that have a slot for a restart whose write has not gone out."""
         self._unannounced: dict[str, set[str]] = {}
-        """By namespace: those in line that have not been told WaitingForSlot."""
+        """By namespace: the workloads in line that have not been told WaitingForSlot."""
 
     @property
     def slots(self) -> Slots:
@@ -77,7 +77,7 @@ class Holders:
             self._adopt(case)
 
     def _adopt(self, case: Case) -> None:
-        # Only once: to reserve again what it has given back would wake its budget's readers, itself too, for ever.
+        # Only once: reserving again what was given back would wake the budget's readers, this one too, for ever.
         if not self.has_slot(case.workload):
             self._agenda.take(replace(case, attempt=Attempt()))
         self._began[case.workload.uid] = (case.restart.began,)
@@ -87,7 +87,7 @@ class Holders:
         self._agenda.release(workload)
 
     def stop_if_adrift(self, entry: Entry, around: Surroundings, now: float) -> None:
-        """An eviction goes on only with a slot, and keeps none for ever while its pods cannot be read."""
+        """Stop a restart by eviction that has no slot, or whose pods cannot be read at its deadline."""
         restart = (entry.ledger.record or NO_RECORD).restart
         if restart.in_flight and restart.method != ROLLOUT:
             blind = entry.retries.read.failures and now >= around.deadline(restart)
@@ -95,7 +95,7 @@ class Holders:
                 entry.ledger = entry.ledger.changed(progress.stopped(entry.case(around, now)).record)
 
     def review(self, entry: Entry, decision: Decision, known: Restart, *, may_start: bool, leading: bool) -> None:
-        """After each decision the workload keeps its slot, or gives it back. `known` is its restart before that."""
+        """Let the workload keep its slot or give it back. `known` is its restart before this decision."""
         case, workload, restart = decision.case, entry.workload, decision.record.restart
         if not self.has_slot(workload):
             self._turns.discard(workload.uid)
@@ -119,7 +119,7 @@ class Holders:
             self._agenda.reserve(workload, 0)
 
     def wait_undecided(self, case: Case, adopting: bool) -> float:
-        """It cannot be decided, but its restart may well be going on. Returns when that must have ended."""
+        """For a workload that cannot be decided: a restart in flight keeps its slot. Returns until when."""
         self._agenda.admission.leave(case.workload.uid)
         self._turns.discard(case.workload.uid)
         if adopting and case.restart.in_flight:

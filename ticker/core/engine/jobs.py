@@ -23,14 +23,14 @@ class Write(Struct, frozen=True, gc=False):
     workload: Workload
     record: Record
     cause: str = ""
-    """Why it restarts; empty for a write that does not."""
+    """Why the workload restarts. Empty for a write that restarts nothing."""
     resumes: bool = False
-    """It goes on with a restart that had stopped."""
+    """The write goes on with a restart that had stopped."""
     due: float = 0.0
     resync_key: str = ""
     resync_due: float = 0.0
     replaces: Record | None = None
-    """The record before it, if that has a restart under way whose place it takes."""
+    """The earlier record, if this write takes the place of a restart that is under way."""
 
     def patch(self) -> dict[str, Any]:
         """The version makes it conditional: sent twice, or by two leaders, it lands once."""
@@ -75,10 +75,10 @@ Job = Write | Prune | Review | Look | Evict
 
 
 class Done(Struct, frozen=True):
-    """The server took it."""
+    """The server accepted the job."""
 
     workload: Workload | None = None
-    """Its reply to a patch."""
+    """The server's reply to a patch."""
 
 
 class Rehearsed(Struct, frozen=True):
@@ -89,22 +89,22 @@ class Conflict(Struct, frozen=True):
     """The workload has changed since the job was decided."""
 
     workload: Workload | None
-    """As it is now, or None if it seems to be gone or to have opted out."""
+    """The workload as it is now, or None if it seems to be gone or to have opted out."""
 
 
 class Reviewed(Struct, frozen=True):
     """What a workload's revisions show that the object does not."""
 
     rolled: float = 0.0
-    """When it last rolled out."""
+    """When the workload last rolled out."""
     taken: str = ""
     """The settings that an undo or a replace took away."""
     later: Record | None = None
-    """The record as it was before that."""
+    """The record that the undo or replace took away."""
 
 
 class WouldRoll(Struct, frozen=True):
-    """Not sent: it is no restart, and a webhook would have changed the pod template."""
+    """The write was not sent, because a webhook would have made an unwanted change to the pod template."""
 
     message: str
 
@@ -118,12 +118,12 @@ class Denied(Struct, frozen=True):
 
 
 class Failed(Struct, frozen=True):
-    """The server refused it, or did not answer."""
+    """The server refused the job, or did not answer."""
 
     message: str
     """Empty for a failure that is not worth a notice."""
     uncertain: bool = False
-    """It may have taken effect all the same."""
+    """The job may have taken effect all the same."""
 
 
 Result = Done | Rehearsed | Conflict | Reviewed | Sighting | WouldRoll | Denied | Failed

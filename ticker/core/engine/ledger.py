@@ -19,9 +19,9 @@ class WriteState(Enum):
 
     SAVED = auto()
     UNSAVED = auto()
-    """It has moved on since it was written."""
+    """The engine's record has moved on since it was written."""
     LOST = auto()
-    """The one on the workload vanished or was rewound, and has not been put back."""
+    """The record on the workload vanished or was rewound, and has not been put back."""
 
 
 class Ledger(Struct, frozen=True, gc=False):
@@ -51,7 +51,7 @@ class Ledger(Struct, frozen=True, gc=False):
         return Ledger(update.record, stored, WriteState.LOST), update.notices
 
     def taken_over(self, stored: Record | None) -> "Ledger":
-        """A new leader believes the workload alone, but for settings that it saw go and nobody has written down."""
+        """A new leader believes the workload alone, except for settings that it saw removed and nobody has recorded."""
         if self.state is WriteState.LOST and (own := self.record) and own.taken:
             return Ledger(replace(stored or own, settings=own.settings, taken=own.taken), stored, WriteState.UNSAVED)
         return Ledger(stored, stored)
@@ -61,7 +61,7 @@ class Ledger(Struct, frozen=True, gc=False):
         return reverts.backoff_ends(self.record.reverts) if self.state is WriteState.LOST and self.record else 0.0
 
     def save_at(self, timeout: float) -> float:
-        """When to write it. An advance alone can wait, since a new leader would only count it as later than it was."""
+        """When to write the record. An advance alone can wait: a new leader would only date it later than it was."""
         if self.state is WriteState.SAVED:
             return NEVER
         record, stored = self.record, self.stored

@@ -32,7 +32,7 @@ def _look_at(case: Case, ask: Ask, poll: float, in_flight: int) -> float:
 
 
 def look(case: Case, asks: list[Ask]) -> Look | None:
-    """One that answers all that is asked by now."""
+    """One look that answers every ask whose time has come."""
     question = in_one([ask.question for ask in asks if ask.after <= case.now])
     return Look(case.workload, question) if question else None
 

@@ -26,7 +26,7 @@ class Read(Struct, frozen=True, gc=False):
     namespace: str
     name: str
     data: bool = False
-    """Its data is wanted, and not only whether it is there."""
+    """The object's data is wanted, and not only whether the object exists."""
 
 
 class Reads:
@@ -36,15 +36,15 @@ class Reads:
         self._contents, self._agenda, self._entries = contents, agenda, entries
         self._backlog = Backlog()
         self._out: dict[tuple[str, str], set[str]] = {}
-        """The names and globs that are being read, and what of each has moved since."""
+        """For each name or glob that is being read: the objects that have moved since that read began."""
         self._untold: dict[str, None] = {}
-        """Those that a first read concerns. One with a glob would otherwise be decided again for each match."""
+        """Workloads to wake after a batch of first reads. One with a glob would otherwise be decided for each match."""
         self._reads = 0
         self.failures = 0
         """How many reads in a row have failed."""
 
     def __bool__(self) -> bool:
-        """Something waits to be read, or is being."""
+        """Something waits to be read, or is being read."""
         return self.waiting or bool(self._out)
 
     @property
@@ -68,7 +68,7 @@ class Reads:
         case, namespace = decision.case, decision.case.workload.namespace
         for name in case.objects.unread:
             self._backlog.add(namespace, name, Urgency.DUE if decision.is_due else Urgency.UPKEEP)
-            # Those that use it without following it must wait too, since the read may show a new value.
+            # Workloads that use the object without following it must wait too, since the read may show a new value.
             if content := self._contents.known.get(namespace, {}).get(name):
                 content.stale = True
 
@@ -84,12 +84,12 @@ class Reads:
                 del each[namespace]
 
     def names(self, kind: str, namespace: str | None) -> dict[str, set[str]]:
-        """Those that are known, by namespace. What a list does not show of them goes to `unlisted`."""
+        """The names of the known objects, by namespace. The caller passes any that a list lacks to `unlisted`."""
         known = self._contents.known.items()
         return {place: {n for n in names if kind_of(n) == kind} for place, names in known if namespace in (None, place)}
 
     def moved(self, kind: str, head: Head, *, deleted: bool = False, first: bool = False) -> None:
-        """A watch or a list has shown it. The `first` list comes before any event or read, so it can be believed."""
+        """A watch or a list has shown an object. The `first` list precedes any event or read, so it is believed."""
         namespace, name = head.metadata.namespace, f"{kind}/{head.metadata.name}"
         for glob, names in self._contents.matches.get(namespace, {}).items():
             if not deleted and matcher((glob,))(name):
@@ -142,7 +142,8 @@ class Reads:
         """`bodies` is None if the read failed."""
         namespace, name = read.namespace, read.name
         again = self._out.pop((namespace, name))
-        self.failures, self._reads = (self.failures + 1) * (bodies is None), self._reads + 1
+        self.failures = self.failures + 1 if bodies is None else 0
+        self._reads += 1
         if not self._is_wanted(namespace, name):
             return
         if bodies is None:

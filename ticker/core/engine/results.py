@@ -52,7 +52,7 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             record = write.record
             if write.cause:
                 record = trials.assumed_good(progress.rehearsed(replace(case, record=record)))
-                entry.found_stable = record.restart.ended  # Its pods are the old ones, and say nothing of it.
+                entry.found_stable = record.restart.ended  # The pods are the old ones, and say nothing of the restart.
             entry.ledger = Ledger(replace(record, serial=record.serial - 1), stored)
             return notices
         case Write(cause=cause), WouldRoll(message) if cause:
@@ -84,9 +84,8 @@ def apply_result(entry: Entry, job: Job, result: Result, case: Case, retry: floa
             return told(Happening.PRUNE_FAILED, text, entry.retries.prune) if message else []
         case Prune(), _:
             entry.retries = replace(retries, prune=Backoff()) if retries.prune.failures else retries
-            entry.ledger = entry.ledger.changed(
-                case.updated(rollout=rollouts.with_unpruned(case.record.rollout, False)).record
-            )
+            pruned = replace(case.record, rollout=rollouts.with_unpruned(case.record.rollout, False))
+            entry.ledger = entry.ledger.changed(pruned)
         case Review() | Look(), Failed(message):
             entry.retries = replace(retries, read=retries.read.after_failure(retry, LONGEST_BACKOFF, now))
             text = (

@@ -34,7 +34,7 @@ class Retries(Struct, frozen=True, gc=False):
     doubt: Write | None = None
     """A restart whose reply was lost. It may have landed, and still may until the workload's version moves."""
     doubt_ends: float = 0.0
-    """Until when that, or an eviction whose reply was lost, can land."""
+    """Until when a restart or an eviction whose reply was lost can still land."""
 
     def next(self, now: float) -> float:
         """When a backoff or the doubt next ends."""

@@ -1,7 +1,7 @@
 """Workloads that opt in and already have a record, from an earlier time or another shard.
 
-Opting in restarts nothing, so a restart that fell due while one was out starts its clock again. A standby keeps
-these too: until that is written, the record alone would pass for an outage.
+Opting in restarts nothing, so if a restart fell due while the workload was opted out, its clock starts again. A
+standby tracks these workloads too: until the new clock is written, a new leader would take the gap for an outage.
 """
 
 from ticker.core.decide import clock, triggers
@@ -21,7 +21,7 @@ class Returns:
             self.clocks[record.uid] = record.clock.started_at
 
     def settle(self, entry: Entry, case: Case) -> None:
-        """Before each of its decisions, when the time and the settings can be trusted."""
+        """Call before each decision on the workload, when the time and the settings can be trusted."""
         uid, stored = entry.workload.uid, entry.workload.record
         if stored is None or stored.clock.started_at != self.clocks[uid]:
             del self.clocks[uid]

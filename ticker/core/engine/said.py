@@ -24,7 +24,7 @@ class Said(Struct, frozen=True, gc=False):
     overdue: bool = False
     ignored: tuple[str, ...] = ()
     alarmed: bool = False
-    """That hold was reported as one that needs a person, which its reason does not say."""
+    """The last hold was reported as one that needs a person. Its reason alone does not show that."""
 
     def with_reason(self, reason: Reason | None) -> "Said":
         return said(reason, self.overdue, self.ignored)
@@ -42,7 +42,7 @@ class Said(Struct, frozen=True, gc=False):
                 notices[index] = replace(notice, message=f"{notice.message} It was held by {reason}.")
         alarmed = self.alarmed
         restart = decision.record.restart
-        # What a repair is for stays due while it runs, and a retry mostly ends in the same hold as before.
+        # The cause of a repair stays due while the repair runs, and a retry mostly ends in the same hold as before.
         is_busy = restart.in_flight and (restart.method == REPAIR or restart.progress.stalls)
         if looking or (is_busy and decision.reason is Reason.ROLLOUT_IN_PROGRESS):
             news = False
@@ -73,7 +73,7 @@ said = functools.lru_cache(maxsize=1024)(Said)
 
 
 def _needs_a_person(decision: Decision, hold: Hold) -> bool:
-    """Two reasons that mostly pass by themselves do not: behind a canary that has failed, and before a repair."""
+    """Two holds whose reasons usually pass by themselves: a canary that has failed, and a budget against a repair."""
     lasts = hold.gate.ends is Ends.WHEN_MENDED
     stops_a_repair = decision.case.attempt.repairs and decision.reason is Reason.DISRUPTION_BUDGET
     return lasts and (decision.reason is Reason.WAITING_FOR_CANARY or stops_a_repair)

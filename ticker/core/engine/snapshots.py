@@ -19,15 +19,15 @@ class Pulse(Struct, frozen=True, gc=False):
     around: Surroundings
     in_flight: int
     adopting: bool
-    """It has begun to lead, and has not yet counted what is in flight."""
+    """The engine has begun to lead, and has not yet counted what is in flight."""
     decided: bool
-    """It has decided every workload under the settings in force."""
+    """Every workload has been decided under the settings in force."""
     caught_up: bool
-    """That, and it leads."""
+    """Every workload has been decided, and the engine leads."""
     idle: bool
     """Nothing waits for a decision, a worker or a slot."""
     changes: int
-    """It moves whenever a snapshot might differ."""
+    """A counter that rises whenever a snapshot might differ."""
     stop: int
     """The version of the emergency stop, once no restart that was decided before it can still land. Else zero."""
     shared: bool
@@ -43,11 +43,11 @@ class Tracked(Struct, frozen=True, gc=False):
     reason: Reason | None = None
     due: float = NEVER
     overdue: bool = False
-    """It has been reported as overdue."""
+    """The workload has been reported as overdue."""
     failures: int = 0
-    """How many writes in a row did not succeed."""
+    """How many writes in a row did not succeed, or else how many reads."""
     retrying: bool = False
-    """Its next try has not come yet."""
+    """The workload waits for its next try."""
 
 
 class Snapshot(Struct, frozen=True):

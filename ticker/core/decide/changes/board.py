@@ -13,12 +13,12 @@ class Stage(StrEnum):
     """What a workload has to do with a value."""
 
     WAITING = "waiting"
-    """Its pods lack the value, or it waits to hear of it."""
+    """The workload's pods lack the value, or it waits for the result of another workload's trial."""
     NEXT = "next"
-    """It was the canary before, and is about to try again."""
+    """The workload was the canary before, and is about to try again."""
     TRYING = "trying"
     UNDECIDED = "undecided"
-    """It has tried, and has shown nothing."""
+    """The workload has tried the value, and its pods neither proved nor refuted it."""
     FAILED = "failed"
     PROVED = "proved"
 
@@ -30,9 +30,9 @@ class Stance(NamedTuple):
     stage: Stage
     reference: Reference
     data: bytes | None = None
-    """The hashes of the keys in use, by which a stance on older data is known. None if that has not been read."""
+    """The hashes of the keys in use, which show when a stance is about older data. None if the object is unread."""
     whole: bytes | None = None
-    """Those of all the object's keys, by which the same value is known in other namespaces."""
+    """The hashes of all the object's keys, which identify the same value in other namespaces."""
     together: tuple[tuple[Reference, bytes | None], ...] = ()
     """Of a failure: the other values of the same trial. New data in any of them may be the fix."""
 
@@ -54,14 +54,14 @@ class Board:
         self._groups: dict[str, dict[str, dict[Stance, dict[str, str]]]] = {}
         """By namespace, tag and stance: the names of the workloads, by uid."""
         self._failures: dict[_Copy, dict[str, tuple[str, float]]] = {}
-        """By uid: in which namespace, and when."""
+        """For each value, by the uid of a workload that failed with it: the namespace and time of that failure."""
         self._proofs: Counter[_Copy] = Counter()
 
     def __contains__(self, namespace: str) -> bool:
         return namespace in self._groups
 
     def put(self, workload: Workload, stances: tuple[Stance, ...], failed_at: float = 0.0) -> list[Stance]:
-        """Returns those for which others may now get another answer."""
+        """Replace a workload's stances. Returns those added or removed that may change another workload's decision."""
         before = self._members.pop(workload.uid, _Member((), 0.0))
         if stances:
             self._members[workload.uid] = _Member(stances, failed_at)
@@ -72,7 +72,7 @@ class Board:
         return self._groups.get(namespace, {}).get(tag, {})
 
     def failures(self, name: str, whole: bytes | None, but: str = "") -> list[float]:
-        """When the value last failed in each namespace but that one, newest first."""
+        """When the value last failed in each namespace other than `but`, newest first."""
         latest: dict[str, float] = {}
         for namespace, at in self._failures.get((name, whole), {}).values():
             latest[namespace] = max(at, latest.get(namespace, 0.0))
@@ -83,7 +83,7 @@ class Board:
         return (name, whole) in self._proofs
 
     def copy(self) -> "Board":
-        """Without what is known across namespaces, which only the controller can compare."""
+        """The copy has no failures and proofs across namespaces, which only the controller can compare."""
         other = Board()
         other._members = dict(self._members)
         for namespace, tags in self._groups.items():
@@ -101,7 +101,7 @@ class Board:
             self._failures.setdefault(value, {})[workload.uid] = workload.namespace, failed_at
         elif stance.whole is not None and stance.stage is Stage.PROVED:
             self._proofs[value] += 1
-        # A second member is news to the first, which does not count itself.
+        # Only the first two members are news: a workload looks for others in a group, and does not count itself.
         return len(group) <= 2
 
     def _remove(self, workload: Workload, stance: Stance) -> bool:

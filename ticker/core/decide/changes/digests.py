@@ -22,7 +22,7 @@ ID = 5
 ENTRY = ID + 1 + DIGEST
 _COUNTS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _UNKNOWN = "." * DIGEST
-"""The digest of an object that is known to have changed, though what it was is not."""
+"""Stands for the earlier digest of an object that has changed, when that digest is not known."""
 
 
 class Comparison(Struct, frozen=True, gc=False):
@@ -44,7 +44,7 @@ class Comparison(Struct, frozen=True, gc=False):
 
 
 def fingerprint(found: Comparison) -> str:
-    """For the record's field of that name."""
+    """The record's `fingerprint`: a digest of all the objects as they are, then a tag for each that changed."""
     summary = as_text(keyed(b"", [found.current.encode()]))[:DIGEST]
     return summary + joined(tag_of(each.name) for each in found.changed)
 
@@ -80,14 +80,14 @@ def compare(case: Case, objects: list[Followed], key: bytes, owed_again: list[st
 
 
 def _has_made_pods_since_edit(case: Case) -> bool:
-    """If the edit is then taken back, its pods may have either value."""
+    """A restart has made pods since a waiting edit. If that edit is taken back, the pods may have either value."""
     record, restart = case.record, case.restart
     last_made = max(record.rollout.started_at, restart.ended, restart.progress.stopped_at)
     return record.owed.waiting and (restart.in_flight or last_made >= record.owed.first_differed_at)
 
 
 def _owed(case: Case, members: list[Followed], *, regrouped: bool) -> list[Followed]:
-    """Those that are known to have changed, without their entry. A new baseline must not swallow that."""
+    """The members that are known to have changed, whatever their entry says. A new baseline must not hide that."""
     tags, written = waiting_tags(case.record.owed), math.floor(case.record.written)
     return [
         each

@@ -24,7 +24,7 @@ def settle(case: Case) -> RecordUpdate | None:
             return None
         if before.tags and not values.is_unchanged(case, before.tags, before.mark):
             case = case.with_parts(doubt=NO_DOUBT)
-    suspect = {tag: each for tag, each in values.standings(case).items() if each.suspect}
+    suspect = values.suspects(case)
     doubt = _failed_here(case, suspect) or _failed_elsewhere(case, suspect) or _awaited(case, suspect) or NO_DOUBT
     return None if doubt == before else case.updated(doubt=doubt)
 
@@ -44,14 +44,14 @@ def _remembered(case: Case, suspect: dict[str, Standing]) -> list[str]:
 
 
 def _heard(case: Case, suspect: dict[str, Standing], stage: Stage, but: Verdict) -> list[str]:
-    """The values at that stage with others. Its own trial speaks for those where it has the verdict `but`."""
+    """The tags that other workloads have at `stage`, except those in this one's trial if its verdict is `but`."""
     trial = case.record.trial
     own = pieces(trial.tags) if trial.verdict is but else []
     return [tag for tag, each in suspect.items() if each.verified and stage in each.others and tag not in own]
 
 
 def _failed_here(case: Case, suspect: dict[str, Standing]) -> Doubt | None:
-    """The list does not grow, since new data in any of its objects ends the doubt."""
+    """A doubt for failures in this namespace. It gains no tags, since new data in any of its objects ends it."""
     remembered = _remembered(case, suspect) if case.record.doubt.failed else []
     return _doubt(case, remembered or _heard(case, suspect, Stage.FAILED, Verdict.FAILED), failed=True)
 
@@ -81,6 +81,6 @@ def _awaited(case: Case, suspect: dict[str, Standing]) -> Doubt | None:
 
 
 def has_ended_open(standing: Standing) -> bool:
-    """Its last canary has shown nothing, and no other has begun."""
+    """The value's last canary has neither proved nor refuted it, and no other has begun."""
     stages = standing.others.keys()
     return Stage.TRYING not in stages and not stages.isdisjoint((Stage.UNDECIDED, Stage.NEXT))

@@ -18,19 +18,19 @@ class Followed(Struct, frozen=True, gc=False):
     rewritten: bool = False
     replaces_immutable: bool = False
     needs_a_key: bool = False
-    """No pod starts without certain keys of it."""
+    """No pod starts without certain keys of this object."""
     lacks_a_key: bool = False
 
 
 def moved(case: Case) -> list[str]:
-    """What is unread, or is known to have moved since it was read."""
+    """The names of the workload's objects that are unread, or were edited since they were read."""
     known = case.around.contents.known.get(case.workload.namespace, {}) if case.around.contents else {}
     stale = (each.name for each in case.objects.references if each.name in known and known[each.name].stale)
     return list(dict.fromkeys((*case.objects.unread, *stale)))
 
 
 def missing(case: Case, contents: Contents) -> list[str]:
-    """What no new pod starts without. Keys are known only of objects that it follows."""
+    """The required objects and keys that do not exist. Keys are checked only in objects that the workload follows."""
     known, found = contents.known.get(case.workload.namespace, {}), []
     for each in case.workload.references:
         if each.needs is not None and (content := known.get(each.name)):
@@ -42,7 +42,7 @@ def missing(case: Case, contents: Contents) -> list[str]:
 
 
 def followed(case: Case, contents: Contents) -> list[Followed] | None:
-    """For a workload with nothing unread. None while a required object has never been seen, so nothing can be said."""
+    """The followed objects, once all are read. None while a required object has never been seen."""
     known, found = contents.known.get(case.workload.namespace, {}), []
     for reference in case.objects.references if contents.key else ():
         name, keys, content = reference.name, reference.keys, known[reference.name]

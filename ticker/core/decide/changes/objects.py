@@ -16,12 +16,12 @@ class Objects(Struct, frozen=True):
     """One workload's objects."""
 
     wanted: tuple[str, ...] = ()
-    """The names and globs whose changes it must hear of."""
+    """The names and globs whose changes the workload must hear of."""
     references: tuple[Reference, ...] = ()
-    """A glob that has not been looked for yet stands for itself."""
+    """The objects themselves. A glob whose matches are not listed yet appears as one reference."""
     by_tag: Mapping[str, Reference] = {}
     unread: tuple[str, ...] = ()
-    """What must be read before it can be said whether anything has changed, or is missing."""
+    """The names to read before ticker can say whether anything has changed, or is missing."""
 
 
 NO_OBJECTS = Objects()
@@ -55,7 +55,7 @@ def _matched(words: list[str], policy: Policy, matches: Mapping[str, Mapping[str
 
 
 def needs_data(policy: Policy, record: Record, name: str) -> bool:
-    """It follows the object, or must notice when a value that nobody has proved is replaced."""
+    """The workload follows the object, or must notice when an unproved value in that object is replaced."""
     if policy.follows(name):
         return True
     unproved = record.doubt.tags + record.trial.tags if record.trial.unproved else record.doubt.tags

@@ -41,7 +41,7 @@ def describe_unwatched(owed: Owed) -> str:
 
 
 def taken_up(case: Case, *, for_a_change: bool) -> Owed:
-    """As a restart begins. Whatever its cause, it loads the objects as they are."""
+    """What is owed once a restart begins. Whatever its cause, a restart loads the objects as they are."""
     owed = case.record.owed
     if not owed.waiting:
         return owed
@@ -53,7 +53,7 @@ def taken_up(case: Case, *, for_a_change: bool) -> Owed:
 
 
 def served(owed: Owed, current: str) -> Owed:
-    """`current` are the digests that its pods now have. With none, the next are a new baseline."""
+    """Nothing is owed, and the pods have the digests `current`. If that is empty, the next ones are a baseline."""
     return Owed(current, recent=owed.recent, backoffs=owed.backoffs, missing=owed.missing, unwatched=owed.unwatched)
 
 
@@ -64,13 +64,13 @@ def may_be_stale(case: Case) -> bool:
 
 
 def last_edit(case: Case) -> Edit | None:
-    """Pods made after it have every change that is waiting."""
+    """The last edit among the waiting changes. Pods made after that edit have all of them."""
     found = _comparison(case)
     return _last_edit(case.record.owed, found) if found and found.changed else None
 
 
 def ask(case: Case) -> Ask | None:
-    """Its pods are worth a look if they may all have started after the change, or may be older than the workload."""
+    """A look at the pods, if they may all have started after the change, or may be older than the workload."""
     if case.record.owed.waiting:
         at_rest = case.workload.pods.at_rest and not case.restart.unfinished
         return Ask(Question.PODS, timing.settles(case)) if at_rest and case.policy.restart_on else None
@@ -166,16 +166,16 @@ def _all_pods_have_it_from(case: Case, found: Comparison) -> int | None:
     if (seen := stability.answer(case, asked)) is None:
         return None
     edit = _last_edit(case.record.owed, found)
-    # Pods that had to wait for a key are older than it, and have it all the same.
+    # Pods that had to wait for a key were made before the edit that added it, and still have the new data.
     if found.only_gained and seen.first_born and all(pod.started_at >= edit.second for pod in seen.staying):
         return seen.first_born
-    # Times are in whole seconds. Within one, it counts if the template was seen to change later, as under Helm.
+    # Times are in whole seconds. Pods of the edit's own second count if the template changed later, as under Helm.
     first_with_it = edit.second if case.workload.rolled_at > edit.version else edit.second + 1
     return seen.first_born if seen.first_born >= first_with_it else None
 
 
 def _edited_before_it_was_made(case: Case) -> list[followed.Followed]:
-    """For a new workload with no baseline yet. It may have adopted the pods of one that was deleted with a change."""
+    """Objects edited before a new workload with no baseline was made. Pods that it adopted may lack those edits."""
     workload, contents = case.workload, case.around.contents
     is_new = not case.record.owed.digests and workload.created >= case.now - DAY
     if not is_new or not case.policy.restart_on or contents is None or case.objects.unread:

@@ -15,11 +15,11 @@ class Intent(Enum):
 
     NOTHING = auto()
     STARTING = auto()
-    """It has a slot, and the write that begins its restart has not landed yet."""
+    """The workload has a slot, and the write that begins its restart has not landed yet."""
     EAGER = auto()
-    """Nothing holds its next restart but the time that takes, or the line for a slot."""
+    """The workload's next restart waits only for a change to settle, a passing hold or a slot."""
     STUCK = auto()
-    """Its restart hangs, and it cannot try the data as it is now."""
+    """The workload's restart hangs, so it cannot try the data as it is now."""
 
 
 def stances_of(case: Case, intent: Intent) -> tuple[Stance, ...]:
@@ -34,7 +34,7 @@ def stances_of(case: Case, intent: Intent) -> tuple[Stance, ...]:
             if _is_told(case, tag, stage, objects.get(tag, values.UNKNOWN), compared=compared):
                 stages[tag] = stage
     if intent is Intent.STARTING:
-        stages |= {tag: Stage.TRYING for tag, each in values.standings(case).items() if each.suspect}
+        stages |= dict.fromkeys(values.suspects(case), Stage.TRYING)
     return tuple(_stance(case, tag, stages[tag], objects.get(tag, values.UNKNOWN), compared=compared) for tag in stages)
 
 
@@ -55,14 +55,14 @@ def _stage(case: Case, intent: Intent) -> Stage:
 
 def _is_told(case: Case, tag: str, stage: Stage, reference: Reference, *, compared: bool) -> bool:
     if stage in (Stage.UNDECIDED, Stage.NEXT):
-        # A later canary has taken over. If that one vanishes, this old answer must not pass for its answer.
+        # A doubt means that a later canary has taken over. If that canary vanishes, this stance must not speak for it.
         return tag not in pieces(case.record.doubt.tags)
     if stage is not Stage.PROVED:
         return True
     if case.around.contents is not None and not (compared and values.data_of(case, reference) is not None):
         return False
     if tag in values.all_meant(case, waiting_tags(case.record.owed)):
-        return True  # Otherwise it would be waiting, and so in need of its own proof.
+        return True  # Otherwise its stance would be WAITING, as if the value still needed a proof.
     # Every workload that ever had a change keeps a proof. On the board, most of those would only take up memory.
     board = case.around.values
     wanted_here = any(each.stage is not Stage.PROVED for each in board.groups(case.workload.namespace, tag))

@@ -7,7 +7,7 @@ from ticker.core.objects.record import Owed
 from ticker.core.values.durations import DAY, HOUR, NEVER
 
 LONGEST_SETTLING = 10
-"""In times of `settleTime`."""
+"""The longest that repeated edits can put off a restart, as a multiple of `settleTime`."""
 IN_AN_HOUR = 10
 
 
@@ -25,13 +25,13 @@ def recent(owed: Owed) -> list[int]:
 
 
 def recent_with(owed: Owed, now: int) -> str:
-    """The record's text for those of the last hour, and one more."""
+    """The record's `recent`: the restarts for changes in the last hour, and one more at `now`."""
     ages = [now - second for second in recent(owed) if 0 <= now - second < HOUR]
     return " ".join(map(str, [*ages, now][-IN_AN_HOUR:]))
 
 
 def backoff_ends(owed: Owed) -> float:
-    """An app may write its own ConfigMap as it starts. A change that comes an hour after the last restart ends that."""
+    """When the backoff ends for an app that writes its own ConfigMap as it starts. A quiet hour resets the backoff."""
     seconds = recent(owed) if owed.waiting and owed.recent else []
     if not seconds or owed.first_differed_at - seconds[-1] >= HOUR:
         return 0.0

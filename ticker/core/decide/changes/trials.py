@@ -23,7 +23,7 @@ NO_TRIAL = NO_RECORD.trial
 
 
 def taken_up(case: Case, first_pod: float) -> Trial:
-    """For pods that load the objects as they are now, of which the first is made at `first_pod`."""
+    """A new trial, for pods that load the objects as they are now. The first of them is made at `first_pod`."""
     if not (found := values.standings(case)):
         return NO_TRIAL
     # A value that is proved stays in the list, so that the proof outlasts the workload that gave it.
@@ -51,7 +51,7 @@ def undone(later: Record) -> Trial:
 
 
 def is_current(case: Case) -> bool:
-    """The trial is of the data as it is now. Release 0.2.0 stored no mark, and says so by the changes that wait."""
+    """The trial is of the data as it is now. Release 0.2.0 stored no mark, so there the waiting changes decide."""
     trial = case.record.trial
     if trial.mark:
         return values.is_unchanged(case, trial.tags, trial.mark)
@@ -71,7 +71,7 @@ def settle(case: Case) -> RecordUpdate | None:
 
 
 def _with_new_data(case: Case) -> Trial:
-    """A verdict says nothing of newer data, and a restart that is unfinished loads whatever is there."""
+    """The trial, updated for edits. A verdict says nothing of newer data, which an unfinished restart loads too."""
     trial, restart = case.record.trial, case.restart
     kept = values.readable(case, pieces(trial.tags))
     added = [tag for tag in values.readable(case, _now_loading(case)) if tag not in kept]
@@ -88,12 +88,12 @@ def _with_new_data(case: Case) -> Trial:
 
 
 def _now_loading(case: Case) -> list[str]:
-    """The suspect values that have appeared since its restart began."""
+    """The tags of the suspect values that have appeared since the workload's restart began."""
     restart = case.restart
     if not restart.in_flight:
         return waiting_tags(case.record.owed) if restart.unfinished else []
-    suspect = {tag: each for tag, each in values.standings(case).items() if each.suspect}
-    # A canary stays one for the values that it has, and waits for others with the rest.
+    suspect = values.suspects(case)
+    # A canary goes on trying its own values, but takes up none that another workload is trying or has failed with.
     is_canary = case.record.trial.verdict is Verdict.AWAITED
     return [tag for tag in suspect if not (is_canary and _is_contested(case, tag, suspect[tag]))]
 
@@ -148,7 +148,7 @@ def _by_the_pods(case: Case, seen: Sighting) -> Verdict:
     if _prove_it(case, seen, having):
         return Verdict.OPEN if restart.may_be_stale and not record.overtaken else Verdict.PASSED
     if record.trial.verdict is Verdict.FAILED:
-        # Its restart may go on if the pods with the value do run well after all, unless a person has taken it back.
+        # A failure is lifted if the pods with the value run well after all, unless another rollout has taken over.
         runs_well = stability.steady_at(case, having, 0) <= seen.at
         return Verdict.OPEN if runs_well and not record.overtaken else Verdict.FAILED
     if _refute_it(case, seen, having):
@@ -166,17 +166,17 @@ def _by_the_pods(case: Case, seen: Sighting) -> Verdict:
 
 
 def _having(case: Case, seen: Sighting) -> list[PodState]:
-    """With those that have crashed since, for a container is started again with the data as it is then."""
+    """The pods that have the value. One that has crashed since counts, as its container reloads the data."""
     since = case.record.trial.since
     return [pod for pod in seen.staying if pod.born >= since or (pod.crashed_at and pod.started_at >= since)]
 
 
 def _prove_it(case: Case, seen: Sighting, having: Sequence[PodState]) -> bool:
-    """All its pods have the value, one at least is ready, and they have lasted through `stableTime`."""
+    """All the workload's pods have the value, at least one is ready, and they have lasted through `stableTime`."""
     since = case.record.trial.since
     if any(pod.born < since and pod.health is not Health.STRANDED for pod in seen.staying):
         return False
-    # Pods that have been watched since their restart completed are allowed a stumble, as long as that is no relapse.
+    # Pods that have been watched since their restart completed may have crashed, if that amounts to no relapse.
     watched = _made_by_own_restart(case) and all(pod.born <= case.restart.ended + 1 for pod in having)
     if watched and seen.at >= verdict_at(case) and not stability.relapse(case, seen):
         return any(pod.up and pod.crashed_at <= case.restart.ended for pod in having)

@@ -17,7 +17,7 @@ MOST_NAMED = 6
 KEY_ID = 2
 """How many characters of a mark say which key it was made with."""
 UNKNOWN = Reference("")
-"""For an object that only the controller can name, such as one that matches a glob."""
+"""Stands for an object that only the controller can name, such as one that matches a glob."""
 
 
 class Standing(Struct, gc=False):
@@ -25,12 +25,12 @@ class Standing(Struct, gc=False):
 
     reference: Reference
     is_new: bool = False
-    """Some pods lack it or are trying it."""
+    """Some pods lack the value, or are trying it."""
     proved: bool = False
     others: dict[Stage, list[str]] = {}
     """Some of the other workloads at each stage."""
     verified: bool = True
-    """All of that is known to be about the data as it is now."""
+    """Every stance in `others` is known to be about the data as it is now."""
 
     @property
     def suspect(self) -> bool:
@@ -38,7 +38,7 @@ class Standing(Struct, gc=False):
 
 
 def is_concerned(case: Case) -> bool:
-    """There is anything to ask about its values. For nearly all workloads, nearly always, there is not."""
+    """The workload may have a new value, or share one. That is rare, so this check saves nearly all the work."""
     record, workload = case.record, case.workload
     if record.trial.tags or record.doubt.tags or record.owed.fingerprint:
         return True
@@ -46,7 +46,7 @@ def is_concerned(case: Case) -> bool:
 
 
 def all_meant(case: Case, tags: list[str]) -> list[str]:
-    """A list that is full may have left some out."""
+    """The tags that a stored list stands for. A full list may have left some out, and so means every reference."""
     return [*tags, *(tag_of(each.name) for each in case.workload.references)] if len(tags) >= MOST_TAGS else tags
 
 
@@ -72,11 +72,11 @@ def whole_of(case: Case, reference: Reference) -> bytes | None:
 
 
 def can_compare(case: Case) -> bool:
-    """This is the controller, and it has read all that it can of the workload's objects."""
+    """This process is the controller, and has read all that it can of the workload's objects."""
     contents, namespace = case.around.contents, case.workload.namespace
     if contents is None or not contents.kinds:
         return contents is not None
-    # What it knows of an object is kept while that object's watch is refused.
+    # What is known of an object is kept while its watch is refused, and may then be out of date.
     own = pieces(case.record.trial.tags + case.record.doubt.tags) if contents.refused else []
     refused = (each.name for each in case.workload.references if contents.is_refused(namespace, each.name))
     lost_sight = bool(own) and any(tag_of(name) in own for name in refused)
@@ -84,13 +84,13 @@ def can_compare(case: Case) -> bool:
 
 
 def readable(case: Case, tags: Iterable[str]) -> list[str]:
-    """Those whose data ticker can still see change."""
+    """The tags of the objects whose data ticker can still see change."""
     objects = case.objects.by_tag
     return [tag for tag in dict.fromkeys(tags) if tag in objects and data_of(case, objects[tag]) is not None]
 
 
 def mark_of(case: Case, tags: str) -> str:
-    """A digest of those objects' data. It covers the uid, so that two workloads' records cannot be compared."""
+    """A digest of the tagged objects' data. It covers the uid, so that two workloads' records cannot be compared."""
     contents, objects = case.around.contents, case.objects.by_tag
     if contents is None or not tags:
         return ""
@@ -100,7 +100,7 @@ def mark_of(case: Case, tags: str) -> str:
 
 
 def is_unchanged(case: Case, tags: str, mark: str) -> bool:
-    """A mark that was made with another key cannot be compared, and a new key is no new data."""
+    """The data still matches `mark`. A mark made with another digest key passes, since a new key is no new data."""
     now = mark_of(case, tags)
     return mark == now or (bool(mark) and mark[:KEY_ID] != now[:KEY_ID])
 
@@ -114,7 +114,7 @@ def edited_in(case: Case, tags: Iterable[str]) -> int:
 
 
 def standings(case: Case) -> dict[str, Standing]:
-    """By tag, for each value that is new to anyone who shares it."""
+    """By tag: how each value stands that is new to this workload, or to another that shares it."""
     record, objects = case.record, case.objects.by_tag
     has_own = record.trial.unproved or record.doubt.tags or record.owed.fingerprint
     if not has_own and case.workload.namespace not in case.around.values:
@@ -132,6 +132,11 @@ def standings(case: Case) -> dict[str, Standing]:
     return found
 
 
+def suspects(case: Case) -> dict[str, Standing]:
+    """The standings of the values that are new and not proved."""
+    return {tag: each for tag, each in standings(case).items() if each.suspect}
+
+
 def _changed_part(case: Case, tag: str, reference: Reference) -> Reference:
     """Only the keys that differ need a proof, if this process has seen every edit since they first did."""
     owed, content = case.record.owed, content_of(case, reference)
@@ -143,7 +148,7 @@ def _changed_part(case: Case, tag: str, reference: Reference) -> Reference:
 
 
 def _keys_are_unchanged(case: Case, reference: Reference) -> bool:
-    """For an object with no change waiting. A workload that opted in after an edit has none waiting either."""
+    """The keys in use are known to be unedited. That no change waits is not enough: opt-in may have come later."""
     if not case.policy.follows(reference.name):
         return False
     content = content_of(case, reference)

@@ -18,7 +18,7 @@ from ticker.core.values.reasons import Reason
 ALERT, FAILURES, BUDGET, QUOTA, WAVE = "alert", "failures", "budgets", "quotas", "waves"
 """Outside inputs, as keys for the engine's dependencies."""
 VALUES, PROOFS = "values", "proofs"
-"""Two more, with a key for each object: what others have found of its data, and whether any needs a proof of that."""
+"""Two more inputs, each followed by an object's tag: what others found of its data, and whether any needs a proof."""
 
 
 class Before(Flag):
@@ -43,9 +43,9 @@ class Ends(Enum):
     """How a gate's hold ends."""
 
     IN_A_MOMENT = auto()
-    """It is not worth an Event."""
+    """The hold is too short to be worth an Event."""
     IN_TURN = auto()
-    """It waits for another restart of ticker's, as for a slot."""
+    """The workload waits for another restart of ticker's, as it would for a slot."""
     WITH_TIME = auto()
     WITH_A_ROLLOUT = auto()
     """That rollout starts the clock again, so the hold cannot be why a restart is overdue."""
@@ -67,14 +67,14 @@ class Gate(Struct, frozen=True):
 
     reason: Reason
     check: Callable[[Case], Why | str]
-    """Says why it holds and what would release it, or gives the empty text."""
+    """Returns why the gate holds and what would release it, or the empty text."""
     before: Before
     ends: Ends = Ends.WHEN_MENDED
     shown: Shown = Shown.WHEN_DUE
     reads: str = ""
-    """The outside input that it goes by."""
+    """The outside input that the gate goes by."""
     asks: Callable[[Case], Question | None] | None = None
-    """The look at the pods that it goes by."""
+    """The look at the pods that the gate goes by."""
 
 
 class Hold(Struct, frozen=True, gc=False):
@@ -95,12 +95,12 @@ class Hold(Struct, frozen=True, gc=False):
 
     @property
     def claims_budget(self) -> bool:
-        """While it waits, smaller restarts must not use up its budgets."""
+        """While this hold lasts, smaller restarts must not use up the workload's budgets."""
         return self.queues and self.gate.reads == BUDGET
 
     @property
     def awaits_others(self) -> bool:
-        """What other restarts do can end it."""
+        """What other restarts do can end this hold."""
         return self.queues or self.gate.reads in (WAVE, VALUES)
 
 
@@ -166,7 +166,7 @@ def _first_hold(gates: Iterable[Gate], case: Case) -> Hold | None:
 
 
 def questions(case: Case, *, to_start: bool) -> set[Question]:
-    """What the gates need to know of the pods. Without `to_start`, only those that are asked while nothing is due."""
+    """What the gates need to know of the pods. Without `to_start`, only the gates that are asked while idle count."""
     askers = (_ASK_AT_START if to_start else _ASK_WHILE_IDLE)[case.method]
     return {question for asks in askers if (question := asks(case))}
 
@@ -193,7 +193,7 @@ def hold_between_pods(case: Case) -> Hold | None:
 
 
 def foreseen_hold(case: Case) -> Hold | None:
-    """One that the next restart is sure to meet."""
+    """A hold that the next restart is sure to meet."""
     gates = (gate for gate in _AT_START[case.method] if gate.shown is Shown.AHEAD)
     return _first_hold(gates, case) if expects_restart(case) else None
 

@@ -14,7 +14,7 @@ _WAYS_ON = "Held until the data changes again, or a requested restart of one tha
 
 
 def too_often(case: Case) -> Why | str:
-    """It only says why nothing is due. A schedule or a request is not held."""
+    """This gate only says why no change is due. It holds no schedule and no request."""
     owed = case.record.owed
     if not owed.recent or case.attempt.trigger or not case.policy.restart_on:
         return ""
@@ -49,7 +49,7 @@ def _suspect(case: Case) -> dict[str, Standing]:
     """The values that hold this restart unless it is their canary."""
     if not values.is_concerned(case) or _is_requested(case) or case.objects.unread:
         return {}
-    return {tag: each for tag, each in values.standings(case).items() if each.suspect}
+    return values.suspects(case)
 
 
 def _named(suspect: dict[str, Standing], stage: Stage) -> str:

@@ -18,7 +18,8 @@ def no_room(case: Case) -> str:
     if not case.policy.require_room:
         return ""
     seen, surges = case.sighting(Question.ROOM), room.must_surge(case.workload)
-    evict = "method: evict or " * (case.workload.pods.replicas > 1 or case.policy.allow_downtime)
+    can_evict = case.workload.pods.replicas > 1 or case.policy.allow_downtime
+    evict = "method: evict or " if can_evict else ""
     if seen and seen.no_room:
         return f"A rollout would hang: {seen.no_room}, or set {evict}requireRoom: false."
     cost = case.pod_cost
@@ -54,7 +55,7 @@ def budget_too_small(case: Case) -> str:
 
 
 def _sharing(case: Case, budget: Budget, shares: Shares) -> list[tuple[str, int]]:
-    """The names and shares of those under the budget that came before this workload."""
+    """The names and shares of the workloads under the budget that came before this one."""
     found = shares.get(case.workload.namespace, {}).values()
     earlier = itertools.takewhile(lambda share: share[0].uid != case.workload.uid, found)
     return [(other.name, takes) for other, takes in earlier if budget.covers(other)]
@@ -72,12 +73,11 @@ def budget_reserved(case: Case) -> str:
         return ""
     for budget in around.budgets.of(workload):
         others = (share for uid, share in around.taking.get(workload.namespace, {}).items() if uid != workload.uid)
-        # All that they may take counts, since the budget's status is always a moment behind.
+        # Every pod that the other restarts may take counts, since the budget's status is always a moment behind.
         sharing = [(other.name, takes) for other, takes in others if budget.covers(other)]
-        # One that has its turn is not overtaken by a claim that came later.
-        sharing += _sharing(case, budget, around.claims) * (
-            workload.uid not in around.taking.get(workload.namespace, ())
-        )
+        # A workload that has its turn is not overtaken by a claim that came later.
+        if workload.uid not in around.taking.get(workload.namespace, ()):
+            sharing += _sharing(case, budget, around.claims)
         if sharing and _needs(case) > budget.allowed - sum(takes for _, takes in sharing):
             names = some_of(sorted(name for name, _ in sharing))
             return f"The PodDisruptionBudget {budget.name} has no room until the restart of {names} ends."
@@ -94,13 +94,13 @@ def budget(case: Case) -> str:
                 allows, way = f"only {found.allowed} of the {_needs(case)} disruptions needed", ", or method is evict"
             else:
                 surges = case.method == ROLLOUT and not workload.pods.goes_down
-                allows, way = "no disruption", ", or maxUnavailable is 0" * surges
+                allows, way = "no disruption", (", or maxUnavailable is 0" if surges else "")
             return f"The PodDisruptionBudget {found.name} allows {allows}. Held until that changes{way}."
     return ""
 
 
 def discreet_alert(why: str) -> str:
-    """Of one that holds all. Its result may be about any namespace, and a failure may name the server."""
+    """What teams are told of an alert that holds all. The full text may name other namespaces, or the server."""
     return f"{ALERT_FAILED}." if why.startswith(ALERT_FAILED) else "The alert query holds restarts in every namespace."
 
 

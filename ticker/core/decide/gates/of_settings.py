@@ -21,7 +21,7 @@ def suspended(case: Case) -> Why | str:
 
 
 def settings_reverted(case: Case) -> str:
-    # Under a lock its annotations never applied, and only its suspend label can be missed.
+    # Under a lock the workload's annotations never applied, so only a lost suspend label matters.
     if not (taken := case.record.taken) or (case.policy.locked_by and own_settings.SUSPENSION not in taken):
         return ""
     return (

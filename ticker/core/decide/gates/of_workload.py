@@ -101,7 +101,7 @@ def goes_down(case: Case) -> bool:
 
 
 def downtime_by_design(case: Case) -> str:
-    """Not merely because some of its pods are down at the moment."""
+    """Downtime that follows from the spec, and not merely from pods that are down at the moment."""
     pods = case.workload.pods
     return downtime(case) if case.method == EVICT or pods.may_lose >= pods.replicas else ""
 

@@ -53,5 +53,5 @@ METHODS: dict[str, Method] = {ROLLOUT: Rollout(), EVICT: Eviction(), REPAIR: Rep
 
 
 def method_of(record: Record) -> Method:
-    """That of the last restart."""
+    """The method of the last restart."""
     return METHODS[record.restart.method]

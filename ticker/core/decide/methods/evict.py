@@ -48,7 +48,7 @@ class Eviction:
         return {}
 
     def takes(self, case: Case) -> int:
-        """Under a budget it goes one pod at a time, so that it fits any that allows a disruption."""
+        """Under a budget one pod goes at a time, so the restart fits any budget that allows a disruption."""
         return min(1, case.workload.pods.replicas)
 
     def question(self, case: Case) -> Question | None:
@@ -138,7 +138,7 @@ def overtaken_or_empty(case: Case) -> RecordUpdate | None:
 
 
 def is_late(case: Case, seen: Sighting) -> bool:
-    """A leader whose clock is far ahead of the last one's must not take that for a standstill."""
+    """The restart is past its deadline. A new leader waits a whole timeout itself, as its clock may be far ahead."""
     around = case.around
     return case.noted >= max(around.deadline(case.restart), seen.since + around.limits.rollout_timeout)
 
@@ -156,14 +156,14 @@ def takes_last_ready(case: Case) -> bool:
 
 
 def _cutoff(case: Case, births: list[int]) -> int:
-    """For a change, only the pods that lack it are old."""
+    """The second up to which pods are old. For a change, only the pods that lack the change are old."""
     edit = owed.last_edit(case) if case.attempt.trigger == CHANGE else None
     lacking = [born for born in births if born <= (edit.second if edit else NEVER)]
     return max(lacking or births, default=0)
 
 
 def _old(case: Case, seen: Sighting) -> list[PodState]:
-    """Those still to be evicted."""
+    """The pods that are still to be evicted."""
     return [pod for pod in seen.staying if pod.born <= case.restart.progress.cutoff]
 
 
@@ -174,7 +174,7 @@ def _as_many_up_as_before(case: Case, seen: Sighting) -> bool:
 
 
 def _awaits_replacements(case: Case, seen: Sighting) -> bool:
-    """Also while the workload is being scaled, and while a pod that is ready has not been so for minReadySeconds."""
+    """The next eviction must wait: for a new pod, for scaling to end, or for a ready pod's minReadySeconds."""
     counts, restart, staying = case.workload.pods, case.restart, seen.staying
     # On a dead node a pod never stops, and so is never replaced.
     stuck = min(sum(0 < pod.ends <= case.now for pod in seen.pods or ()), restart.down_before + counts.strays)

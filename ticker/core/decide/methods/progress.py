@@ -16,7 +16,7 @@ from ticker.core.values.durations import MINUTE, format_duration, format_roughly
 from ticker.core.values.reasons import Happening, Notice, Reason, Topic
 
 LONGEST_CAUSE = 180
-"""In the record. The Event has all of it."""
+"""The most characters of a cause that the record keeps. The Event has the whole text."""
 MAY_BE_STALE = (
     "Its pods may have the old data, since a node keeps an immutable object while any of its pods uses it. "
     "Give the object a new name."
@@ -42,7 +42,7 @@ def _told(case: Case, topic: Topic, message: str) -> RecordUpdate:
 
 
 def advanced(case: Case, updated: int, renewed: int, old: int, **facts: Any) -> RecordUpdate | None:
-    """Pods that flap set no new mark, and so are no advance."""
+    """An advance, if a count of pods is the best so far. Pods that flap beat no earlier count, and so are none."""
     before = case.restart.marks
     fewest_old = min(old, before.fewest_old or old) or before.fewest_old
     marks = Marks(max(updated, before.updated), max(renewed, before.renewed), fewest_old, before.advanced_at)
@@ -61,7 +61,7 @@ def completed(case: Case, revision: str, *, prune: bool) -> RecordUpdate:
     restart, last = case.restart, case.record.rollout
     took = case.noted - restart.began
     message = f"The {noun(case)} completed in {f'{took:.1f}s' if took < MINUTE else format_roughly(took)}."
-    # Its last pods are new, so an interval that ran out while it was held up must not fire now.
+    # The last pods are new, so an interval that ran out while the restart was held up must not fire now.
     if restart.progress.resumed_at or restart.stopped or restart.method == REPAIR:
         case = case.with_parts(clock=clock.reset(case.record.clock, case.noted))
     case = case.with_parts(rollout=rollouts.with_unpruned(rollouts.amended(last, revision, last.stamp), prune))
@@ -70,13 +70,13 @@ def completed(case: Case, revision: str, *, prune: bool) -> RecordUpdate:
 
 
 def rehearsed(case: Case) -> Record:
-    """The record as if its restart had completed, where that was never really started."""
+    """The record as if its restart had completed, for a restart that was never really started."""
     last = rollouts.amended(case.record.rollout, case.workload.revision, case.workload.stamp)
     return replace(case.record, rollout=last, restart=transition(case.restart, Event.COMPLETE, case.noted))
 
 
 def failed(case: Case, *, stalled: bool) -> RecordUpdate:
-    """It counts as failed at once, and is reported when its pods have been looked at."""
+    """The restart counts as failed at once, and is reported when its pods have been looked at."""
     timeout, last = format_duration(case.around.limits.rollout_timeout), case.record.rollout
     cause = (
         "It passed its progress deadline." if stalled else f"It did not advance for limits.rolloutTimeout ({timeout})."
@@ -111,7 +111,7 @@ def relapsed(case: Case, how: str) -> RecordUpdate:
 
 
 def unreported(case: Case) -> tuple[Notice, ...]:
-    """For a failure that is overtaken before its pods are looked at. The history would have it rolling for ever."""
+    """The notice of a failure that is overtaken before it is explained, or the history would never see its end."""
     if case.restart.state is not State.FAILING:
         return ()
     return _told(case, Reason.ROLLOUT_FAILED, f"The restart failed. {case.restart.cause}").notices

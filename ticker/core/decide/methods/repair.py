@@ -107,13 +107,13 @@ class Repairing:
 
 
 def _fruitless(case: Case, seen: Sighting) -> int:
-    """How many repairs have not helped so far. One whose evictions were all refused was never tried."""
+    """How many repairs have not helped so far. A repair whose evictions were all refused does not count."""
     count = case.restart.repair.fruitless if case.restart.unfinished else 0
     return count if _newer(case, seen) else max(0, count - 1)
 
 
 def _prunes(case: Case) -> bool:
-    """It may have finished a rollout of ticker's, which leaves a revision behind."""
+    """A repair may have finished a rollout of ticker's, which leaves a revision behind."""
     return case.policy.prune_restart_revisions and case.policy.method == ROLLOUT and bool(case.workload.stamp)
 
 

@@ -81,7 +81,7 @@ class Rollout:
         if workload.stamp != last.stamp or (pods.observed and workload.revision not in (last.revision, expected)):
             return progress.superseded(case)
         ours, seen = pods.observed and workload.revision == expected, case.sighting(Question.OLD_PODS)
-        # Scaling can put the highs out of reach, so the count of old pods then goes for an advance too.
+        # After scaling, the counts of new pods may never beat their best, so fewer old pods is an advance too.
         old = pods.old if workload.generation != restart.progress.generation else 0
         advance = progress.advanced(case, pods.updated, pods.renewed, old) if ours else None
         late = not advance and case.noted >= case.around.deadline(restart)
@@ -95,7 +95,7 @@ class Rollout:
 
 
 def replaced_all_it_can(case: Case) -> bool:
-    """Every pod is new and up, but for as many as were down before the restart and still are, as on a dead node."""
+    """Every pod is new and up, except as many as were down before the restart and still are, as on a dead node."""
     workload, pods = case.workload, case.workload.pods
     if pods.complete or not pods.observed:
         return pods.observed
@@ -109,7 +109,7 @@ def replaced_all_it_can(case: Case) -> bool:
 
 
 def _as_stored(case: Case) -> Case | None:
-    """A webhook may have changed the template in ticker's own patch. That rollout is still ticker's."""
+    """The case with the stamp and revision that a webhook made of ticker's patch. That rollout is still ticker's."""
     workload, restart, last = case.workload, case.restart, case.record.rollout
     revision = last.revision if workload.kind.numbered else workload.revision
     if workload.generation != restart.progress.generation or (workload.stamp, revision) == (last.stamp, last.revision):

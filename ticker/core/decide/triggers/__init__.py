@@ -27,7 +27,7 @@ TRIGGERS: tuple[Trigger, ...] = (
 )
 """Where several are due, the first gives the restart its cause. That one restart serves them all."""
 FALLBACKS: tuple[Trigger, ...] = (RepairTrigger(),)
-"""These are asked when none of those can start a restart."""
+"""These are asked when none of TRIGGERS can start a restart."""
 _ASKING = tuple(trigger for trigger in (*TRIGGERS, *FALLBACKS) if type(trigger).ask is not Trigger.ask)
 _UNSCHEDULED = tuple(trigger for trigger in TRIGGERS if not trigger.scheduled)
 
@@ -42,7 +42,7 @@ def asks(case: Case) -> list[Ask]:
 
 
 def first(found: list[Due], now: float) -> Due:
-    """Of those that are due, one that may skip the windows, and otherwise the first. If none is, the earliest."""
+    """The due that counts. Among those due by now, one that may skip the windows, else the first; or the earliest."""
     chosen = NOTHING_DUE
     for due in found:
         if due.any_time and due.at <= now:
@@ -53,7 +53,7 @@ def first(found: list[Due], now: float) -> Due:
 
 
 def expects_restart(case: Case) -> bool:
-    """A schedule, a change or a request will ask for one sooner or later."""
+    """A schedule, a change or a request will ask for a restart sooner or later."""
     policy, workload = case.policy, case.workload
     return workload.kind.inspect is not None and (
         policy.scheduled or bool(policy.restart_on) or is_open(workload, case.record)
@@ -67,7 +67,7 @@ def next_restart(case: Case) -> float:
 
 
 def first_startable(case: Case, due: Due) -> tuple[Due, float]:
-    """That restart, or the first of its trigger's later ones that does not expire, and when it can start."""
+    """`due`, or its trigger's first later restart that does not expire unstarted, and when that can start."""
     if case.attempt.any_time != due.any_time:
         case = replace(case, attempt=replace(case.attempt, any_time=due.any_time))
     for _ in range(400):

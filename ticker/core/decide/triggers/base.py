@@ -15,9 +15,9 @@ class Trigger:
 
     name = ""
     scheduled = False
-    """It goes by the record's clock, so any rollout serves it, and jitter delays it."""
+    """The trigger goes by the record's clock, so any rollout serves it, and jitter delays it."""
     resumes = False
-    """It goes on with a restart, and begins none."""
+    """The trigger goes on with a restart, and begins none."""
     rank = 3
     """Restarts of a lower rank get their slots first."""
 
@@ -25,11 +25,11 @@ class Trigger:
         return None
 
     def ask(self, case: Case) -> Ask | None:
-        """The look at the pods that it needs, whether or not anything is due."""
+        """The look at the pods that this trigger needs, whether or not anything is due."""
         return None
 
     def attempt(self, case: Case, due: "Due") -> Attempt:
-        """What the gates are asked about, once that is due."""
+        """What the gates are asked about, once `due` has come."""
         return Attempt(self.name, due.any_time)
 
     def describe(self, case: Case) -> str:
@@ -37,15 +37,15 @@ class Trigger:
         return self.name
 
     def settle(self, case: Case) -> RecordUpdate | None:
-        """Bring its own part of the record up to the present."""
+        """Bring this trigger's part of the record up to the present."""
         return None
 
     def void(self, case: Case, until: float, why: str) -> RecordUpdate | None:
-        """Note that what it asked for up to `until` is served, or is not to be."""
+        """Note that what this trigger asked for up to `until` is served or dropped."""
         return None
 
     def start(self, case: Case) -> Record:
-        """Add its own part to the record that begins a restart, which may be for another trigger."""
+        """Add this trigger's part to the record that begins a restart, which may be for another trigger."""
         return case.record
 
     def passed_over(self, case: Case, due: "Due") -> Record:
@@ -65,9 +65,9 @@ class Due(Struct, frozen=True, gc=False):
     overdue: float = NEVER
     expires: float = NEVER
     any_time: bool = False
-    """It may start outside the windows."""
+    """The restart may start outside the windows."""
     lead: float = 0.0
-    """How long before `at` it is owed already, as higher waves see it."""
+    """How long before `at` higher waves begin to wait for the restart."""
 
 
 NOTHING_DUE = Due(NEVER, Trigger())

@@ -69,7 +69,7 @@ class CronTrigger(Trigger):
         return self._not_owed(case, due, max(due.at, case.now) - delay(case))
 
     def _not_owed(self, case: Case, due: Due, until: float) -> Record:
-        """The record without the cron times up to `until`. One that was missed before them is still owed."""
+        """The record without the cron times up to `until`. A cron time that was missed before them is still owed."""
         own, first = case.record.clock, self._first_after(case, 0.0)
         return replace(case.record, clock=(clock.missed if first.at < due.at else clock.passed_over)(own, until))
 
@@ -80,12 +80,12 @@ class CronTrigger(Trigger):
         return self.due(case.with_parts(clock=clock.looking_from(case.record.clock, missed_until))) or NOTHING_DUE
 
     def _lapsed(self, case: Case, instant: float) -> float:
-        """Cron times up to here can no longer start at `instant`."""
+        """Cron times up to the result can no longer start at `instant`."""
         return instant - case.policy.starting_deadline - delay(case)
 
 
 def _on_purpose(case: Case, due: Due) -> str:
-    """Why nobody expects this restart, if that is so: as its time ran out, or throughout."""
+    """Why a cron time that has run out counts as skipped. Empty if it counts as missed."""
     last = due.expires - 0.001
     if case.policy.suspend > last:
         return "the workload is suspended"

@@ -20,7 +20,7 @@ class UnfinishedTrigger(Trigger):
         overdue = restart.last_advance + min(case.policy.interval, DAY)
         if not restart.stopped:
             return Due(NEVER, self, overdue)
-        # The record's instants are rounded up, and it is due from the very decision that stopped it.
+        # The record's instants are rounded up, but the restart must be due in the very decision that stopped it.
         return Due(min(restart.progress.stopped_at, case.now), self, overdue, any_time=restart.progress.any_time)
 
     def attempt(self, case: Case, due: Due) -> Attempt:
