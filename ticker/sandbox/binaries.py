@@ -124,7 +124,7 @@ def _installed(name: str, specs: Sequence[str], programs: Sequence[str]) -> Path
 
 def _install(name: str, prefix: Path, specs: Sequence[str], lock: int) -> None:
     print(f"Installing {name} from conda-forge into {prefix} (first use only)", file=sys.stderr, flush=True)
-    # The installer inherits the lock, so that one that outlives a killed parent is not raced by the next.
+    # The installer inherits the lock, so that if it outlives a killed parent, the next installer waits for it.
     command = [sys.executable, "-P", str(Path(__file__).with_name("installer.py")), str(prefix), *specs]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, pass_fds=[lock])
     if result.returncode:

@@ -44,7 +44,7 @@ SCHEDULER_CONFIG = {
     "kind": "KubeSchedulerConfiguration",
     "clientConnection": {"kubeconfig": "scheduler.kubeconfig", "qps": 1000, "burst": 2000},
     "leaderElection": {"leaderElect": False},
-    "podInitialBackoffSeconds": 1,  # The least that it takes.
+    "podInitialBackoffSeconds": 1,  # The least that the scheduler accepts.
     "podMaxBackoffSeconds": 1,
     "parallelism": 1,  # With a handful of nodes, more only costs CPU.
 }

@@ -1,7 +1,7 @@
 """A script, `keeper.py FOLDER`, that cleans up after a sandbox however its owner ends.
 
-It leads the process group of the sandbox's programs, and its stdin is a pipe that only the owner holds. The kernel
-closes that pipe even on SIGKILL. (A parent-death signal would not do: it fires when the starting thread ends.)
+The script leads the process group of the sandbox's programs, and its stdin is a pipe that only the owner holds. The
+kernel closes that pipe even on SIGKILL. (A parent-death signal would fire as soon as the starting thread ends.)
 """
 
 import os

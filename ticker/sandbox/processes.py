@@ -43,7 +43,7 @@ class Processes:
             for name in reversed(list(self._running)):
                 self.stop(name)
         finally:
-            self._keeper.communicate()  # Closes its stdin; its stdout ends once the folder is gone.
+            self._keeper.communicate()  # Closes the keeper's stdin; its stdout ends once the folder is gone.
 
     def running(self, name: str) -> bool:
         return name in self._running and self._running[name].poll() is None

@@ -12,7 +12,7 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 class Shape(Struct, rename="camel", gc=False):
-    """A part of an object. As a type of its own, a reply of which nothing is read."""
+    """A part of an object. Used bare, it decodes a reply of which nothing is read."""
 
 
 class Owner(Shape):
@@ -81,7 +81,7 @@ class Volume(Shape):
 
 
 class PodTerm(Shape):
-    """The pods that one will not share a node or a zone with."""
+    """An anti-affinity: the pods that a pod will not share a node or a zone with."""
 
     topology_key: str = ""
     label_selector: Selector | None = None

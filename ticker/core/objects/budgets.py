@@ -24,7 +24,7 @@ class Budget(Struct, frozen=True, gc=False):
     allowed: int
     wanted: int = 0
     expected: int = 0
-    """How many healthy pods it wants, of how many. Both are zero while its status is out of date."""
+    """`wanted` is how many healthy pods the budget wants, of `expected`. Both are zero while its status is stale."""
 
     def covers(self, workload: Workload) -> bool:
         return self.match.selects("", (), workload.pod_labels)
@@ -38,7 +38,7 @@ class Budgets:
         self._by_label = by_label or {}
 
     def put(self, uid: str, body: api_types.Budget | None) -> list[Budget]:
-        """If that has changed anything: the budget as it was, and as it is."""
+        """Store a budget, or remove it if `body` is None. If that changed it, returns its old and its new version."""
         before = after = None
         if place := self._places.pop(uid, None):
             before = self._by_label[place].pop(uid)
@@ -51,14 +51,14 @@ class Budgets:
         return [budget for budget in (before, after) if budget and before != after]
 
     def of(self, workload: Workload) -> Sequence[Budget]:
-        """Those that cover the workload's pods."""
+        """The budgets that cover the workload's pods."""
         if not self._by_label:
             return ()
         found = (self._by_label.get((workload.namespace, label)) for label in ("", *workload.pod_labels))
         return [budget for budgets in found if budgets for budget in budgets.values() if budget.covers(workload)]
 
     def after(self, recovering: Iterable[Workload]) -> "Budgets":
-        """A copy, as they will be once those workloads have all their pods up."""
+        """A copy of the budgets as they will be once the `recovering` workloads have all their pods up."""
         back: Counter[tuple[str, str]] = Counter()
         for workload in recovering:
             back.update({(budget.namespace, budget.name): workload.pods.down for budget in self.of(workload)})

@@ -27,38 +27,38 @@ class Edit(Struct, frozen=True, order=True, gc=False):
 
 
 class Content(Struct, gc=False):
-    """One object. One that is deleted keeps its hashes, so that it can be compared when it is made again."""
+    """One ConfigMap or Secret. A deleted one keeps its hashes, so that it can be compared when it is made again."""
 
     present: bool
     version: int = 0
     ignored: bool = False
     stale: bool = False
-    """A watch has said that it has moved, and it is yet to be read."""
+    """A watch has said that the object has moved, and it has not been read since."""
     keys: tuple[str, ...] = ()
     hashes: bytes | None = None
-    """One for each key, in their order. None if its data was not read."""
+    """A hash for each of `keys`, in their order. None if the data was not read."""
     second: int = 0
     first_version: int = 0
-    """With `second`: the Edit of every key that is not in `edits`."""
+    """`second` and `first_version` are the Edit of every key that is not in `edits`."""
     edits: dict[str, Edit] | None = None
     rewritten: bool = False
-    """It had been written since it was made, when it was first read."""
+    """The object had already been edited when ticker first read it."""
     witnessed_from: float = 0.0
     """Since when every edit is in `edits`."""
     immutable: bool = False
     replaces_immutable: bool = False
-    """It may have taken the place of an immutable object, which a kubelet keeps while any of its pods uses it."""
+    """The object may have replaced an immutable one, which a kubelet keeps while any of its pods uses that one."""
 
     @property
     def read(self) -> bool:
-        """All is known that a workload which follows it needs."""
+        """Everything is known that a workload needs in order to follow the object."""
         return self.hashes is not None or self.ignored or not self.present
 
     def has(self, key: str) -> bool:
         return self.keys[(index := bisect.bisect_left(self.keys, key)) : index + 1] == (key,)
 
     def hashes_of(self, keys: Keys) -> list[bytes]:
-        """Of those of the keys that it has."""
+        """The hashes of those of `keys` that the object has."""
         found = (
             range(len(self.keys)) if keys is None else [bisect.bisect_left(self.keys, k) for k in keys if self.has(k)]
         )
@@ -71,18 +71,18 @@ class Content(Struct, gc=False):
 
 
 class Contents(Struct):
-    """All such objects, and where they can be known."""
+    """What is known of all ConfigMaps and Secrets that workloads refer to, and where they are watched."""
 
     kinds: frozenset[str] = frozenset()
-    """Those of `--watch-changes`."""
+    """The kinds of `--watch-changes`."""
     refused: frozenset[tuple[str, str]] = frozenset()
     """Where a watch is refused, by namespace (empty for all) and kind."""
     key: bytes | None = None
-    """What hashes are keyed with. It is None until that is known, and empty if there is none to be had."""
+    """The key of all hashes. None until it is known, and empty if there is none to be had."""
     known: dict[str, dict[str, Content]] = {}
     """By namespace and name."""
     matches: dict[str, dict[str, dict[str, None]]] = {}
-    """By namespace and glob, once that has been looked for: the names that it matches."""
+    """By namespace and glob: the names that the glob matches, once they have been listed."""
 
     def watches(self, namespace: str, name: str) -> bool:
         return kind_of(name) in self.kinds and not (self.refused and self.is_refused(namespace, name))
@@ -91,8 +91,8 @@ class Contents(Struct):
         return not self.refused.isdisjoint((("", kind_of(name)), (namespace, kind_of(name))))
 
 
-def keyed(key: bytes, parts: Iterable[bytes], size: int = _SIZE) -> bytes:
-    digest = hashlib.blake2b(key=key, digest_size=size)
+def keyed(key: bytes, parts: Iterable[bytes]) -> bytes:
+    digest = hashlib.blake2b(key=key, digest_size=_SIZE)
     for part in parts:
         digest.update(len(part).to_bytes(4))
         digest.update(part)

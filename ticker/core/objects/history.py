@@ -40,16 +40,16 @@ class Told(Struct, frozen=True, gc=False):
 
     account: Account
     first: bool
-    """It is news, so it counts as dropped if it does not fit. Otherwise it may have been counted before."""
+    """The account is told for the first time, so it counts as dropped if it does not fit. A repeat does not."""
 
 
 def day_of(time: str) -> str:
-    """As a number, which a label selector can compare."""
+    """The day as digits alone, which a label selector can compare as a number."""
     return time[:10].replace("-", "")
 
 
 def account_of(workload: Workload, record: Record) -> Account:
-    """Of its last restart. Anyone who can edit the workload can have written the record."""
+    """The account of the last restart. Anyone who can edit the workload may have written the record."""
     restart = record.restart
     details = details_of(workload, workload.request if restart.method == REPAIR else record.request)
     details = details if restart.trigger == REQUEST else Details()
@@ -82,7 +82,7 @@ def passed_over(workload: Workload, due: float, trigger: str, method: str, *, on
 
 
 def updated(earlier: Account, later: Account) -> Account:
-    """The first outcome stands, but for a late failure: a restart that failed has done so, even if its pods recover."""
+    """The first outcome stands, even if a failed restart's pods recover. Only a late failure replaces one."""
     failed_late = earlier.outcome == Outcome.COMPLETED and later.outcome == Outcome.FAILED
     if earlier.outcome != ROLLING and not failed_late:
         return earlier
@@ -90,7 +90,7 @@ def updated(earlier: Account, later: Account) -> Account:
 
 
 def merged(day: Day, news: Iterable[Told], dropped: int = 0) -> Day:
-    """When it is full, a restart takes the place of one that was skipped, or a busy cron could hide every restart."""
+    """The day with the news added. In a full day restarts displace skips, or a busy cron could hide every restart."""
     entries, size = {entry.id: entry for entry in day.entries}, len(msgspec.json.encode(day.entries))
     skipped = [entry for entry in day.entries if entry.outcome == SKIPPED]
     for told in news:
@@ -109,5 +109,6 @@ def merged(day: Day, news: Iterable[Told], dropped: int = 0) -> Day:
             dropped += told.first
         else:
             entries[account.id], size = account, size + needs
-            skipped += [account] * (account.outcome == SKIPPED)
+            if account.outcome == SKIPPED:
+                skipped.append(account)
     return Day([entries[key] for key in sorted(entries)], day.dropped + dropped)

@@ -51,7 +51,7 @@ def ports_clash(pod: Pod, other: Pod) -> bool:
 
 
 def apart_terms(pod: Pod) -> list[api_types.PodTerm]:
-    """Its required anti-affinities, but for those that keep it only from pods of its own revision."""
+    """The pod's required anti-affinities, except those that keep it only from pods of its own revision."""
     terms = pod.spec.affinity.pod_anti_affinity.required
     return [term for term in terms if term.label_selector and not set(HASH_LABELS) & set(term.match_label_keys)]
 

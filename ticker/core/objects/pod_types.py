@@ -86,14 +86,14 @@ class ContainerStatus(Shape):
     name: str = ""
     ready: bool = False
     started: bool | None = None
-    """It runs, and has passed its startup probe if it has one."""
+    """The container runs, and has passed its startup probe if it has one."""
     restart_count: int = 0
     state: ContainerState = field(default_factory=ContainerState)
     last_state: ContainerState = field(default_factory=ContainerState)
 
 
 class Status(Shape):
-    """Of a pod, a node, a claim or a workload."""
+    """The status of a pod, a node, a claim or a workload."""
 
     conditions: list[State] = []
     init_container_statuses: list[ContainerStatus] = []

@@ -27,9 +27,9 @@ class Health(Enum):
     UP = auto()
     STARTING = auto()
     DOWN = auto()
-    """Its node is ready and it is not, and it is crashing or past its startup probe."""
+    """The pod is unready on a node that is ready, and is crashing or past its startup probe."""
     STRANDED = auto()
-    """It lacks its image or a node, or its node is lost. That says nothing of the app or its data."""
+    """The pod lacks its image or a node, or its node is lost. That says nothing of the app or its data."""
 
 
 class PodState(Struct, frozen=True, gc=False):
@@ -98,7 +98,7 @@ def _health(status: Status) -> Health:
 
 
 def grace_ends(meta: api_types.Meta) -> float:
-    """Zero if it is not stopping. The server cuts that time to the second."""
+    """When a pod's grace period ends, or zero if it is not stopping. The server cuts that time to the second."""
     return meta.deletion_timestamp.timestamp() + 1 if meta.deletion_timestamp else 0.0
 
 
@@ -128,7 +128,7 @@ def is_up(pod: Pod) -> bool:
 
 
 def newest(pods: Iterable[Pod]) -> Pod | None:
-    """The one that a new pod will be most like, with whatever webhooks and LimitRanges add."""
+    """The pod that a new one will be most like, with whatever webhooks and LimitRanges add."""
     return max(
         (pod for pod in pods if not pod.metadata.deletion_timestamp), key=lambda p: born(p.metadata), default=None
     )
@@ -147,12 +147,12 @@ def old_pods_end(pods: Sequence[api_types.Meta], strays: int = 0) -> float:
 
 
 def first_born(pods: Iterable[PodState]) -> int:
-    """The second in which the oldest pod was made, or zero. One that is stopping or stranded serves no old data."""
+    """The second in which the oldest pod was made, or zero. Stopping and stranded pods serve no data, so none count."""
     return min((pod.born for pod in pods if not pod.ends and pod.health is not Health.STRANDED), default=0)
 
 
 def trouble(pods: Iterable[Pod]) -> str:
-    """Why the newest of the pods that are not up is not."""
+    """What is wrong with the newest pod that is not up."""
     pod = newest(pod for pod in pods if not is_up(pod))
     if pod is None:
         return ""

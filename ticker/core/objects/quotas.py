@@ -38,7 +38,7 @@ class Cost(Struct, frozen=True, gc=False):
 
     amounts: dict[str, Decimal]
     scopes: dict[str, str] | None = None
-    """The scopes that it is in, each with its value if it has one. None if the pod is not known."""
+    """The quota scopes that the pod is in, each with its value if it has one. None if the pod is not known."""
 
 
 ANY_POD = Cost(dict.fromkeys(_COUNTS, Decimal(1)))
@@ -76,25 +76,22 @@ class Quota(Struct, frozen=True, gc=False):
     """Each resource, with how much is used and how much is allowed."""
 
     def counts_only(self) -> bool:
-        """It can be checked without knowing the pod."""
+        """The quota can be checked without knowing the pod."""
         return not self.scopes and all(name in (*_COUNTS, REVISIONS) for name, _, _ in self.limits)
 
     def overdrawn(self) -> bool:
         return any(quantity(used) > quantity(hard) for _, used, hard in self.limits)
 
     def refusal(self, cost: Cost, extra: int, revisions: int) -> str:
-        """Why it has no room for `extra` more pods and `revisions` more ReplicaSets, if it has none."""
+        """Why the quota has no room for `extra` more pods and `revisions` more ReplicaSets. Empty if it has room."""
         if self.scopes and (
             cost.scopes is None or not all(each.holds(pack_labels(cost.scopes)) for each in self.scopes)
         ):
             return ""
         for name, used, hard in self.limits:
-            each = (
-                revisions
-                if name == REVISIONS
-                else cost.amounts.get(f"requests.{name}" if name.startswith(_BARE) else name)
-            )
-            if each and quantity(used) + each * (1 if name == REVISIONS else extra) > quantity(hard):
+            per_pod = cost.amounts.get(f"requests.{name}" if name.startswith(_BARE) else name, 0)
+            each, number = (revisions, 1) if name == REVISIONS else (per_pod, extra)
+            if each and quantity(used) + each * number > quantity(hard):
                 return f"the ResourceQuota {self.name} has no room for its {name} ({used} of {hard} used)"
         return ""
 
@@ -107,7 +104,7 @@ class Quotas:
         self._namespaces: dict[str, str] = {}
 
     def put(self, uid: str, body: pod_types.Quota | None) -> str:
-        """Returns the namespace that this bears on."""
+        """Store a quota, or remove it if `body` is None. Returns its namespace."""
         namespace = self._namespaces.pop(uid, "") if body is None else body.metadata.namespace
         # A new mapping, since copies share the old one.
         quotas = {key: quota for key, quota in self._by_namespace.pop(namespace, {}).items() if key != uid}

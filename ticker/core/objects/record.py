@@ -21,7 +21,7 @@ class LastRollout(Part, frozen=True):
     stamp: str = ""
     started_at: float = field(default=0.0, name="rolled")
     deploying: bool = False
-    """It is someone else's and is under way. The clock moves again when it ends."""
+    """The rollout is someone else's and is under way. The clock moves again when it ends."""
     unpruned: bool = False
     """Old revisions remain to be deleted."""
 
@@ -45,22 +45,22 @@ class Clock(Part, frozen=True):
 
 
 class Owed(Part, frozen=True):
-    """The changes that its pods lack. `decide/changes/owed.py` changes it."""
+    """The changes that a workload's pods lack. `decide/changes/owed.py` changes it."""
 
     digests: str = ""
-    """Of the objects that it follows, as its pods have them or as its restart is loading them."""
+    """Digests of the followed objects, as the pods have them or as the restart is loading them."""
     waiting_names: str = field(default="", name="changes")
-    """The names of the objects that differ from that now."""
+    """The names of the objects that now differ from `digests`."""
     first_differed_at: float = field(default=0.0, name="changed")
     last_edited_at: float = field(default=0.0, name="edited")
     fingerprint: str = field(default="", name="pending")
     """A digest of what the objects are now, and then a tag for each that differs."""
     serving: str = field(default="", name="carried")
-    """The tags of the changes that its restart took up. They are owed again unless that restart completes."""
+    """The tags of the changes that the last restart took up. They are owed again unless that restart completes."""
     recent: str = ""
     """The last restarts for changes: how many seconds each was before the latest, and then the second of that one."""
     backoffs: Count = 0
-    """How many of those in a row had to wait, for coming too often."""
+    """How many restarts for changes in a row had to wait, because they came too often."""
     missing: str = ""
     """The required objects and keys that are not there."""
     unwatched: str = ""
@@ -79,11 +79,11 @@ class Verdict(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     OPEN = "open"
-    """They have shown neither."""
+    """The pods have neither proved nor refuted the value."""
 
 
 class Trial(Part, frozen=True):
-    """The new values that its own pods load. `decide/changes/trials.py` changes it."""
+    """The new values that a workload's own pods load. `decide/changes/trials.py` changes it."""
 
     verdict: Verdict = field(default=Verdict.NONE, name="trial")
     tags: str = field(default="", name="tried")
@@ -120,7 +120,7 @@ class Reverts(Part, frozen=True):
 
     @property
     def owed_since(self) -> float:
-        """A stamp that is taken off again may have replaced no pod. After two in a row, the first is still owed."""
+        """When the first of two or more reverted stamps in a row was set. Each may have replaced no pod."""
         return self.first_stamp_at if self.stamps > 1 and self.first_stamp_at else NEVER
 
 
@@ -139,7 +139,7 @@ class Record(Part, frozen=True):
     settings: str = ""
     """A hash of the workload's own settings."""
     taken: str = ""
-    """The settings that an undo or a replace took away. That holds the workload until `settings` next changes."""
+    """The settings that an undo or a replace took away. The workload is held until `settings` next changes."""
     rollout: LastRollout = LastRollout()
     clock: Clock = Clock()
     restart: Restart = Restart()

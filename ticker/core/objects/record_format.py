@@ -41,7 +41,7 @@ _decode = msgspec.json.Decoder(dict[str, str | int | bool]).decode
 
 @functools.cache
 def _inner(part: type[Part]) -> dict[str, type[Part]]:
-    """The parts that it is made of, by their fields."""
+    """The parts that `part` is made of, by the names of their fields."""
     return {each.name: type(each.default) for each in fields(part) if isinstance(each.default, Part)}
 
 
@@ -168,7 +168,7 @@ def _instant(text: str) -> float:
 
 
 def latest_instant(record: Record) -> float:
-    """Of what has happened. Two that may lie ahead are left out: missed cron times, and the end of a doubt."""
+    """The record's latest instant, leaving out two that may lie ahead: missed cron times, and the end of a doubt."""
     clock, restart, reverts, owed = record.clock, record.restart, record.reverts, record.owed
     return max(
         record.written,

@@ -103,7 +103,7 @@ class Template(api_types.PlacedTemplate):
 
 
 class WholeTemplate(api_types.WholeTemplate):
-    """The same, where the spec is needed whole."""
+    """A pod template whose references are to be read, and whose spec is needed whole."""
 
 
 class DeploymentSpec(api_types.DeploymentSpec):
@@ -137,7 +137,7 @@ class DaemonSet(api_types.DaemonSet):
 
 
 class Marks(Shape):
-    """The one annotation that is read. Another may hold a copy of the data."""
+    """The one annotation that is read. Another annotation may hold a copy of the object's data."""
 
     ignore: str = field(default="", name="ticker.io/ignore")
 

@@ -16,7 +16,7 @@ from ticker.core.values.selections import CONFIG_MAP, SECRET
 from ticker.core.values.text import Invalid, shared
 
 Keys = tuple[str, ...] | None
-"""None stands for all that an object has."""
+"""Some of an object's keys. None stands for all of them."""
 
 
 class Reference(Struct, frozen=True, gc=False):
@@ -26,7 +26,7 @@ class Reference(Struct, frozen=True, gc=False):
     """Such as `secret/db`."""
     keys: Keys = None
     needs: tuple[str, ...] | None = None
-    """The keys without which no pod starts. None if it starts even without the object."""
+    """The keys without which no pod starts. None if a pod starts even without the object."""
     only_named: bool = False
     """The pod's spec does not use the object, though `restartOn` names it."""
 
@@ -35,12 +35,12 @@ class Reference(Struct, frozen=True, gc=False):
 
     def covers(self, other: "Reference") -> bool:
         if self.only_named and not other.only_named:
-            return False  # Its pods may never have loaded the object.
+            return False  # The pods of this reference may never have loaded the object.
         return self.keys is None or (other.keys is not None and set(self.keys).issuperset(other.keys))
 
 
 def references_of(template: api_types.Template) -> tuple[Reference, ...]:
-    """None unless the template was decoded for them."""
+    """Empty unless the template was decoded with the shapes of `reference_types`."""
     if isinstance(template, reference_types.Template):
         spec = template.spec
     elif isinstance(template, reference_types.WholeTemplate):
@@ -81,7 +81,7 @@ def _each_use(spec: PodSpec) -> Iterator[Reference]:
 
 
 def _uses(config_map: Named | None, secret: Named | None, paths: list[str] | None = None) -> Iterator[Reference]:
-    """`paths` are the only parts of its volume that are mounted."""
+    """`paths` are the only parts of the volume that are mounted. None stands for all of it."""
     for kind, named in ((CONFIG_MAP, config_map), (SECRET, secret)):
         if named and (name := named.name or named.secret_name):
             listed = _packed([named.key] if named.key else (item.key for item in named.items))

@@ -17,7 +17,7 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
     """The annotation `request.ticker.io/details`."""
 
     at: str = ""
-    """The request that it belongs to, so that it is not taken for a later one's."""
+    """The request that these details belong to, so that they are not taken for those of a later request."""
     by: str = ""
     reason: str = ""
 
@@ -26,7 +26,7 @@ class Details(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 def is_open(workload: Workload, record: Record | None) -> bool:
-    """It carries a request that has been neither served nor ignored."""
+    """The workload carries a request that has been neither served nor ignored."""
     return bool(workload.request) and (record is None or record.request != workload.request)
 
 

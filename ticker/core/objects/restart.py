@@ -28,13 +28,13 @@ class State(StrEnum):
     NONE = "none"
     RUNNING = "running"
     STOPPED = "stopped"
-    """It waits between two evictions, with no slot."""
+    """The restart waits between two evictions, with no slot."""
     COMPLETED = "completed"
     FAILING = "failing"
-    """It has failed, and its pods have yet to be looked at for the cause."""
+    """The restart has failed, and its pods have yet to be looked at for the cause."""
     FAILED = "failed"
     DISMISSED = "dismissed"
-    """It failed, and a suspension took it out of the count of standing failures."""
+    """The restart failed, and a suspension took it out of the count of standing failures."""
     SUPERSEDED = "superseded"
 
 
@@ -50,7 +50,7 @@ class Event(StrEnum):
     FAIL = "fail"
     EXPLAIN = "explain"
     RELAPSE = "relapse"
-    """Its pods did not last through `stableTime`."""
+    """The restart's pods did not last through `stableTime`."""
     DISMISS = "dismiss"
     RECOVER = "recover"
     SUPERSEDE = "supersede"
@@ -114,13 +114,13 @@ class Progress(Part, frozen=True):
     cutoff: Count = 0
     """Of an eviction: pods made up to this second are old. The server's clock gives it, so no leader's can be off."""
     replicas: Count = 0
-    """How many pods it began with. Pods that are added meanwhile cannot fail it."""
+    """How many pods the restart began with. Pods that are added meanwhile cannot fail it."""
     any_time: bool = False
-    """It was asked to skip the windows."""
+    """The restart was asked to skip the windows."""
     stopped_at: float = field(default=0.0, name="stopped")
     resumed_at: float = field(default=0.0, name="resumed")
     stalls: Count = 0
-    """How many times in a row it has resumed, and stopped again with no advance."""
+    """How many times in a row the restart has resumed, and stopped again with no advance."""
 
 
 class Repair(Part, frozen=True):
@@ -129,7 +129,7 @@ class Repair(Part, frozen=True):
     cutoff: Count = field(default=0, name="repair")
     """Pods made up to this second lack the new data, or are from before the request."""
     takes_any: bool = field(default=False, name="any")
-    """No pod was ready when it began, so it evicts those that are down whoever made them."""
+    """No pod was ready when the repair began, so it evicts the pods that are down, whoever made them."""
     fruitless: Count = field(default=0, name="repairs")
     """How many repairs in a row, with this one, have had no pod turn ready."""
 
@@ -143,14 +143,14 @@ class Restart(Part, frozen=True):
     trigger: str = ""
     method: str = ROLLOUT
     down_before: Count = field(default=0, name="down")
-    """How many pods were down already when it began."""
+    """How many pods were down already when the restart began."""
     first_pod: Count = field(default=0, name="first")
-    """Unless it is a rollout: the second, by the server's clock, from which on pods are ticker's doing."""
+    """For an eviction or a repair: pods made from this second on, by the server's clock, are ticker's doing."""
     cause: str = ""
-    """Why it failed, or why its last eviction was refused."""
+    """Why the restart failed, or why its last eviction was refused."""
     failed_late: bool = field(default=False, name="late")
     may_be_stale: bool = field(default=False, name="stale")
-    """It loads an immutable object that was made again, of which a kubelet may have kept the old data."""
+    """The restart loads an immutable object that was made again, of which a kubelet may have kept the old data."""
     marks: Marks = Marks()
     progress: Progress = Progress()
     repair: Repair = Repair()
@@ -201,7 +201,7 @@ def transition(restart: Restart, event: Event, now: float, **facts: Any) -> Rest
             return replace(restart, state=state, progress=progress, cause="")
         case Event.EXPLAIN | Event.DISMISS:
             return replace(restart, state=state, **facts)
-    # The rest end it. The end of a failure that another rollout takes over stays where it was.
+    # Every other event ends the restart. A failed restart that is superseded keeps the time of its failure.
     ended = restart.ended if event is Event.SUPERSEDE and restart.failed else now
     facts = {"cause": "", "failed_late": event is Event.RELAPSE, **facts}
     return replace(restart, state=state, ended=ended, marks=_BLANK.marks, progress=_BLANK.progress, **facts)

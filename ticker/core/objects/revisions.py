@@ -51,7 +51,7 @@ def current(workload: Workload, revisions: Sequence[api_types.Revision]) -> api_
 def redundant(
     workload: Workload, revisions: Sequence[api_types.Revision], in_use: Collection[str]
 ) -> tuple[list[api_types.Revision], bool]:
-    """Those to delete now, and whether that is all. `in_use` holds the revision labels of the workload's pods."""
+    """The revisions to delete now, and whether no more will follow. `in_use` has the pods' revision labels."""
     newest = current(workload, revisions)
     if newest is None:
         return [], False
@@ -71,7 +71,7 @@ def redundant(
 def unreleased(
     workload: Workload, revisions: Sequence[api_types.Revision], pods: Iterable[api_types.Meta]
 ) -> list[str]:
-    """The names of the pods that are not of the newest revision, as which each would come back."""
+    """The names of the pods that are not of the newest revision. Evicting one would release that revision."""
     own = (revision for revision in revisions if revision.metadata.controller().uid == workload.uid)
     meta = max(own, key=_number, default=api_types.Revision()).metadata
     return sorted(

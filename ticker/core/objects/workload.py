@@ -44,17 +44,17 @@ CONTROLLER_REVISIONS = Resource("apps/v1", "controllerrevisions", "ControllerRev
 
 
 class Pods(Struct, frozen=True, gc=False):
-    """How a workload's pods stand. Most workloads stand alike and share one of these."""
+    """How a workload's pods stand. Workloads with equal counts share one instance."""
 
     replicas: int = 0
     available: int = 0
     updated: int = 0
     """How many are of the newest revision."""
     renewed: int = 0
-    """How many, at the least, are both that and available."""
+    """How many, at the least, are both updated and available."""
     old: int = 0
     strays: int = 0
-    """A DaemonSet's pods on nodes that it no longer wants, as a dead node is. The other counts leave them out."""
+    """A DaemonSet's pods on nodes that it no longer wants, such as dead ones. The other counts leave them out."""
     may_lose: int = 0
     """How many replicas a rollout may take down at once."""
     at_once: int = 1
@@ -63,20 +63,20 @@ class Pods(Struct, frozen=True, gc=False):
     """How many may be unavailable before the workload counts as unhealthy."""
     goes_down: bool = False
     in_order: bool = False
-    """Its controller replaces nothing while a pod is down."""
+    """The workload's controller replaces nothing while a pod is down."""
     exclusive: bool = False
     """A rollout runs new pods beside old ones, and a host port, an anti-affinity or a claim may not allow that."""
     selector: int = 0
-    """Which of its pods' labels it selects them by, as one bit for each."""
+    """Which of the pod labels the workload's selector uses, as one bit for each."""
     observed: bool = True
-    """Its controller has seen the latest spec. Until then the status describes an earlier one."""
+    """The workload's controller has seen the latest spec. Until then the status describes an earlier one."""
     rolling: bool = False
     complete: bool = True
     stalled: bool = False
     paused: bool = False
     unsupported: str = ""
     unreadable: str = ""
-    """Why nothing is known of them."""
+    """Why nothing is known of the pods, if the workload could not be read."""
 
     @property
     def down(self) -> int:
@@ -122,13 +122,13 @@ class Kind(Struct, frozen=True):
     """None for a kind that is resynced and never restarted."""
     shape_with_references: Any = None
     owns_replica_sets: bool = False
-    """ReplicaSets are its revisions, and own its pods. Otherwise it owns its pods, and has ControllerRevisions."""
+    """ReplicaSets are the revisions and own the pods. Otherwise the workload owns them, and has ControllerRevisions."""
     surges: bool = False
-    """Its status counts a rollout's extra pods, and it removes old pods that are down."""
+    """The status counts a rollout's extra pods, and the controller removes old pods that are down."""
     rewinds: bool = False
-    """Its revisions keep a copy of its annotations, and an undo puts that copy back."""
+    """Each revision keeps a copy of the workload's annotations, and an undo puts that copy back."""
     numbered: bool = False
-    """Its revision counts rollouts. Otherwise it is a hash of the template, and comes back after an undo."""
+    """`revision` counts rollouts. Otherwise it is a hash of the template, and comes back after an undo."""
     identity: Identity = Identity.NOTHING
 
     def shape_for(self, *, references: bool) -> Any:
@@ -140,7 +140,7 @@ class Kind(Struct, frozen=True):
 
     @property
     def history(self) -> Resource:
-        """Where its revisions are."""
+        """The resource that holds this kind's revisions."""
         return REPLICA_SETS if self.owns_replica_sets else CONTROLLER_REVISIONS
 
 
@@ -155,7 +155,7 @@ class Workload(Struct, frozen=True, gc=False):
     generation: int
     labels: Labels
     settings: tuple[tuple[str, str], ...]
-    """Its `ticker.io/` annotations but the record, and its suspend label."""
+    """The `ticker.io/` annotations that ticker does not write itself, and the suspend label under the empty key."""
     request: str
     record: Record | None
     record_fault: str
@@ -167,16 +167,16 @@ class Workload(Struct, frozen=True, gc=False):
     progressed: float
     """When its last rollout last moved, or zero for a kind that does not say."""
     owner: str = ""
-    """The kind of the object that owns it."""
+    """The kind of the object that owns the workload."""
     skip: str = ""
     request_details: str = ""
     """Who asked for the restart and why, as that person wrote it."""
     references: tuple[Reference, ...] = ()
     """Read only under `--watch-changes`."""
     created: int = 0
-    """The second in which it was made, if it has references."""
+    """The second in which the workload was made. Zero unless it has references."""
     rolled_at: int = 0
-    """The version at which this process saw its template change."""
+    """The resourceVersion at which this process saw the template change."""
 
     @property
     def subject(self) -> Subject:
@@ -195,7 +195,7 @@ class Workload(Struct, frozen=True, gc=False):
 
     @property
     def pod_selector(self) -> str:
-        """For a list of its pods or revisions, old and new. Others' may match it too."""
+        """A label selector for the workload's pods or revisions, old and new. Those of others may match too."""
         return ",".join(label for bit, label in enumerate(self.pod_labels) if self.pods.selector >> bit & 1)
 
     @property
@@ -204,7 +204,7 @@ class Workload(Struct, frozen=True, gc=False):
         return REPLICA_SETS.kind if self.kind.owns_replica_sets else self.kind.name, self.name
 
     def stamped_at(self) -> float:
-        """Zero if it has no stamp that can be read. kubectl writes its own in local time, so the text does not sort."""
+        """The stamp's instant, or zero. kubectl writes its stamps in local time, so their texts do not sort."""
         try:
             return parse_instant(self.stamp) if self.stamp else 0.0
         except Invalid:

@@ -32,7 +32,7 @@ class Own(Struct, frozen=True):
     requested: float
     ignores_windows: bool
     faults: tuple[tuple[str, str], ...]
-    """Each problem, after the name in `settings` that it is about."""
+    """Each problem, paired with the name in `settings` that it is about."""
 
     @property
     def problems(self) -> list[str]:

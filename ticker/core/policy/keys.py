@@ -35,7 +35,7 @@ class Freeze(Struct, frozen=True):
     match: Match = Match()
     since: float = 0.0
     by: str = ""
-    """With `since`, of the emergency stop: who set it and when. It holds whatever the clocks say of that."""
+    """`since` and `by` say when and by whom the emergency stop was set. The stop holds even if `since` lies ahead."""
 
 
 class Layer(Struct, frozen=True):
@@ -86,7 +86,7 @@ class Policy(Struct, frozen=True):
     governors: tuple[str, ...] = ()
     shadowed: tuple[str, ...] = ()
     locked_out: tuple[str, ...] = ()
-    """With the two above: the Flippers that match the workload, by what became of them."""
+    """`governors`, `shadowed` and `locked_out` are the Flippers that match the workload, by what became of them."""
 
     @property
     def scheduled(self) -> bool:

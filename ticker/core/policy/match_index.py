@@ -19,12 +19,12 @@ class _Local(Struct, Generic[T]):
 
     unnamed: _Rows[T]
     named: _Rows[T]
-    """With the above, those that have no literal name or label to be found by."""
+    """`unnamed` and `named` are the matches with no literal name or label to be found by. `named` have globs."""
     starts: tuple[str, ...]
     ends: tuple[str, ...]
     """A name that any of `named` takes has one of these starts or ends."""
     keyed: dict[str, _Rows[T]] = {}
-    """Filled as keys are met."""
+    """The other matches, by their name or label. It is filled as workloads ask."""
 
 
 class Index(Generic[T]):

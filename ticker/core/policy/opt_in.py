@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     by: str = ""
     """What opts it in, if anything does."""
     why_not: str = ""
-    """Set if there is more to say than that nothing does."""
+    """Why the workload is not opted in, if there is more to say than that nothing opts it in."""
 
 
 _BY_LABEL, _BY_NAMESPACE = Verdict("its label"), Verdict("the label on its Namespace")

@@ -35,7 +35,7 @@ def _annotations(settings: Pairs) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=1024)
 def mark(settings: Pairs) -> str:
-    """What the record keeps of them, to notice that one was written."""
+    """The hash that the record keeps of the settings, to notice that one was written."""
     found = _annotations(settings)
     return f"{zlib.crc32(ascii(found).encode()):08x}" if found else ""
 
@@ -55,19 +55,19 @@ def listed(changes: list[str]) -> str:
 
 
 def _taken_away(before: Pairs, after: Pairs, *, undone: object) -> list[str]:
-    """A replace that only gives new values has written them, and taken nothing."""
+    """The settings that went. A replace that only gives new values has written them, and taken nothing."""
     return differences(before, after) if undone or _annotations(before).keys() - _annotations(after).keys() else []
 
 
 def after_write(taken: str, settings: Pairs) -> str:
-    """What still counts as taken once somebody has written a setting. Only its label brings back a suspension."""
+    """What still counts as taken once somebody has written a setting: a suspension, until its label is back."""
     return SUSPENSION if taken.startswith(SUSPENSION) and "" not in dict(settings) else ""
 
 
 def taken(earlier: str, before: Workload, after: Workload, now: float) -> str:
-    """What is missing now that the record has gone too. `earlier` is what was missing already."""
+    """The settings that went together with the record. `earlier` is what was missing already."""
     if earlier and earlier == listed(differences(after.settings, before.settings)):
-        return ""  # A second undo has given it back.
+        return ""  # A second undo has given the settings back.
     undone = after.record or (after.kind.rewinds and after.revision)
     changes = _taken_away(before.settings, after.settings, undone=undone)
     if "" not in dict(after.settings) and read_own(before.settings, Context()).label.values.get("suspend", 0) > now:
@@ -76,7 +76,7 @@ def taken(earlier: str, before: Workload, after: Workload, now: float) -> str:
 
 
 def taken_unseen(workload: Workload, replica_sets: Sequence[api_types.Object]) -> tuple[str, Record | None]:
-    """The settings that went with a later record than the workload's own, and that record. An old ReplicaSet has it."""
+    """From old ReplicaSets: a later record than the workload's own, after the settings that were lost with it."""
     latest, annotations, undone = workload.record, None, workload.record is not None
     for meta in (each.metadata for each in replica_sets if each.metadata.controller().uid == workload.uid):
         current = meta.annotations.get(REVISION) == workload.revision

@@ -14,7 +14,7 @@ from ticker.core.values import names
 
 _RULE, _FREEZE, _FLIPPER = range(3)
 _Found = tuple[tuple[int, int], ...]
-"""What matches, each by its sort and its place."""
+"""The rules, freezes and Flippers that match, each as its sort and its index."""
 MAY_NOT_LIST = "ticker may not list Namespaces"
 
 
@@ -36,7 +36,7 @@ class Resolver:
 
     def policy(self, workload: Workload) -> Policy:
         settings = self.settings
-        # Its Namespace may have opted it in, and nobody would see that end.
+        # The Namespace's label may have opted the workload in, and its removal would now go unseen.
         unsure = settings.namespaces_hidden and settings.opt_in not in workload.labels
         unsure = unsure and settings.opt_in in settings.namespaces.get(workload.namespace, ())
         return self._policy(self._find(workload), workload.settings, unsure)
@@ -49,7 +49,7 @@ class Resolver:
         return self.settings.config.rules[place[1]] if place[0] == _RULE else self._flippers[place[1]].layer
 
     def _find(self, workload: Workload) -> _Found:
-        """While Namespaces cannot be read, with all that might match."""
+        """What matches the workload. While Namespaces cannot be read, that includes all that might match."""
         found = self._index.find(workload.namespace, workload.name, workload.kind.aliases, workload.labels)
         if self._by_namespace and not self.settings.namespaces_hidden:
             labels = self.settings.namespaces.get(workload.namespace, ())
@@ -86,9 +86,10 @@ class Resolver:
                 f"{MAY_NOT_LIST}, so it cannot tell whether {source} applies; grant that, or drop namespaceLabels"
                 for source in doubtful
             ]
-            problems += [
-                f"{MAY_NOT_LIST}, so it cannot tell whether its Namespace is still opted in; grant that"
-            ] * unsure
+            if unsure:
+                problems.append(
+                    f"{MAY_NOT_LIST}, so it cannot tell whether its Namespace is still opted in; grant that"
+                )
         return replace(
             policy,
             problem="; ".join(problems[:20]) or unreachable_cron(policy),

@@ -12,7 +12,7 @@ from ticker.core.values.match import Match
 from ticker.core.values.reasons import Topic
 
 Headers = tuple[tuple[str, str], ...]
-"""Names, each with a variable's name or, in the controller alone, with its value."""
+"""Header names, each with the name of an environment variable or, in the controller alone, with the value."""
 
 
 class Limits(Struct, frozen=True):
@@ -71,7 +71,7 @@ class Config(Struct, frozen=True):
     digest: str = "defaults"
     cluster_name: str = ""
     keep_history: float = 35 * DAY
-    """NEVER keeps none."""
+    """How long the history is kept. NEVER means that none is kept."""
 
 
 class Flipper(Struct, frozen=True):
@@ -84,11 +84,11 @@ class Flipper(Struct, frozen=True):
     problem: str = ""
     """A Flipper with a problem holds the workloads that it matches."""
     overreach: str = ""
-    """Set if it names namespaces that it cannot reach."""
+    """The complaint, if the Flipper names namespaces that it cannot reach."""
     reach: Match | None = None
-    """Its match, cut down to what it may reach; None if that is nothing."""
+    """The Flipper's match, cut down to what it may reach; None if that is nothing."""
     may_suspend: bool = False
-    """It cannot be read and might be a suspension, so it holds even what is under a lock."""
+    """The Flipper cannot be read and might be a suspension, so it holds even what is under a lock."""
 
     @property
     def key(self) -> str:
@@ -105,10 +105,10 @@ class Settings(Struct, frozen=True):
     stop: Freeze | None = None
     """The emergency stop."""
     stop_version: int = 0
-    """Of its ConfigMap."""
+    """The resourceVersion of the emergency stop's ConfigMap."""
     opt_in: str = names.DEFAULT_OPT_IN
     """The label that opts a workload or a Namespace in."""
     namespaces: Mapping[str, Labels] = {}
-    """Of each Namespace that has any, those labels that something here asks about."""
+    """By Namespace: those of its labels that the settings ask about."""
     namespaces_hidden: bool = False
-    """They cannot be read, so `namespaces` is empty or out of date."""
+    """Namespaces cannot be read, so `namespaces` is empty or out of date."""

@@ -10,7 +10,7 @@ class Account(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True)
     """A restart, a scheduled one that did not take place, or an emergency stop. Times are as users see them."""
 
     id: str
-    """The same whoever tells of it and however often. It sorts by time."""
+    """The same for one restart, whoever reports it and however often. Ids sort by time."""
     time: str
     kind: str
     name: str

@@ -56,14 +56,14 @@ class Cron(Struct, frozen=True, cache_hash=True):
     text: str
     """One spelling for all that mean the same; both CronJob and cronsim read it alike. Records hold its hash."""
     hourly: bool
-    """It fires in every hour, so it follows elapsed time through a clock change and not the wall."""
+    """The cron fires in every hour, so through a clock change it follows elapsed time and not the wall clock."""
     written: str
 
     def __str__(self) -> str:
         return self.written
 
     def cautions(self) -> list[str]:
-        """Where it is valid, but seldom what its writer meant."""
+        """Warnings about a cron that is valid, but seldom what its writer meant."""
         found, typed = [], _fields(self.written)
         minute, hour, days, _, weekdays = self.text.split()
         if not (_expand(typed[2], _FIELDS[2])[1] or _expand(typed[4], _WEEKDAY)[1] or days == weekdays == "*"):
@@ -104,7 +104,7 @@ def _either_day(typed: list[str], days: str, weekdays: str) -> str:
 
 
 def _not_five_fields(written: str) -> str:
-    """Names the form that says what another tool's would."""
+    """The complaint for a text that is no five-field cron. For another tool's syntax, it names ticker's own."""
     text, words = written.lower(), written.split()
     if found := re.fullmatch(r"(?i)(?:CRON_)?TZ=(\S*) ?(.*)", written):
         return f"cannot name a zone; write {quote(found[2])} and {setting_for(found[1])}"
@@ -116,7 +116,7 @@ def _not_five_fields(written: str) -> str:
     if text.startswith("@every"):
         return "is not a cron; set interval to a duration"
     if text.startswith("@"):
-        # Of about its length, since @biweekly is no slip for @weekly.
+        # Only macros of about the same length are suggested, since @biweekly is no slip for @weekly.
         alike = [macro for macro in _MACROS if abs(len(macro) - len(text)) <= 1]
         return f"is not a known macro; {suggest(text, alike, 'use one of ' + ', '.join(_MACROS), cutoff=0.8)}"
     if found := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text):
@@ -159,7 +159,7 @@ def _expand(part: str, field: _Field) -> tuple[set[int], bool]:
         high = _number(last, field) if last else max(low, field.high) if wildcard or stride else low
         step = int(stride or 1)
         if low > high or step == 0:
-            # Swapping its ends would give the very times that it leaves out.
+            # The hint lists the values, since swapping the range's ends would give the very times that it leaves out.
             around = _spell({*range(low, field.high + 1), *range(field.low, high + 1)}, field)
             hint = "with a step of 1 or more, and never round the end" if stride else f"so write {around}"
             raise Invalid(f"the {field.name} {quote(term)} is empty; a range runs upwards, {hint}")

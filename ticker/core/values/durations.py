@@ -70,7 +70,7 @@ def parse_or_never(value: object) -> float:
     if word == "never":
         return NEVER
     if word in ("0", "0s"):
-        # Other tools take zero for "off", and as a deadline never is its opposite.
+        # Other tools take zero for "off", but for a deadline "never" would mean the opposite of zero.
         raise Invalid(f"must be more than zero; {_FORMS}, or never for an endless one")
     if word in ("off", "none", "false", "no", "disabled"):
         raise Invalid("is not a usable duration; did you mean never?")

@@ -46,7 +46,7 @@ def _year_first(found: re.Match[str]) -> str:
     day, separator, month, year = found.groups()
     if day.isalpha() or (month.isdigit() and int(month) > 12):
         day, month = month, day
-    elif month.isdigit() and separator != "." and int(month) != int(day) <= 12:
+    elif month.isdigit() and separator != "." and int(day) <= 12 and int(month) != int(day):
         raise Invalid(f"could have the day or the month first; {_FORMS}")
     number = next((str(n) for n, name in enumerate(MONTHS, 1) if name.startswith(month.lower())), month)
     return f"{year}-{number}-{day}"

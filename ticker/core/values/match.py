@@ -45,7 +45,7 @@ class Match(Struct, frozen=True):
         return not self.namespaces or bool(matcher(self.namespaces)(namespace))
 
     def selects(self, name: str, aliases: tuple[str, ...], labels: Labels) -> bool:
-        """Whether it takes a workload of a namespace that it reaches; `aliases` are the names of its kind."""
+        """Whether a workload matches, given that `reaches` takes its namespace. `aliases` are the names of its kind."""
         for label in self.labels:
             if label not in labels:
                 return False

@@ -1,4 +1,4 @@
-"""Which workloads of a namespace are listed under a word. Most words have one, which then takes no room of its own."""
+"""Workloads listed under words, by namespace. Most words have one workload, which is stored without a dict."""
 
 import itertools
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ class Multimap:
         self._words: dict[str, dict[str, str | dict[str, None]]] = {}
 
     def move(self, namespace: str, uid: str, before: tuple[str, ...], after: tuple[str, ...]) -> list[str]:
-        """List it under the words `after`, in place of `before`. Returns the words that are left with nobody."""
+        """List `uid` under the words `after`, in place of `before`. Returns the words that are left with nobody."""
         words, emptied = self._words.setdefault(namespace, {}), []
         for word in set(before).difference(after):
             if isinstance(uids := words[word], dict) and len(uids) > 1:
@@ -29,16 +29,8 @@ class Multimap:
         return emptied
 
     def of(self, word: str, namespace: str | None = None) -> Iterable[str]:
-        """With no namespace, of all."""
+        """The uids under a word, in one namespace or in all."""
         if namespace is None:
             return itertools.chain(*(self.of(word, each) for each in self._words))
         uids = words.get(word, ()) if (words := self._words.get(namespace)) else ()
         return (uids,) if isinstance(uids, str) else uids
-
-    def copy(self) -> "Multimap":
-        other = Multimap()
-        for namespace, words in self._words.items():
-            other._words[namespace] = {
-                word: uids if isinstance(uids, str) else dict(uids) for word, uids in words.items()
-            }
-        return other

@@ -95,7 +95,7 @@ _QUIET = frozenset({Reason.NOT_DUE, Reason.NO_SCHEDULE, Reason.NOT_OPTED_IN, *Ha
 
 
 def tone(topic: str) -> str:
-    """How it is coloured, in a terminal and on the page. Whatever is not named here is a hold."""
+    """How a topic is coloured, in a terminal and on the page. Whatever is not named here is a hold."""
     if topic in NEEDS_A_PERSON:
         return "bad"
     if topic in (Reason.DUE, Reason.ROLLOUT_IN_PROGRESS):
@@ -113,7 +113,7 @@ class Subject(Struct, frozen=True, gc=False):
     uid: str = ""
     labels: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
-    """With `labels`, for a match. Only a workload has these."""
+    """`labels` and `aliases` are what a Match goes by. Only a workload has them."""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
@@ -132,11 +132,11 @@ class Notice(Struct, frozen=True, gc=False):
     repeat: bool = False
     """The same trouble again: it is counted, but nobody is told twice."""
     account: Account | None = None
-    """What it adds to the history."""
+    """What the notice adds to the history."""
     discreet: str = ""
     """The message for the workload's own team, where that must leave out other namespaces."""
     alarming: bool = False
-    """It needs a person, though its topic does not always."""
+    """This notice needs a person, though its topic does not always."""
 
     @property
     def is_warning(self) -> bool:

@@ -19,12 +19,12 @@ class Selection(Struct, frozen=True, gc=False):
     """A parsed list of objects."""
 
     words: tuple[str, ...] = ()
-    """As they are shown."""
+    """The entries as they are shown."""
     patterns: tuple[str, ...] = ()
-    """The same, with a whole kind as a glob."""
+    """The entries, with a whole kind written as a glob."""
     names: tuple[str, ...] = ()
     globs: tuple[str, ...] = ()
-    """With `names`: those that count even if the pod does not use them."""
+    """`names` and `globs` are the entries that count even if the pod does not use the object."""
 
     def __bool__(self) -> bool:
         return bool(self.words)

@@ -46,7 +46,7 @@ def tidy(value: object) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def shared(text: str) -> str:
-    """One object for a text that many workloads carry. Unlike sys.intern on Python 3.12, it lets go."""
+    """One object for a text that many workloads carry. On Python 3.12, sys.intern would never free it."""
     return text
 
 
@@ -82,7 +82,7 @@ def printable(text: str) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:
@@ -97,7 +97,7 @@ def quote(value: object) -> str:
 
 
 def looks_secret(text: str) -> bool:
-    """Whether it has a URL, with or without a scheme, or what looks like a token or a password."""
+    """Whether the text has a URL, with or without a scheme, or what looks like a token or a password."""
     return bool(_SECRET.search(text, 0, _SEARCHED))
 
 

@@ -31,9 +31,9 @@ class Windows(Struct, frozen=True):
 
     texts: tuple[str, ...] = ()
     spans: tuple[tuple[float, float], ...] = ()
-    """Merged (open, close) seconds from Monday 00:00; the last can run into the next week. None means always."""
+    """Merged (open, close) seconds from Monday 00:00; the last can run into the next week. Empty means always."""
     written: tuple[str, ...] = ()
-    """As they were typed. `texts` has one spelling for all that mean the same."""
+    """The windows as they were typed. `texts` has one spelling for all that mean the same."""
 
     def __str__(self) -> str:
         return "; ".join(self.written) or "always"
@@ -85,7 +85,8 @@ def parse_windows(value: object) -> Windows:
     spans, spelled = [], []
     for days, hours in parsed:
         start, end = hours or (0, int(DAY))
-        spans += [(day * DAY + start, day * DAY + end + DAY * (end < start)) for day in days or range(7)]
+        length = end - start if end >= start else end + DAY - start
+        spans += [(day * DAY + start, day * DAY + start + length) for day in days or range(7)]
         words = [_spell_days(days)] if days else []
         spelled.append(" ".join([*words, f"{_spell_time(start)}-{_spell_time(end)}"] if hours else words))
     merged = _merge(spans)
@@ -189,7 +190,9 @@ def _seconds(original: str, hour: str, minute: str | None, half: str | None) -> 
     hours, minutes = int(hour), int(minute or 0)
     if minutes > 59 or hours * 60 + minutes > 24 * 60 or (half and not 1 <= hours <= 12):
         raise Invalid(f"{quote(original)} has a time that is not on the clock; {_FORMS}")
-    return (hours % 12 + 12 * (half == "pm") if half else hours) * 3600 + minutes * 60
+    if half:
+        hours = hours % 12 + (12 if half == "pm" else 0)
+    return hours * 3600 + minutes * 60
 
 
 def _spell_time(seconds: int) -> str:

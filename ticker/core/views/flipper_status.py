@@ -80,7 +80,7 @@ def tally(snapshot: Snapshot, now: float) -> Mapping[str, ShardStatus]:
             if tracked.due >= soonest:
                 break
             start = row_of(snapshot, tracked, now).next_restart
-            # For one that could start now, when it fell due: the present would change the status at every look.
+            # A restart that could start now counts from when it fell due, or the status would change at every look.
             soonest = min(soonest, start if start > now else tracked.due)
         tallies[key].workloads, tallies[key].next_restart = len(members), instant_or_none(soonest)
     return tallies
@@ -107,12 +107,8 @@ def wanted(flipper: Flipper, generation: int, old: Status, shard: str, own: Shar
     elif not workloads:
         ready = ("True", "Applied", "It applies to no opted-in workload. optIn: true opts in what it matches.")
     else:
-        ready = (
-            "True",
-            "Applied",
-            f"It applies to {count(workloads, 'workload')}."
-            + f" A locked rule keeps it from {locked} more." * bool(locked),
-        )
+        kept_from = f" A locked rule keeps it from {locked} more." if locked else ""
+        ready = ("True", "Applied", f"It applies to {count(workloads, 'workload')}.{kept_from}")
     since = next((c.last_transition_time for c in old.conditions if c.status == ready[0]), format_instant(now))
     return Status(
         generation,

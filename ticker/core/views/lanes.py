@@ -31,7 +31,7 @@ class Group(Struct):
     label: str
     members: list[Tracked]
     policy: Policy
-    """Whose windows and freezes are drawn."""
+    """The policy whose windows and freezes are drawn."""
     named: bool = False
     """The label is a workload's name, not a schedule."""
 
@@ -45,7 +45,7 @@ def calendar_of(policy: Policy) -> Hashable:
 
 
 def groups(members: Iterable[Tracked], plan: Plan, alike: Callable[[Policy], Hashable] = calendar_of) -> list[Group]:
-    """One for each workload while they are few, else for each schedule, with the rarest in one last group."""
+    """A group for each workload while they are few, else for each schedule, with the rarest in one last group."""
     busy = {planned.workload.uid for planned in (*plan.restarts, *plan.missed)}
     shown = [t for t in members if t.workload.uid in busy or (t.policy.scheduled and t.workload.kind.inspect)]
     if len(shown) <= MOST_LANES:

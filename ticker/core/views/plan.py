@@ -67,7 +67,7 @@ class _Item(Struct, gc=False):
     wake: float = NEVER
     inputs: tuple[str, ...] = ()
     skips: int = 0
-    """Since its last restart."""
+    """How many cron times were skipped since the last restart."""
 
 
 def as_healthy(workload: Workload) -> Workload:
@@ -87,7 +87,7 @@ def as_healthy(workload: Workload) -> Workload:
 
 
 def _ends_well(tracked: Tracked) -> bool:
-    """A rollout of it is under way, and has not failed."""
+    """A rollout of the workload is under way, and has not failed."""
     pods, restart = tracked.workload.pods, (tracked.record or NO_RECORD).restart
     return (pods.rolling or not pods.observed or restart.in_flight) and not (pods.stalled or restart.failed)
 
@@ -157,7 +157,7 @@ class _Planner:
         item.record, hold = decision.record, decision.hold
         self._note(item, before, decision)
         follows = hold.awaits_others if hold else decision.reason is Reason.DUE and self._shares(decision.case)
-        # One with a proof is asked for that when another comes to need it.
+        # A workload that has a proof must be woken when another comes to need that proof.
         follows |= values.is_concerned(decision.case)
         if follows or item.inputs:
             self._agenda.depend(item, decision.inputs if follows else ())
@@ -190,7 +190,7 @@ class _Planner:
         self._plan.restarts.append(Planned(self._now, item.workload))
         item.record = record = transitions.started(case, decision.due.trigger)
         if case.attempt.repairs:
-            # The pods that it replaces, and those of a rollout that it frees, are all that the workload has.
+            # If no pod was ready, or the repair frees a rollout, every pod is replaced and the change is served.
             replaces_all = item.workload.pods.rolling or not item.workload.pods.available
             item.record = replace(record, owed=owed.served(record.owed, "")) if replaces_all else record
             item.workload = as_healthy(item.workload)
@@ -212,7 +212,7 @@ class _Planner:
         item.record = record = progress.rehearsed(self._case(item))
         self._await_proof(item)
         case = self._case(item)
-        # It has just passed every gate. Unless others wait for it, there is nothing to decide until it is due again.
+        # The workload has just passed every gate. Unless others wait for it, it needs no decision until it is due.
         if record.restart.began >= self._start and item.policy.wave is None and not values.is_concerned(case):
             self._agenda.set_timer(item, max(self._now, min([due.at for due in triggers.dues(case)] or [NEVER])))
         else:
@@ -230,7 +230,7 @@ class _Planner:
 
 
 def _is_dormant(item: _Item, hold: Hold) -> bool:
-    """It is not decided until the hold ends. Otherwise a frequent cron would cost as much in a freeze as outside."""
+    """The workload is not decided until the hold ends, or a frequent cron would cost as much in a freeze as outside."""
     if item.policy.wave is not None or hold.awaits_others:
         return False
     return hold.until == NEVER or (item.skips >= MOST_SKIPS and hold.gate.reason in DELIBERATE)

@@ -31,16 +31,16 @@ class Row(Struct, frozen=True, gc=False):
     decision: Decision
     reason: Reason
     waiting: str
-    """Why it has no slot, if that is all that it lacks."""
+    """Why the workload has no slot, if that is all that it lacks."""
     last_restart: float
     """Zero if there was none."""
     last_outcome: str
-    """How that stands, if it was ticker's."""
+    """The outcome of the last restart, if ticker made it."""
     next_restart: float
 
     @property
     def held(self) -> bool:
-        """Something keeps its restart from starting, or will keep its next."""
+        """Something keeps the workload's restart from starting, or will hold its next one."""
         return bool(self.waiting) or (self.decision.hold is not None and self.reason is not Reason.ROLLOUT_IN_PROGRESS)
 
     @property
@@ -58,7 +58,7 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def warning(self) -> str:
-        """What is wrong beside its reason."""
+        """What is wrong with the workload, apart from its reason."""
         unwatched = (
             f"{Happening.CHANGE_NOT_WATCHED}: {describe_unwatched(self.decision.record.owed)}" if self.unwatched else ""
         )
@@ -90,7 +90,8 @@ def instant_or_none(instant: float) -> str | None:
 
 
 def schedule_text(policy: Policy, *, resyncs: bool = True, zone: bool = False) -> str:
-    parts = [f"cron {policy.cron}" + f" ({policy.timezone})" * zone] if policy.cron else []
+    in_zone = f" ({policy.timezone})" if zone else ""
+    parts = [f"cron {policy.cron}{in_zone}"] if policy.cron else []
     parts += [f"every {format_duration(policy.interval)}"] if policy.interval != NEVER else []
     parts += ["on change"] if policy.restart_on else []
     parts += [policy.method] if parts and policy.method != ROLLOUT else []
@@ -115,7 +116,7 @@ def settings_of(policy: Policy) -> dict[str, dict[str, object]]:
 
 
 def notes_of(row: Row) -> list[str]:
-    """What else bears on it."""
+    """What else bears on the workload, beside its reason."""
     policy, decision, notes = row.policy, row.decision, []
     if row.workload.record is None:
         notes.append("No controller has seen it yet. Its clock starts when one does.")
@@ -138,7 +139,7 @@ def snapshots(
     limiting: Sequence[api_types.Budget | pod_types.Quota],
     now: float,
 ) -> dict[str, Snapshot]:
-    """What a controller would make of these, by its own engine. By shard, since each has its own caps."""
+    """What a controller's own engine makes of these objects. By shard, since each has its own caps."""
     engines: defaultdict[str, Engine] = defaultdict(Engine)
     for workload in workloads:
         engines[workload.shard].observe(workload, now)
@@ -170,7 +171,7 @@ def row_of(snapshot: Snapshot, tracked: Tracked, now: float) -> Row:
 
 
 def _last_restart(workload: Workload, record: Record) -> tuple[float, str]:
-    """By ticker, or by `kubectl rollout restart`. One that did not complete and was undone has replaced nothing."""
+    """When ticker or kubectl last restarted it, and how that ended. An unfinished one that was undone is left out."""
     restart = record.restart
     stamped = workload.stamped_at() if workload.stamp != format_instant(restart.began) else restart.began
     undone = stamped < restart.began - 1 and restart.method == ROLLOUT and restart.outcome is not Outcome.COMPLETED

@@ -85,7 +85,7 @@ class Rules(_Part, frozen=True):
     rules: tuple[_Layer, ...] = ()
     freezes: tuple[_Freeze, ...] = ()
     flippers: tuple[_Flipper, ...] = ()
-    """Of the controller's namespace, oldest first."""
+    """The Flippers of the controller's namespace, oldest first."""
     stop: _Freeze | None = None
     limits: Limits = Limits()
     namespace_labels: Labels = ()
@@ -102,7 +102,7 @@ class TeamSpec(_Part, frozen=True):
 
 
 class TeamView(Object):
-    """The object."""
+    """A TeamView, as the API server holds it."""
 
     spec: TeamSpec = field(default_factory=TeamSpec)
 
@@ -127,7 +127,8 @@ def rules_for(settings: Settings, namespace: str) -> Rules:
         return whole or (match.reaches(namespace) and labelled)
 
     def cut(match: Match) -> Match:
-        return match if whole else replace(match, namespaces=(namespace,) * (namespace in match.namespaces))
+        own = (namespace,) if namespace in match.namespaces else ()
+        return match if whole else replace(match, namespaces=own)
 
     def layer(each: Layer) -> _Layer:
         values = {name: KEYS[name].as_written(value) for name, value in each.values.items()}
@@ -166,7 +167,7 @@ def config_of(rules: Rules) -> Config:
 def flippers_of(rules: Rules, home: str) -> tuple[Flipper, ...]:
     problem = "it cannot be read; ask whoever runs ticker"
     return tuple(
-        Flipper(home, f.name, age, _read_layer(f.layer), problem * f.invalid, "", f.layer.match, f.may_suspend)
+        Flipper(home, f.name, age, _read_layer(f.layer), problem if f.invalid else "", "", f.layer.match, f.may_suspend)
         for age, f in enumerate(rules.flippers)
     )
 

@@ -46,7 +46,7 @@ def _inspect(kind: Kind, body: api_types.Object, record: Record | None) -> Templ
             return kind.inspect(body)
         except Invalid as error:
             fault = str(error)
-    # As its record last described it, so that a rollout of ticker's keeps its slot.
+    # The revision and stamp come from the record, so that a rollout of ticker's keeps its slot.
     pods = Pods(observed=False, complete=False, unreadable=fault)
     return Template(pods, record.rollout.revision, stamp=record.rollout.stamp) if record else Template(pods)
 

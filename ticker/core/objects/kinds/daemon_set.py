@@ -14,7 +14,8 @@ def _read(body: api_types.DaemonSet) -> Template:
     status = body.status or api_types.DaemonSetStatus(desired_number_scheduled=100)
     strategy, desired = body.spec.update_strategy, status.desired_number_scheduled
     may_lose = common.scaled(strategy.rolling_update.max_unavailable, 1, desired, math.ceil)
-    may_lose = may_lose or int(not common.scaled(strategy.rolling_update.max_surge, 0, desired, math.ceil))
+    if not may_lose and not common.scaled(strategy.rolling_update.max_surge, 0, desired, math.ceil):
+        may_lose = 1
     rolling = status.updated_number_scheduled < desired
     pods = common.shared_pods(
         replicas=desired,

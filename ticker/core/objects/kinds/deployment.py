@@ -16,10 +16,12 @@ def _read(body: api_types.Deployment) -> Template:
     else:
         update = spec.strategy.rolling_update
         may_lose = common.scaled(update.max_unavailable, "25%", spec.replicas, math.floor)
-        may_lose = tolerated = may_lose or int(not common.scaled(update.max_surge, "25%", spec.replicas, math.ceil))
+        if not may_lose and not common.scaled(update.max_surge, "25%", spec.replicas, math.ceil):
+            may_lose = 1
+        tolerated = may_lose
     progress = next((c for c in status.conditions if c.type == "Progressing"), api_types.Condition())
-    replaced = status.replicas == status.updated_replicas >= spec.replicas
-    complete = replaced and status.available_replicas >= status.replicas == spec.replicas
+    replaced = status.replicas == status.updated_replicas and status.replicas >= spec.replicas
+    complete = replaced and status.replicas == spec.replicas and status.available_replicas >= spec.replicas
     # Scaling and evictions lower the counts too, but leave the condition as the last rollout left it.
     rolling = not complete and (not replaced or progress.reason not in ("NewReplicaSetAvailable", ""))
     spent = not may_lose or 0 < tolerated <= spec.replicas - status.available_replicas
