@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from harness.cluster import Cluster
 from ticker.sandbox import users
 from ticker.sandbox.client import Json
-from ticker.sandbox.cluster import Cluster
 
 TIMES: list[Json] = [{"level": "Metadata", "users": [users.ADMIN]}]
 """Who called what and when, for ticker and kubectl."""

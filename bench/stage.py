@@ -11,11 +11,12 @@ from typing import Self
 
 import yaml
 
+from harness import audit
+from harness.cluster import Cluster
 from ticker.core.values import names
 from ticker.kube.own_objects import definitions
-from ticker.sandbox import flags, samples, users
+from ticker.sandbox import samples, users
 from ticker.sandbox.client import Json
-from ticker.sandbox.cluster import Cluster
 
 CRD = Path(__file__).parents[1] / "manifests/chart/files/flipper-crd.yaml"
 FLIPPERS = "/apis/ticker.io/v1alpha1"
@@ -29,7 +30,7 @@ _BATCH = 50  # etcd takes 128 operations and 1.5 MiB in one transaction, and the
 
 class Stage(Cluster):
     def __init__(self, audit_rules: Sequence[Json] = ()) -> None:
-        super().__init__(controllers=False, audit=False, apiserver_flags=flags.AUDIT if audit_rules else ())
+        super().__init__(controllers=False, audit=False, apiserver_flags=audit.FLAGS if audit_rules else ())
         self._audit_rules = list(audit_rules)
         self._namespaces: set[str] = set()
         self.deployment_bytes = 0

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from harness.cluster import Cluster
 from harness.proxy import FaultProxy
 from harness.webhook import InjectingWebhook
 from soak.check.log import HOME
@@ -17,7 +18,6 @@ from soak.journal import AUDIT_POLICY, Journal
 from soak.replicas import Replica, Replicas
 from soak.roles import HOOKED, NAMESPACES, OTHER_NAMESPACES
 from ticker.sandbox import samples
-from ticker.sandbox.cluster import Cluster
 
 TEAM = "team"
 """A user with the `view` role in the workloads' namespaces, and no other right."""

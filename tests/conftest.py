@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import settings
 
+from harness.cluster import Cluster
 from harness.proxy import FaultProxy
 from tests.sandbox.corner import Corner
 from tests.support import tiers
 from tests.support.crds import install_own
 from tests.support.world import World
-from ticker.sandbox.cluster import Cluster
 
 # `make test-node` names this folder, inside the namespaces that its tests need.
 collect_ignore = ["node"]

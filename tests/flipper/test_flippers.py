@@ -3,12 +3,12 @@ import time
 
 import pytest
 
+from harness.cluster import Cluster
 from harness.waiting import wait_for
 from tests.support.crds import install_flippers
 from tests.support.rights import Account
 from tests.support.world import rfc3339
 from ticker.sandbox import samples
-from ticker.sandbox.cluster import Cluster
 from tools.generate import CRD
 
 

@@ -8,10 +8,10 @@ import psutil
 import pytest
 from aiohttp import web
 
+from harness.cluster import Cluster
 from harness.proxy import is_watch
 from harness.waiting import wait_for
 from tests.support.crds import install_flippers
-from ticker.sandbox.cluster import Cluster
 
 LONG_LEASE = ("--lease-duration=10m", "--renew-deadline=9m")
 """So that no new term, with its list, makes up for an event that was lost."""

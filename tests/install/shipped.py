@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
+from harness.cluster import Cluster
 from harness.running import environment
 from harness.waiting import wait_for
 from tests.support.programs import run
-from ticker.sandbox.cluster import Cluster
 from tools.manifests import CHART, NAMESPACE, helm, template
 
 ROOT = Path(__file__).resolve().parents[2]

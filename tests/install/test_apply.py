@@ -7,11 +7,11 @@ import subprocess
 import pytest
 import yaml
 
+from harness.cluster import Cluster
 from harness.waiting import wait_for
 from tests.install.shipped import allowed, install, service_account
 from ticker.sandbox.binaries import control_plane
 from ticker.sandbox.client import ApiError, Client
-from ticker.sandbox.cluster import Cluster
 from tools.manifests import MANIFESTS, NAMESPACE, helm
 
 VERBS = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from harness.cluster import Cluster
 from harness.waiting import wait_for
 from tests.node.confinement import is_confined
 from tests.node.images import BUSYBOX_ARCHIVE, TICKER_ARCHIVE
@@ -16,7 +17,6 @@ from tests.node.kept import FOLDER
 from tests.node.system import SYSTEM
 from tests.sandbox.corner import is_ready
 from tests.support.programs import run
-from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.ports import LOOPBACK
 
 HOST = "192.0.2.2"

@@ -6,10 +6,10 @@ from itertools import count
 import psutil
 import pytest
 
+from harness.cluster import Cluster
 from harness.waiting import wait_for
 from ticker.sandbox import users
 from ticker.sandbox.client import ApiError, Client
-from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.samples import path, workload
 
 USERS_KUBECONFIG = "not: [a kubeconfig"

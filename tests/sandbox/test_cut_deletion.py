@@ -3,9 +3,9 @@
 import itertools
 from contextlib import suppress
 
+from harness.cluster import Cluster
 from harness.waiting import wait_for
 from ticker.sandbox.client import ApiError
-from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.samples import path
 
 

@@ -6,12 +6,11 @@ The user's own kubeconfig is never read or written. No process or file outlives 
 import base64
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -20,18 +19,16 @@ import requests
 import yaml
 
 from ticker.sandbox import flags, users
-from ticker.sandbox.audit import POLICY, AuditReader
 from ticker.sandbox.binaries import SandboxError, control_plane, require_extra
-from ticker.sandbox.claims import add_bound_claim
 from ticker.sandbox.client import ApiError, Client, Json
 from ticker.sandbox.nodes import Nodes
 from ticker.sandbox.pods import Pods
 from ticker.sandbox.ports import Port
 from ticker.sandbox.processes import PortTakenError, Processes
 
-_APISERVER = "kube-apiserver"
-_CONTROLLER_MANAGER = "kube-controller-manager"
-_SCHEDULER = "kube-scheduler"
+APISERVER = "kube-apiserver"
+CONTROLLER_MANAGER = "kube-controller-manager"
+SCHEDULER = "kube-scheduler"
 
 
 class Cluster:
@@ -47,7 +44,6 @@ class Cluster:
     serving_certificate: tuple[Path, Path]  # Certificate and key, good for any server on loopback.
     kubeconfig: Path
     kubectl_path: Path
-    audit_log: Path
     api: Client
     quiet_api: Client  # As `api`, but left out of the audit log, except for writes to workloads.
     pods: Pods
@@ -55,7 +51,6 @@ class Cluster:
     def __init__(
         self,
         controllers: bool = True,
-        audit: bool = True,
         apiserver_flags: Sequence[str] = (),
         nodes: int = 2,
         *,
@@ -64,7 +59,7 @@ class Cluster:
         addresses: Sequence[str] = (),
     ) -> None:
         self._wants_controllers = controllers
-        self._extra_flags = [*(flags.AUDIT if audit else []), *apiserver_flags]
+        self._extra_flags = apiserver_flags
         self._first_nodes = nodes
         self._controller_flags = controller_flags
         self._wants_stand_in = stand_in
@@ -130,10 +125,6 @@ class Cluster:
         path.write_text(yaml.safe_dump(config))
         return path
 
-    def audit(self, stage: str = "ResponseComplete") -> list[Json]:
-        """Every audit event so far, oldest first. A watch that is still open shows only under "ResponseStarted"."""
-        return self._audit.events(stage)
-
     def start_ticker(self, flags: Sequence[str], ready: Callable[[], bool]) -> None:
         """Run `ticker run` against this cluster, with its log in `folder`. It ends with the cluster."""
         variables = {key: value for key, value in os.environ.items() if not key.startswith("TICKER_")}
@@ -153,22 +144,6 @@ class Cluster:
         """
         return [self._nodes.add(labels or {}, taints or (), capacity or {}) for _ in range(count)]
 
-    def remove_nodes(self, names: Iterable[str]) -> None:
-        """Delete nodes, dead or alive. Their pods go at once, however long they would take to stop."""
-        for name in names:
-            self._nodes.remove(name)
-
-    def kill_node(self, name: str) -> None:
-        """Make a node unreachable. Its pods are not ready, and none starts or stops, until `revive_node`."""
-        self._nodes.set_alive(name, alive=False)
-
-    def revive_node(self, name: str) -> None:
-        self._nodes.set_alive(name, alive=True)
-
-    def add_claim(self, namespace: str, name: str, access_modes: Sequence[str] = ("ReadWriteOnce",)) -> Json:
-        """Add a PersistentVolumeClaim that is bound to a volume of its own, and return it."""
-        return add_bound_claim(self.quiet_api, namespace, name, access_modes)
-
     def define(self, definition: Json, path: str) -> None:
         """Add a CRD, and return once its `path` is served."""
         self.quiet_api.post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
@@ -178,18 +153,10 @@ class Cluster:
                 raise SandboxError(f"the API server does not serve {path}")
             time.sleep(0.05)
 
-    def stop_apiserver(self) -> None:
-        """Kill the API server. The controllers go and return with it, or their backoff would stall later rollouts."""
-        self._processes.stop(_SCHEDULER)
-        self._processes.stop(_CONTROLLER_MANAGER)
-        self._processes.stop(_APISERVER)
-        self.api.close()
-        self.quiet_api.close()
-
     def start_apiserver(self) -> None:
         """Start the API server, always on the same port and with the same data, and wait until it is ready."""
         self._processes.start(
-            _APISERVER,
+            APISERVER,
             [*flags.apiserver(self._port, self._etcd_port), *self._extra_flags],
             ready=lambda: self._serves("/readyz") and self._serves("/api/v1/namespaces/default"),
         )
@@ -202,47 +169,13 @@ class Cluster:
         if self._wants_stand_in:
             self.pods.start()
         # It has no port to ask, and says this once it has accepted its config.
-        started = self._processes.logs_anew(_SCHEDULER, "Starting Kubernetes Scheduler")
-        self._processes.start(_SCHEDULER, flags.SCHEDULER, ready=started)
+        started = self._processes.logs_anew(SCHEDULER, "Starting Kubernetes Scheduler")
+        self._processes.start(SCHEDULER, flags.SCHEDULER, ready=started)
         self._processes.start(
-            _CONTROLLER_MANAGER,
+            CONTROLLER_MANAGER,
             [*flags.CONTROLLER_MANAGER, *self._controller_flags],
             ready=lambda: self._serves("/api/v1/namespaces/default/serviceaccounts/default"),
         )
-
-    def compact(self) -> None:
-        """Make every earlier resourceVersion answer 410. Only a restart empties the watch cache, so this does one."""
-        self.stop_apiserver()
-        # A write first, so that even the newest version that a client holds is in the past.
-        self._etcd("/v3/kv/compaction", {"revision": self._bump(), "physical": True})
-        self.start_apiserver()
-
-    def back_up(self) -> None:
-        """Copy etcd's data, for `restore`."""
-        self._swap_etcd("etcd", "backup")
-        self.start_apiserver()
-
-    def restore(self, *, bump: bool) -> None:
-        """Go back to the backup. With `bump`, as etcdutl's --bump-revision and --mark-compacted leave it."""
-        newest = self._swap_etcd("backup", "etcd")
-        if bump:
-            while (revision := self._bump()) <= newest:
-                pass
-            self._etcd("/v3/kv/compaction", {"revision": revision, "physical": True})
-        self.start_apiserver()
-
-    def _swap_etcd(self, source: str, target: str) -> int:
-        """Returns the revision that etcd had reached."""
-        self.stop_apiserver()
-        revision = self._bump()
-        self._processes.stop("etcd")
-        shutil.rmtree(self.folder / target, ignore_errors=True)
-        shutil.copytree(self.folder / source, self.folder / target)
-        self._start_etcd()
-        return revision
-
-    def _bump(self) -> int:
-        return int(self._etcd("/v3/kv/put", {"key": base64.b64encode(b"/sandbox/bump").decode()})["header"]["revision"])
 
     def _start_etcd(self) -> None:
         arguments = flags.etcd(self._etcd_port, self._peer_port)
@@ -286,9 +219,6 @@ class Cluster:
         for name, user in (("controller-manager", users.CONTROLLER_MANAGER), ("scheduler", users.SCHEDULER)):
             self.write_kubeconfig(self.folder / f"{name}.kubeconfig", token=self._tokens[user])
         (self.folder / "scheduler.json").write_text(json.dumps(flags.SCHEDULER_CONFIG))
-        (self.folder / "audit-policy.json").write_text(json.dumps(POLICY))
-        self.audit_log = self.folder / "audit.log"
-        self._audit = AuditReader(self.audit_log)
 
     def _serves(self, path: str) -> bool:
         with suppress(OSError, ApiError):

@@ -9,12 +9,6 @@ ETCD_ENVIRONMENT = {
     "ETCD_UNSUPPORTED_ARCH": "arm64",  # Or etcd 3.4 refuses to start there.
 }
 
-AUDIT = [
-    "--audit-policy-file=audit-policy.json",
-    "--audit-log-path=audit.log",
-    "--audit-log-maxsize=1000000",  # In MB. Rotation would lose the reader's place, and 0 can mean 100.
-]
-
 _CONTROLLERS = [
     "deployment",
     "replicaset",

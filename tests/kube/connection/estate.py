@@ -10,13 +10,13 @@ from unittest import mock
 
 import yaml
 
+from harness.cluster import Cluster
 from tests.kube.connection.certificates import Certificate
 from tests.kube.connection.network import BASIC, MADE_UP, Gateway, Issuer, Tunnel
 from ticker.cli.main import cli
 from ticker.kube.api import Api
 from ticker.kube.connection.credentials import Credentials
 from ticker.kube.own_objects import definitions
-from ticker.sandbox.cluster import Cluster
 from ticker.sandbox.ports import LOOPBACK, Port
 
 EVERYWHERE = "0.0.0.0"

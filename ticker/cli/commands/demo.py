@@ -95,7 +95,7 @@ def main(duration: float | None, empty: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say("Starting a Kubernetes control plane on loopback.")
     try:
-        with Cluster(audit=False) as cluster:
+        with Cluster() as cluster:
             if not empty:
                 say(f"Status page: {_set_up(cluster)}")
             say("To join in from another terminal:")

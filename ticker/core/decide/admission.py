@@ -2,8 +2,8 @@
 
 There is a line for each rank of trigger: crons, requests, changes, intervals. Within a line the starts alternate
 between turns of namespaces, which is fair to small ones, and the workload that is longest without a restart, which is
-fair to large ones. Whoever joins a line after a lower one was passed over waits for that one's first, or a cron of
-every minute would starve everybody else.
+fair to large ones. Once a lower line has been passed over, newcomers to a higher line wait until the head of the lower
+one has started. Otherwise a cron of every minute would starve everybody else.
 """
 
 import heapq

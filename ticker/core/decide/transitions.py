@@ -1,6 +1,6 @@
 """How a workload's record is brought up to the present, step by step, and what a restart's start writes into it.
 
-Every doubt is settled towards a later restart.
+Where the facts allow two readings, the one that restarts later is taken.
 """
 
 from collections.abc import Callable

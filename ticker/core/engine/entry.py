@@ -105,7 +105,7 @@ class Entry(Struct, gc=False):
         if decision.hold or decision.notices or decision.overdue or self.said.reason or self.said.overdue:
             self.said, notices = self.said.after(decision, failing=self.retries.write.failures > 0, looking=looking)
         if self.policy.ignored != self.said.ignored:
-            self.said = said(self.said.reason, self.said.overdue, self.policy.ignored)
+            self.said = said(self.said.reason, self.said.overdue, self.policy.ignored, self.said.alarmed)
             if message := describe_ignored(self.policy):
                 notices.append(Notice(Happening.SETTING_IGNORED, message, self.workload.subject))
         if self.retries.doubt and decision.case.now >= self.retries.doubt_ends:

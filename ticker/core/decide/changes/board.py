@@ -37,11 +37,6 @@ class Stance(NamedTuple):
     """Of a failure: the other values of the same trial. New data in any of them may be the fix."""
 
 
-class _Member(NamedTuple):
-    stances: tuple[Stance, ...]
-    failed_at: float
-
-
 _Copy = tuple[str, bytes | None]
 """A value in any namespace: the object's name, and its data."""
 
@@ -50,7 +45,7 @@ class Board:
     """The stances, found by the namespace and tag of an object."""
 
     def __init__(self) -> None:
-        self._members: dict[str, _Member] = {}
+        self._members: dict[str, tuple[Stance, ...]] = {}
         self._groups: dict[str, dict[str, dict[Stance, dict[str, str]]]] = {}
         """By namespace, tag and stance: the names of the workloads, by uid."""
         self._failures: dict[_Copy, dict[str, tuple[str, float]]] = {}
@@ -62,11 +57,11 @@ class Board:
 
     def put(self, workload: Workload, stances: tuple[Stance, ...], failed_at: float = 0.0) -> list[Stance]:
         """Replace a workload's stances. Returns those added or removed that may change another workload's decision."""
-        before = self._members.pop(workload.uid, _Member((), 0.0))
+        before = self._members.pop(workload.uid, ())
         if stances:
-            self._members[workload.uid] = _Member(stances, failed_at)
-        added = [each for each in stances if each not in before.stances and self._add(workload, each, failed_at)]
-        return added + [each for each in before.stances if each not in stances and self._remove(workload, each)]
+            self._members[workload.uid] = stances
+        added = [each for each in stances if each not in before and self._add(workload, each, failed_at)]
+        return added + [each for each in before if each not in stances and self._remove(workload, each)]
 
     def groups(self, namespace: str, tag: str) -> Mapping[Stance, Mapping[str, str]]:
         return self._groups.get(namespace, {}).get(tag, {})

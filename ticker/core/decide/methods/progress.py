@@ -114,7 +114,7 @@ def unreported(case: Case) -> tuple[Notice, ...]:
     """The notice of a failure that is overtaken before it is explained, or the history would never see its end."""
     if case.restart.state is not State.FAILING:
         return ()
-    return _told(case, Reason.ROLLOUT_FAILED, f"The restart failed. {case.restart.cause}").notices
+    return _told(case, Reason.ROLLOUT_FAILED, f"The {noun(case)} failed. {case.restart.cause}").notices
 
 
 def recovered(case: Case, event: Event, topic: Topic, message: str, *, prune: bool) -> RecordUpdate:

@@ -9,6 +9,12 @@ from ticker.sandbox import users
 
 _WRITES = ["create", "update", "patch", "delete", "deletecollection"]
 
+FLAGS = [
+    "--audit-policy-file=audit-policy.json",
+    "--audit-log-path=audit.log",
+    "--audit-log-maxsize=1000000",  # In MB. Rotation would lose the reader's place, and 0 can mean 100.
+]
+
 # The first rule that matches decides.
 POLICY = {
     "apiVersion": "audit.k8s.io/v1",
