@@ -17,6 +17,7 @@ from ticker.sandbox import samples
 def test_a_stateful_set_with_a_pod_down_is_held(world, policy):
     own = {"require-healthy": "false"} if policy == "OrderedReady" else {}
     world.create("db", kind="StatefulSet", replicas=3, podManagementPolicy=policy, settings=own)
+    world.configure()
     start(world)
     world.cluster.pods.make_unready(world.ns, "db-0")
     wait_for(lambda: world.get("db", kind="StatefulSet")["status"]["availableReplicas"] == 2)

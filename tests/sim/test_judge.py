@@ -29,6 +29,7 @@ def where_set(key, value):
     return loosen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("promise", "loosen"),
     [

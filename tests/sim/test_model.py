@@ -146,6 +146,7 @@ def test_a_good_rollout_one_that_hangs_and_its_undo(corner, shape):
     twins.agree()
 
 
+@pytest.mark.slow
 def test_recreate_and_the_progress_deadline(corner):
     twins = Twins(corner, "Deployment", strategy={"type": "Recreate"}, progressDeadlineSeconds=4)
     twins.deploy(HANGS)
@@ -155,6 +156,7 @@ def test_recreate_and_the_progress_deadline(corner):
     twins.agree()
 
 
+@pytest.mark.slow
 def test_a_rollout_that_hangs_is_scaled(corner):
     twins = Twins(corner, "Deployment")
     twins.deploy(HANGS)
@@ -164,6 +166,7 @@ def test_a_rollout_that_hangs_is_scaled(corner):
         twins.agree()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", KINDS)
 def test_a_rollout_with_an_old_pod_down_and_the_eviction_that_frees_it(corner, shape):
     twins = Twins(corner, shape)

@@ -10,7 +10,7 @@ from tests.sim.storm import Storm
 BATCH = 20
 
 
-@pytest.mark.parametrize("first", range(0, 5 * BATCH, BATCH))
+@pytest.mark.parametrize("first", [0, *(pytest.param(n * BATCH, marks=pytest.mark.slow) for n in (1, 2, 3, 4))])
 def test_storms_break_no_promise(first):
     tested = Counter()
     for seed in range(first, first + BATCH):

@@ -24,7 +24,7 @@ class Chore:
         self._asked.set()
 
     async def do(self) -> None:
-        """Waits for a round that is under way, or the last round of `--once` would take its work as done."""
+        """Waits for a round that is under way. Otherwise the last round of `--once` would take its work as done."""
         async with self._working:
             await self._work()
 
@@ -45,7 +45,7 @@ class Chores:
         self.retune(Periods())
 
     def retune(self, periods: Periods) -> None:
-        """A chore whose period is unchanged keeps its next time, or frequent edits would put it off for ever."""
+        """A chore whose period is unchanged keeps its next time, so that frequent edits cannot put it off for ever."""
         for chore in self._chores:
             seconds = getattr(periods, chore.period)
             if self._seconds.get(chore) != seconds:

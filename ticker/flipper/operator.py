@@ -175,13 +175,13 @@ def _settings(idle_timeout: float) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.watching.inactivity_timeout = idle_timeout
     settings.networking.error_backoffs = ()
-    settings.queueing.idle_timeout = 0.1  # Or a round of statuses would leave a task waiting for each Flipper.
+    settings.queueing.idle_timeout = 0.1  # Otherwise kopf keeps a task waiting for each Flipper.
     settings.scanning.disabled = True  # It would need rights on CRDs and Namespaces.
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
     # kopf removes its finalizer where no handler needs it, and under the usual name that would be another operator's.
     settings.persistence.finalizer = "ticker.io/never-set"
-    settings.process.ultimate_exiting_timeout = None  # Or an operator that failed could have the process killed.
+    settings.process.ultimate_exiting_timeout = None  # Otherwise kopf may kill the process after a failure.
     return settings
 
 

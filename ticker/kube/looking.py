@@ -120,7 +120,7 @@ class Looker:
         if (all_nodes := await self._list(NODES, None, Other)) is None:
             return ""
         usable = {node.metadata.name for node in all_nodes if nodes.accepts(node, model)}
-        # Pods that are down go first, if the strategy allows any to be, and leave their places.
+        # If the strategy allows unavailable pods, those that are down are deleted first, which frees their nodes.
         leaving = {pod.metadata.uid for pod in own if may_lose and not pods.is_up(pod)}
 
         def staying(found: list[Pod] | None) -> list[Pod]:

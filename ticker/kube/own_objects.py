@@ -95,7 +95,7 @@ def definitions() -> dict[Resource, dict[str, Any]]:
 
 
 def _definition(resource: Resource, description: str) -> dict[str, Any]:
-    # Atomic, or the server would note an owner for each field of each entry.
+    # Atomic, so that the server does not note an owner for each field of each entry.
     spec = {"type": "object", "x-kubernetes-map-type": "atomic", "x-kubernetes-preserve-unknown-fields": True}
     schema = {"openAPIV3Schema": {"type": "object", "description": description, "properties": {"spec": spec}}}
     return {

@@ -31,7 +31,7 @@ async def read_events(
         *lines, unfinished = (unfinished + chunk).split(b"\n")
         for line in filter(bytes.strip, lines):
             version = _deliver(line, shape, apply)
-        chunk = line = b""  # Or a Secret's annotations, which may hold its data, would stay until the next event.
+        chunk = line = b""  # Let go of the raw event at once: a Secret's annotations may hold its data.
         del lines
     return version
 

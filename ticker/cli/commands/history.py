@@ -48,7 +48,7 @@ def _named(text: str) -> tuple[str, str]:
 
 
 def _as_text(cell: object) -> str:
-    """A cell for CSV. Text that begins like a formula is quoted, or a spreadsheet would run it."""
+    """A cell for CSV. Text that begins like a formula is quoted, so that no spreadsheet runs it."""
     text = printable(str(cell or ""))
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 

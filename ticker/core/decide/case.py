@@ -72,7 +72,7 @@ class Surroundings(Struct, frozen=True):
         )
 
     def deadline(self, restart: Restart) -> float:
-        """When a restart fails. Time that the clock jumped over does not count, or a jump would free every slot."""
+        """When a restart fails. Time that the clock jumped over does not count, so that a jump frees no slot."""
         return max(restart.last_advance, restart.progress.resumed_at, self.stepped) + self.limits.rollout_timeout
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 
 MOST_PASSED_OVER = 4
-"""After this many jobs that were due, bookkeeping gets one, or a flood of resyncs would starve it."""
+"""After this many jobs that were due, bookkeeping gets one, so that a flood of resyncs cannot starve it."""
 MOST_OUTCOMES = 200
 """With no cap to speak of, restarts would go first until every workload had an unwritten outcome in memory."""
 

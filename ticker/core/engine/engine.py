@@ -212,7 +212,7 @@ class Engine:
 
     def next_job(self, now: float, has_room: Callable[[str], bool], *, spare: bool = True) -> Job | None:
         """Restarts first, then the backlog. `has_room` is asked about a namespace; `spare` allows bookkeeping."""
-        # Restarts due at one instant must all be in line before the first is picked, or the order would be chance.
+        # Restarts due at one instant must all be in line before the first is picked, so that none wins by chance.
         if self._adopting or self.next_wake() <= now or (self._unretuned and (self._sets_waves or self._around.waves)):
             return None
         if self._backlog.outcomes_pile_up() and (job := self._from_backlog(now, has_room, spare=False)):
@@ -430,7 +430,7 @@ class Engine:
         workload, record = decision.case.workload, decision.record
         if self._holders.has_slot(workload):
             return Urgency.FREES_A_SLOT
-        # A restart waits for this job, or a crash before it would let one start that must not.
+        # Two jobs are urgent: a look that a restart waits for, and the write of a returning workload's new clock.
         awaited = kind in (Look, Review) and (decision.is_due or record.restart.unfinished or record.trial.unproved)
         if awaited or workload.uid in self._returns.clocks:
             return Urgency.DUE

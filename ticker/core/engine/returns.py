@@ -1,7 +1,7 @@
 """Workloads that opt in and already have a record, from an earlier time or another shard.
 
 Opting in restarts nothing, so if a restart fell due while the workload was opted out, its clock starts again. A
-standby tracks these workloads too: until the new clock is written, a new leader would take the gap for an outage.
+standby tracks these workloads too: if it took over before the new clock is written, it would see a restart as missed.
 """
 
 from ticker.core.decide import clock, triggers

@@ -80,7 +80,7 @@ def tally(snapshot: Snapshot, now: float) -> Mapping[str, ShardStatus]:
             if tracked.due >= soonest:
                 break
             start = row_of(snapshot, tracked, now).next_restart
-            # A restart that could start now counts from when it fell due, or the status would change at every look.
+            # A restart that could start now counts from when it fell due, so that the status stays the same.
             soonest = min(soonest, start if start > now else tracked.due)
         tallies[key].workloads, tallies[key].next_restart = len(members), instant_or_none(soonest)
     return tallies

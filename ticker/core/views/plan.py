@@ -230,7 +230,7 @@ class _Planner:
 
 
 def _is_dormant(item: _Item, hold: Hold) -> bool:
-    """The workload is not decided until the hold ends, or a frequent cron would cost as much in a freeze as outside."""
+    """Whether the plan can skip to the end of the hold, instead of stepping through each cron time within it."""
     if item.policy.wave is not None or hold.awaits_others:
         return False
     return hold.until == NEVER or (item.skips >= MOST_SKIPS and hold.gate.reason in DELIBERATE)

@@ -112,7 +112,7 @@ class Credentials:
         with self._explained():
             # Skip rereading the kubeconfig for a plugin, whose settings never expire, and a pipe, which is read once.
             if not (self.in_cluster or _runs_plugin(self._selection.user) or any(map(Path.is_fifo, self._paths))):
-                # Select by name, or `kubectl config use-context` would give a controller another cluster's token.
+                # Select by name, so that `kubectl config use-context` cannot give us another cluster's token.
                 selection = select(self._paths, self._selection.name)
                 if selection is None or selection.cluster.server != self._selection.cluster.server:
                     raise Trouble("its context now names another server; restart ticker to move there")

@@ -60,7 +60,7 @@ def context_for(cluster: Cluster, authority: bytes, certificate_and_key: bytes) 
     if certificate_and_key:
         try:
             with _as_file(certificate_and_key) as path:
-                context.load_cert_chain(path, password="")  # Or OpenSSL would prompt for one.
+                context.load_cert_chain(path, password="")  # Otherwise OpenSSL would prompt for one.
         except ssl.SSLError:
             raise Trouble("its client certificate and key are not a matching, unencrypted PEM pair") from None
     return context

@@ -59,7 +59,7 @@ class Answers:
 
     async def _compute(self, key: Hashable, compute: Callable[[View, float], Json]) -> bytes:
         view, now = self._view(), time.time()
-        # New settings drop the kept answers, or the timeline would promise restarts during an emergency stop.
+        # New settings drop the kept answers, so that the timeline promises no restart during an emergency stop.
         if view.settings is not self._settings:
             self._settings, self._kept = view.settings, Kept()
 

@@ -42,7 +42,7 @@ _Copy = tuple[str, bytes | None]
 
 
 class Board:
-    """The stances, found by the namespace and tag of an object."""
+    """For each ConfigMap or Secret with new data: which workloads wait for it, try it, or have a verdict on it."""
 
     def __init__(self) -> None:
         self._members: dict[str, tuple[Stance, ...]] = {}

@@ -34,7 +34,7 @@ def taken_up(case: Case, first_pod: float) -> Trial:
 
 
 def resumed(earlier: Trial, now: Trial) -> Trial:
-    """The pods that an eviction made before it stopped have the value too, unless the data has changed since."""
+    """The trial of a restart that resumes. If the data is the same, the pods that it replaced earlier count too."""
     return replace(now, since=min(now.since, earlier.since)) if now.mark and now.mark == earlier.mark else now
 
 

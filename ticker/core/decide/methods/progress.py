@@ -111,7 +111,7 @@ def relapsed(case: Case, how: str) -> RecordUpdate:
 
 
 def unreported(case: Case) -> tuple[Notice, ...]:
-    """The notice of a failure that is overtaken before it is explained, or the history would never see its end."""
+    """The notice of a failure that is overtaken before it is explained. The history needs it as the end."""
     if case.restart.state is not State.FAILING:
         return ()
     return _told(case, Reason.ROLLOUT_FAILED, f"The {noun(case)} failed. {case.restart.cause}").notices
