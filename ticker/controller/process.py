@@ -30,7 +30,7 @@ def serve(options: Options) -> None:
     # While a thread parses a config or draws the page, each system call of the loop's waits this long, not 5 ms.
     sys.setswitchinterval(0.0005)
 
-    # asyncio gives each TLS connection a read buffer of this size, 256 kB by default, which is 9 MiB in a sweep.
+    # The read buffer of each TLS connection. At the default of 256 kB, many restarts at once take 9 MiB more.
     sslproto.SSLProtocol.max_size = 32 << 10
 
     disable_created_metrics()  # type: ignore[no-untyped-call]

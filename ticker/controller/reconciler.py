@@ -58,7 +58,7 @@ class Reconciler:
             informer.essential = not scope.namespaces and informer.resource is not QUOTAS
             informer.primary = informer.resource not in (BUDGETS, QUOTAS)
         self._unlisted: set[str | None] = set()
-        """Namespaces in which more workloads may be opted in than are cached. None stands for all."""
+        """Namespaces that may have opted-in workloads which the cache lacks. An entry of None means all."""
         self._asked = asyncio.Event()
 
     def check_rights(self) -> None:

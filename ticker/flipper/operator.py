@@ -186,5 +186,5 @@ def _settings(idle_timeout: float) -> kopf.OperatorSettings:
 
 
 def _ignore_leftovers(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """An operator that ends abandons tasks and generators, which asyncio would log as errors. None holds any state."""
+    """When kopf ends it leaves tasks and generators unfinished. They are harmless, so they are no errors."""
     log.debug("kopf left something unfinished: %s", context["message"].partition("\n")[0])

@@ -30,7 +30,7 @@ MOST_NODES_TRIED = 20
 
 
 class Looker:
-    """Answers Questions. It reads each list once, so a command can share one among all its workloads."""
+    """Reads the pods, nodes and quotas that a decision asks about. Each list is read once, for all workloads."""
 
     def __init__(self, api: Api, forbidden: Callable[[Resource], None], *, whole_namespaces: bool = False) -> None:
         """A check that needs what is `forbidden` is left out."""

@@ -95,5 +95,5 @@ def workload(
 
 
 def _pool_taint(name: str) -> Json:
-    """Also the toleration that matches it."""
+    """The taint of a pool's nodes. The same fields serve as the toleration."""
     return {"key": POOL, "value": name, "effect": "NoSchedule"}

@@ -40,7 +40,7 @@ class Reason(StrEnum):
 
 
 class Happening(StrEnum):
-    """What is reported besides a change of reason."""
+    """The topics of Events, logs and notifications that tell of something that happened, not of a hold."""
 
     RESTARTED = "Restarted"
     RESYNCED = "Resynced"

@@ -16,7 +16,7 @@ _FORMS = "write configmaps, secrets, configmap/NAME or secret/NAME"
 
 
 class Selection(Struct, frozen=True, gc=False):
-    """A parsed list of objects."""
+    """The ConfigMaps and Secrets that a setting such as `restartOn` selects, by name, glob or whole kind."""
 
     words: tuple[str, ...] = ()
     """The entries as they are shown."""

@@ -71,7 +71,7 @@ def _alike(text: str) -> list[str]:
 
 
 def setting_for(text: str) -> str:
-    """What to do with a zone that was written inside a cron or a window."""
+    """The advice for a user who wrote a time zone inside a cron or a window."""
     name = zone_name(text)
     return f"set timezone: {name}" if name else f"set timezone ({zone_hint(text)})"
 

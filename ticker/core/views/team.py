@@ -79,7 +79,7 @@ class Holds(_Part, frozen=True):
 
 
 class Rules(_Part, frozen=True):
-    """The settings."""
+    """The admin's settings, as far as this team may see them."""
 
     defaults: _Layer = _Layer("defaults")
     rules: tuple[_Layer, ...] = ()

@@ -13,7 +13,7 @@ from ticker.core.policy.keys import Policy
 
 
 class Objects(Struct, frozen=True):
-    """One workload's objects."""
+    """The ConfigMaps and Secrets that one workload uses or follows."""
 
     wanted: tuple[str, ...] = ()
     """The names and globs whose changes the workload must hear of."""

@@ -26,7 +26,7 @@ class Before(Flag):
 
     ROLLOUT = auto()
     FIRST_EVICTION = auto()
-    """Also when an eviction resumes."""
+    """Before the first pod is evicted, and again when a stopped eviction resumes."""
     EACH_EVICTION = auto()
     REPAIR = auto()
     """Before a repair, and before each of its evictions."""
@@ -172,7 +172,7 @@ def questions(case: Case, *, to_start: bool) -> set[Question]:
 
 
 def hold_at_start(case: Case) -> Hold | None:
-    """For a restart that is due."""
+    """The first hold that keeps a restart from beginning, now that it is due."""
     return _first_hold(_AT_START[case.method], case)
 
 

@@ -43,7 +43,7 @@ class Method(Protocol):
         """Move on a restart that is under way."""
 
     def looks_mended(self, case: Case) -> bool:
-        """Going by the workload's status, a restart that has failed is whole again."""
+        """Whether the status of a workload whose restart failed shows that it is healthy again."""
 
     def recover(self, case: Case) -> RecordUpdate | None:
         """End the failure, now that the pods have also run well for `stableTime`."""

@@ -22,7 +22,7 @@ from ticker.core.values.reasons import Happening
 
 
 class Eviction:
-    """The method `evict`."""
+    """Restarts by evicting the pods, and leaves the template alone."""
 
     how, doing = ", by eviction", "is still evicting its pods"
 

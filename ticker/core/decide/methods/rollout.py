@@ -20,7 +20,7 @@ from ticker.core.values.reasons import Happening
 
 
 class Rollout:
-    """The method `rollout`."""
+    """Restarts by stamping the template, so that the workload's controller replaces the pods."""
 
     how, doing = "", "is still rolling out"
 

@@ -12,7 +12,7 @@ from ticker.core.values.durations import DAY, NEVER
 
 
 class ChangeTrigger(Trigger):
-    """`restartOn`."""
+    """Makes a restart due when an object that `restartOn` selects has changed and settled."""
 
     name, rank = CHANGE, 2
 

@@ -22,7 +22,7 @@ def mark(policy: Policy) -> str:
 
 
 class CronTrigger(Trigger):
-    """`cron`."""
+    """Makes a restart due at each time that `cron` names."""
 
     name, scheduled, rank = "cron", True, 0
 

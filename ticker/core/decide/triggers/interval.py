@@ -11,7 +11,7 @@ from ticker.core.values.durations import NEVER, format_duration
 
 
 class IntervalTrigger(Trigger):
-    """`interval`."""
+    """Makes a restart due once `interval` has passed."""
 
     name, scheduled = "interval", True
 

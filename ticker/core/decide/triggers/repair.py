@@ -10,7 +10,7 @@ from ticker.core.values.text import some_of
 
 
 class RepairTrigger(Trigger):
-    """What `repairs` finds."""
+    """Makes a repair due when new data or a request may bring back pods that are down."""
 
     name, rank = "repair", 1
 

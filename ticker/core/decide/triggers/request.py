@@ -16,7 +16,7 @@ PATIENCE = DAY
 
 
 class RequestTrigger(Trigger):
-    """`ticker.io/restart-requested-at`."""
+    """Makes a restart due at the time in the annotation `ticker.io/restart-requested-at`."""
 
     name, rank = REQUEST, 1
 

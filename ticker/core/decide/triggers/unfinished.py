@@ -8,7 +8,7 @@ from ticker.core.values.durations import DAY, NEVER
 
 
 class UnfinishedTrigger(Trigger):
-    """The state STOPPED."""
+    """Makes a restart due again that was stopped halfway, so that it resumes."""
 
     name, rank, resumes = "the restart that it has not finished", 1, True
 
