@@ -253,13 +253,15 @@ class World:
         return most
 
     def events(self, name=None, reason=None, namespace=None):
-        return [
+        """Oldest first. The server lists them by name, which is random."""
+        found = [
             event
             for event in self.api.get(samples.path("Event", namespace or self.ns))["items"]
             if event.get("reportingComponent") == "ticker.io/ticker"
             and name in (None, event["involvedObject"]["name"])
             and reason in (None, event["reason"])
         ]
+        return sorted(found, key=lambda event: event["eventTime"])
 
     def wait_event(self, name, reason, namespace=None):
         return wait_for(lambda: self.events(name, reason, namespace), what=f"a {reason} Event on {name}")[-1]
