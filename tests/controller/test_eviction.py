@@ -169,7 +169,7 @@ def test_it_stops_between_pods_frees_its_slot_and_goes_on_from_there(world, corn
 
 @pytest.mark.slow
 def test_a_replacement_that_does_not_come_up_fails_it_and_nothing_more_is_evicted(world, corner):
-    world.configure(limits={"rolloutTimeout": "2s"})
+    world.configure(defaults={"stableTime": "1s"}, limits={"rolloutTimeout": "2s"})
     world.create("app", replicas=3, settings=EVICT)
     start(world)
     world.cluster.pods.set_readiness(world.ns, "crash")

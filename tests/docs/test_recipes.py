@@ -198,6 +198,7 @@ def test_moving_from_reloader(own_world):
     ]
     assert world.stamps() == []
 
+    cluster.kubectl("-n", blog, "annotate", "deployment", "web", "api", "ticker.io/stable-time=1s")
     world.api.patch(samples.path("ConfigMap", blog, "flags"), {"data": {"theme": "dark"}})
     world.wait_outcome("web", namespace=blog)
     assert [stamp.name for stamp in world.stamps()] == ["web"]
