@@ -21,5 +21,18 @@ def test_storms_break_no_promise(first):
     assert len(tested) >= len(PROMISES) - 1, "these seeds put too few promises to the test"
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(867, id="crashing pods load the fix by themselves"),
+        pytest.param(871, id="a canary opts out and in, under a short timeout"),
+        pytest.param(958, id="a canary is redeployed, under a short timeout"),
+    ],
+)
+def test_rare_storms(seed):
+    storm = Storm(seed).run()
+    assert not storm.breaches, storm.report()
+
+
 def test_a_seed_always_tells_the_same_story():
     assert Storm(1).run().sim.journal.lines == Storm(1).run().sim.journal.lines

@@ -22,6 +22,8 @@ class Trial:
     canary: object = None
     began: float = NEVER
     failed: bool = False
+    was_down: bool = False
+    """The canary had no ready pod when it began, so its failure may not be the value's."""
 
     def is_in(self, pod):
         return pod.started is not None and pod.started >= int(self.value.written)
@@ -80,7 +82,7 @@ class Canaries(Promise):
             elif self._is_running(trial):
                 self.broken(workload, f"it {verb} into {trial.value.data} while {trial.canary} tries that")
             else:
-                trial.canary, trial.began = workload, self.now
+                trial.canary, trial.began, trial.was_down = workload, self.now, not workload.ready
 
     def _is_known(self, trial, life):
         """ticker knows that the value is new only by a workload that followed the old one."""
@@ -94,7 +96,7 @@ class Canaries(Promise):
         )
 
     def _is_running(self, trial):
-        if trial.canary is None:
+        if trial.canary is None or trial.was_down:
             return False
         life = self.facts[trial.canary]
         if life.disturbed >= trial.began - GRACE or life.suspended_since < NEVER:
@@ -124,5 +126,5 @@ class Canaries(Promise):
         still_down = not pod.ready and pod.ready_changed <= since and pod.deleted is None and pod.on_live_node
         ill = pod.fault == trial.value.fault and pod.loaded.get(trial.value.name) is trial.value
         undisturbed = self.facts[pod.workload].disturbed < trial.began - GRACE
-        if trial.canary is pod.workload and still_down and ill and undisturbed:
+        if trial.canary is pod.workload and still_down and ill and undisturbed and not trial.was_down:
             trial.failed = True

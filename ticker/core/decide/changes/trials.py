@@ -203,11 +203,14 @@ def _refute_it(case: Case, seen: Sighting, having: Sequence[PodState]) -> bool:
 def _has_had_its_time(case: Case, seen: Sighting, pod: PodState) -> bool:
     if pod.health is Health.STRANDED:
         return False
-    if case.restart.failed and pod.born <= case.restart.ended:
+    # An older pod got the value when its containers were started again.
+    got_it = pod.born if pod.born >= case.record.trial.since else pod.started_at
+    if case.restart.failed and got_it <= case.restart.ended:
         return True
-    if pod.health is Health.STARTING:
-        return seen.at >= pod.born + case.around.limits.rollout_timeout
-    return seen.at >= pod.born + max(case.policy.stable_time, MINUTE)
+    allowed = case.around.limits.rollout_timeout
+    if pod.health is not Health.STARTING:
+        allowed = min(allowed, max(case.policy.stable_time, MINUTE))
+    return seen.at >= got_it + allowed
 
 
 def _was_taken_away(case: Case, having: Sequence[PodState]) -> bool:
