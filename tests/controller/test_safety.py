@@ -158,7 +158,7 @@ def test_when_new_pods_never_become_ready_restarts_stop_and_old_pods_serve(world
     for namespace in world.namespaces:
         world.create("a", "b", "c", namespace=namespace, progressDeadlineSeconds=2)
         world.cluster.pods.set_readiness(namespace, "never")
-    world.configure(defaults={"interval": "1s"}, limits={"maxConcurrentRollouts": 1})
+    world.configure(defaults={"interval": "1s", "stableTime": "1s"}, limits={"maxConcurrentRollouts": 1})
     controller = world.start()
     wait_for(lambda: controller.metric("ticker_halted"))
     # Every other start goes to whoever has waited longest, who may be in a namespace that has a failure already.
