@@ -1,4 +1,4 @@
-"""The emergency stop, read from its ConfigMap. It needs none of the models that a config does."""
+"""The emergency stop, read from its ConfigMap. It loads no pydantic model, which keeps commands quick."""
 
 from contextlib import suppress
 

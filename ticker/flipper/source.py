@@ -7,7 +7,7 @@ from ticker.kube.supervisor import Supervisor
 
 
 class Source:
-    """A source offers whole configs to the stream, or changes the stream's assembly and asks for a refresh."""
+    """A source offers whole configs to the stream, or updates one part, such as a Flipper, and has it rebuilt."""
 
     informers: Sequence[Supervisor] = ()
     """Nothing starts until these are current."""

@@ -18,7 +18,7 @@ from ticker.kube.history import FIELDS, Past, read_history
 async def main(session: Session, target: tuple[str, ...], since: str, output: str) -> None:
     kind, name = _named("/".join(target))
     if not since[-1:].isalpha():
-        await session.load_settings()  # For the zone of a time.
+        await session.load_settings()  # A time without a zone is read in the config's zone.
     start = parse_past("--since", since, session.resolver.settings.config.context.zone)
     past = await read_history(session.api, session.namespace, start, name, kind)
     if past.dropped:

@@ -128,7 +128,7 @@ class Decision(Struct, frozen=True, gc=False):
         return () if not pods or gates.hold_between_pods(self.case) else pods
 
     def resync_due(self, horizon: float) -> bool:
-        """`--once` does only what was due at its start, the `horizon`. A first resync always counts as due by then."""
+        """`horizon` is when a `--once` run began. It does the resyncs due by then, and any that is the first."""
         return self.resync <= self.case.now and (self.resync <= horizon or not self.record.resynced)
 
     def describe(self) -> str:

@@ -1,7 +1,7 @@
-"""Who holds a slot, and who is told that it waits for one.
+"""Which workloads hold a slot, and which are reported as waiting for one.
 
 A workload gets a slot in its turn, or from a new leader that finds its restart in flight. It keeps the slot while:
-- it has its turn, and the write that starts its restart is still to come or may yet land;
+- the write that starts its restart has not been sent, or was sent and has no known result;
 - that restart is in flight, or a repair takes its place;
 - the outcome is being written, so that a new leader would not count more restarts than the caps allow.
 """

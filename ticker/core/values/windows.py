@@ -98,7 +98,7 @@ def has_hours(text: str) -> bool:
 
 
 def _parse_text(text: str, texts: list[str]) -> list[_Window]:
-    """kube-downscaler puts commas between windows, which is clear as long as each has its days and then its hours."""
+    """One window, or several with commas between them as kube-downscaler has it, if each is days and then hours."""
     try:
         return [_parse_window(text)]
     except Invalid:

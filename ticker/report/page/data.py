@@ -61,7 +61,7 @@ def shown_row(row: Row) -> Json:
 
 
 def said_of(row: Row, sentence: str) -> str:
-    """A sentence about a workload, with secrets hidden in any reason for a freeze or a request that it quotes."""
+    """The sentence, with secrets masked wherever it quotes the reason that someone gave for a freeze or request."""
     requested = details_of(row.workload, row.workload.request).reason
     for reason in (requested, *(freeze.reason for freeze in row.policy.freezes)):
         if reason in sentence:

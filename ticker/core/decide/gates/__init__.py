@@ -95,7 +95,7 @@ class Hold(Struct, frozen=True, gc=False):
 
     @property
     def claims_budget(self) -> bool:
-        """While this hold lasts, smaller restarts must not use up the workload's budgets."""
+        """The workload waits for room in a shared budget, so restarts that take fewer pods must not overtake it."""
         return self.queues and self.gate.reads == BUDGET
 
     @property
