@@ -74,6 +74,9 @@ class Storm:
             if value.fault:
                 self._put(value.namespace, value.name, "good")
         self.sim.run(CALM_LASTS)
+        # A retry that has only just begun would hide the hold that it is about to meet again.
+        if any(start > self.sim.now - 5 for each in self.workloads for start in each.starts[-1:]):
+            self.sim.run(5)
         self.sim.journal.tell("calm")
 
     def _run_schedules(self):

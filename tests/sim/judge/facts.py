@@ -63,10 +63,10 @@ class Life:
         return self.unready >= self.now - GRACE or any(not pod.ready for pod in self.workload.pods)
 
     def has_request(self):
-        """It stays open for a repair and for what follows one, until no pod is older than it."""
+        """It stays open for a repair and for what follows one, until no pod is dated before it, in seconds."""
         if self.asked is None or self.asked > self.now:
             return False
-        return not self.request_served or any(pod.created <= self.asked for pod in self.workload.pods)
+        return not self.request_served or any(int(pod.created) <= self.asked for pod in self.workload.pods)
 
     def would_resume(self):
         """A write without a stamp may go on with an eviction that has old pods left, or has had no outcome."""

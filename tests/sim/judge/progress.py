@@ -36,7 +36,7 @@ class Backoff(Promise):
             self._count(workload)
 
     def on_pod(self, workload, pod):
-        if pod.serving and not pod.restarts:
+        if pod.serving and not (pod.restarts and pod.fault):
             self._tries.pop(workload, None)
 
     def on_person(self, workload, action):

@@ -23,7 +23,7 @@ class Pulse(Struct, frozen=True, gc=False):
     decided: bool
     """Every workload has been decided under the settings in force."""
     caught_up: bool
-    """The engine leads, and has no workload left to decide."""
+    """`decided` is true, and this replica is the leader."""
     idle: bool
     """Nothing waits for a decision, a worker or a slot."""
     changes: int
