@@ -136,14 +136,16 @@ class Evictions:
 
     def _left(self, life: Life, restart: Restart) -> list[Pod]:
         """The old pods that it did not reach. One that is scaled to zero has completed at once."""
-        if restart.rescaled != math.inf or self._scene.surroundings.blind(restart.horizon, restart.ended):
+        if restart.repairs or restart.rescaled != math.inf:
+            return []
+        if self._scene.surroundings.blind(restart.horizon, restart.ended):
             return []
         left = [pod for pod in self._old(life, restart) if pod.ending > restart.ended]
         return [pod for pod in left if not self._scene.surroundings.blind(pod.born, pod.ending)]
 
 
 def _is_evicting(life: Life) -> bool:
-    return life.last is not None and life.last.evicts and life.last.has_slot
+    return life.last is not None and life.last.evicts and life.last.has_slot and not life.last.repairs
 
 
 def _ordinal(pod: Pod) -> int:

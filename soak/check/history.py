@@ -74,6 +74,8 @@ def _outcomes(life: Life, restart: Restart, time: float, scene: Scene) -> set[st
 def _may_have_failed_late(life: Life, restart: Restart, scene: Scene) -> bool:
     """A pod of the workload crashed or stopped being ready, before ticker can have finished watching the restart."""
     until = restart.ended + life.policy.stable + UNSAVED
+    for start, end in sorted(scene.surroundings.upsets):  # A new leader makes the look that the old one owed.
+        until = max(until, end + UNSAVED) if start <= until else until
     pods = [pod for pod in scene.pods.ever_of(life) if pod.ending > restart.started and pod.born < until]
     return any(pod.was_down(max(pod.up, restart.started), min(pod.ending, until)) for pod in pods if pod.starts)
 

@@ -20,6 +20,9 @@ class Restart:
     tries: float | None = None
     """The time of the change that it surely took up."""
 
+    repairs: bool = False
+    """Its record calls it a repair, which leaves the ready pods. That there was one to make is judged at its start."""
+
     slots: list[list[float]] = field(default_factory=list)
     """From when to when its record said that it was in flight."""
     acted: float = -math.inf
@@ -53,6 +56,7 @@ class Restart:
         elif record["outcome"] != "rolling" and not record.get("unexplained") and not self.outcome:
             self.outcome = "failed" if record["outcome"] == "dismissed" else record["outcome"]
             self.ended = write.answered
+        self.repairs |= self.is_in(new) and "repair" in record
         in_flight = self.is_in(new) and record["outcome"] == "rolling" and "stopped" not in record
         if in_flight and not self.has_slot:
             self.acted = instant(record["written"])

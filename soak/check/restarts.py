@@ -29,7 +29,12 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
     if not start.repairs and not any(policy.evicts == start.evicts for policy in start.policies):
         verdict.breach("method", time, life.label, f"restarted {'without' if start.evicts else 'with'} a stamp")
 
+    if "repair" in new.record and not start.repairs:
+        verdict.breach("repair", time, life.label, "a repair began with no pod that it may evict")
+
     causes = due.causes(life, start.policies, time, start.stamp)
+    # New data brings a repair also to a workload that does not follow the object.
+    causes |= {"change"} if start.repairs and "request" not in causes else set()
     causes |= {"change"} if changes.is_due(life, scene, time) else set()
     verdict.checked.update(f"restarts due by {cause}" for cause in causes)
     if not causes:
