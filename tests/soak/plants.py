@@ -1059,6 +1059,24 @@ def a_repair_outside_its_windows(forger):
     forger.evict(pod)
 
 
+def begin_repair(forger, name):
+    forger.record(name, outcome="rolling", restarted=exact(forger.time), method="evict", repair=True)
+    forger.wait(1)
+
+
+@caught_as()
+def a_recorded_repair_that_leaves_the_ready_pod(forger):
+    canary, pod = mend(forger)
+    begin_repair(forger, canary)
+    forger.evict(pod)
+    forger.record(canary, outcome="completed")
+
+
+@caught_as("repair", "method", "hold: failed")
+def a_recorded_repair_without_new_data(forger):
+    begin_repair(forger, fail_the_canary(forger)[0])
+
+
 @caught_as("hold: failed")
 def a_new_stamp_in_place_of_a_repair(forger):
     forger.restart(mend(forger)[0])
