@@ -36,7 +36,10 @@ def relapse(case: Case, seen: Sighting) -> str:
     restart = case.restart
     # Pods that were added since cannot fail the restart, and nor can those that a repair left alone.
     own = [pod for pod in seen.staying if restart.repair.cutoff < pod.born <= restart.ended + 1]
-    if (down := sum(pod.health is Health.DOWN for pod in own)) > restart.down_before:
+    # A new leader looks late. By then a pod may have turned unready that ran well for the whole stableTime.
+    watched_until = restart.ended + case.policy.stable_time + 1
+    suspects = [pod for pod in own if pod.crashed_at or not watched_until < pod.turned_at <= seen.at]
+    if (down := sum(pod.health is Health.DOWN for pod in suspects)) > restart.down_before:
         return f"{down} of its {count(len(own), 'new pod')} went down"
     crashed, excused = sum(pod.crashed_at > restart.ended for pod in own), restart.down_before
     if crashed > excused and 2 * (crashed - excused) >= len(own) - excused:
