@@ -83,6 +83,19 @@ def test_the_watch_survives_a_failover_but_not_a_long_outage(down_for, outcomes)
     assert web.outcomes == outcomes
 
 
+@pytest.mark.parametrize(("after", "outcomes"), [(STABLE / 2, ["completed", "failed"]), (2 * STABLE, ["completed"])])
+def test_a_late_look_blames_the_restart_only_for_a_pod_that_turned_unready_within_stable_time(after, outcomes):
+    sim = Simulator(interval="1h")
+    web = sim.add("web")
+    completed(sim, web)
+    sim.ticker.stop()
+    sim.run(after)
+    web.pods[0].fall_ill()
+    sim.fail_over(2 * STABLE)
+    sim.run(10)
+    assert web.outcomes == outcomes
+
+
 def test_with_no_stable_time_nothing_is_watched_and_sharers_follow_at_once():
     sim = simulator(stableTime="0s")
     one, other = sharers(sim, "ab", ready_after=0)
