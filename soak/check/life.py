@@ -180,7 +180,7 @@ class Life:
             self.last.forgotten = min(self.last.forgotten, started)
         self.restarts.append(Restart(started, new.record.get("method") == "evict", old))
         self.restarted_before, self.restarted, self.followed = self.restarted, math.floor(started), True
-        if self.request is not None and self.request <= started:
+        if self.request is not None and self.request <= started and "repair" not in new.record:
             self.serve_request()
 
     def _see_patch(self, old: Snapshot, new: Snapshot, write: Write) -> None:

@@ -41,7 +41,7 @@ def judge(life: Life, new: Snapshot, time: float, scene: Scene) -> tuple[set[str
         verdict.breach("due", time, life.label, due.explain(life, start.policies[0], time))
     if causes == {"interval"} and due.fell_due_while_out(life, start.policies, time, surroundings):
         verdict.breach("due", time, life.label, "restarted for opting in again")
-    if causes == {"request"}:
+    if causes == {"request"} and "repair" not in new.record:  # A repair leaves the request open for the ready pods.
         life.serve_request()
     if "request" not in causes:
         trials.judge(life, scene, time)

@@ -39,10 +39,13 @@ def judge(life: Life, scene: Scene, time: float) -> None:
 
 
 def may_be_held(life: Life, scene: Scene, time: float) -> bool:
-    """Nothing has proved the value that it would load, and a pod with that value has been down."""
+    """Nothing has proved the value that it would load, and its canary is gone or a pod with it has been down."""
     changes = scene.contents.used_by(life)
     if not changes or _is_proved(change := changes[-1], scene, time):
         return False
+    present = list(scene.managed())
+    if any(change.received in other.tried and other not in present for other in _sharers(change, scene)):
+        return True
     pods = [pod for other in _sharers(change, scene) for pod in scene.pods.ever_of(other)]
     return any(not pod.lacks(change.received) and pod.was_down(pod.last_start, time) for pod in pods if pod.starts)
 
